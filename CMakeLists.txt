@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.22)
+project(tagsync VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PURE REQUIRED IMPORTED_TARGET glib-2.0 jansson libpcre2-8 yaml-0.1 libxxhash)
+pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl hiredis libarchive libmicrohttpd)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+add_compile_definitions(_GNU_SOURCE TAGSYNC_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE MAPPING_SOURCES CONFIGURE_DEPENDS mapping/*.c)
+add_library(mapping STATIC ${MAPPING_SOURCES})
+target_include_directories(mapping PUBLIC . include)
+target_link_libraries(mapping PUBLIC PkgConfig::PURE m)
+
+file(GLOB_RECURSE SYNC_SOURCES CONFIGURE_DEPENDS sync/*.c)
+file(GLOB_RECURSE PROGRAM_SOURCES CONFIGURE_DEPENDS sync/cli/*.c sync/server/*.c)
+list(REMOVE_ITEM SYNC_SOURCES ${PROGRAM_SOURCES})
+add_library(sync STATIC ${SYNC_SOURCES})
+target_link_libraries(sync PUBLIC mapping PkgConfig::IO Threads::Threads)
+
+# A command is one file: sync/cli/cmd_NAME.c defines NAME_command, and lands in this list.
+file(GLOB COMMANDS CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/sync/cli sync/cli/cmd_*.c)
+list(TRANSFORM COMMANDS REPLACE "cmd_(.*)\\.c" "COMMAND(\\1)\n")
+string(JOIN "" COMMANDS ${COMMANDS})
+file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${COMMANDS}")
+
+add_executable(tagsync ${PROGRAM_SOURCES})
+target_include_directories(tagsync PRIVATE ${CMAKE_BINARY_DIR}/generated)
+target_link_libraries(tagsync PRIVATE sync)
+
+include(CTest)
+if(BUILD_TESTING)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  file(GLOB_RECURSE UNIT_TESTS CONFIGURE_DEPENDS tests/mapping/test_*.c tests/sync/test_*.c)
+  file(GLOB TEST_SUPPORT CONFIGURE_DEPENDS tests/support/*.c)
+  add_library(test_support STATIC ${TEST_SUPPORT})
+  target_link_libraries(test_support PUBLIC sync PkgConfig::CMOCKA)
+  foreach(source ${UNIT_TESTS})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+  endforeach()
+endif()

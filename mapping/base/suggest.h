@@ -1,0 +1,20 @@
+/* "Did you mean": offer every valid word, then ask for the hint. */
+#pragma once
+
+#include "mapping/base/error.h"
+#include "mapping/base/str.h"
+
+typedef struct suggestion {
+    str typed;
+    const char *best; /* borrowed; NULL while no word is near enough */
+    size_t distance;
+} suggestion;
+
+static inline suggestion suggestion_for(str typed)
+{
+    return (suggestion){.typed = typed};
+}
+
+void suggestion_offer(suggestion *s, const char *word);
+/* Sets the hint to `did you mean "WORD"?`. Returns false, leaving `err` alone, if no word was near. */
+bool suggestion_hint(const suggestion *s, ts_error *err);

@@ -1,0 +1,38 @@
+/* What a funnel is, and which tags it gives. */
+#pragma once
+
+#include "mapping/lang/expr.h"
+
+enum { FUNNEL_MAX_STEPS = 32 };
+
+typedef enum { FUNNEL_ORDERED, FUNNEL_LAST_VISIT } funnel_mode;
+
+typedef struct {
+    const char *name;
+    const expr *condition;
+    int64_t min_gap_us, max_gap_us; /* from the previous step; 0 and NEVER_US when not given */
+} funnel_step;
+
+typedef struct {
+    const char *name;
+    funnel_mode mode;
+    funnel_step *steps;
+    size_t step_count;
+    int64_t over_us;   /* 0 for all time */
+    int64_t within_us; /* NEVER_US when not given */
+    bool in_one_session, strict;
+    const expr *same, *exclude; /* NULL when not given */
+    bool has_interval;
+    size_t interval_from, interval_to; /* steps */
+    int64_t interval_over_us;
+    size_t first_tag; /* config->tags holds the outputs from here on, in order */
+} funnel;
+
+typedef struct {
+    const char *name; /* what follows "funnel.NAME.", such as "level_i" */
+    bool is_list;
+    const char *meaning;
+} funnel_output;
+
+/* Points at the funnel's tags in a static table, and returns how many there are. */
+size_t funnel_outputs(const funnel *f, const funnel_output **outputs);

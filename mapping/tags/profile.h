@@ -1,0 +1,26 @@
+/* The one idea: a profile is a pure function of a timeline, the definitions and the clock. */
+#pragma once
+
+#include "mapping/config/config.h"
+
+typedef struct {
+    str user;
+    bool exists;         /* the user has an event or an imported value at or before the clock */
+    const value *values; /* by index in config->tags, then the user's id; absent tags are missing */
+    int64_t due_us;      /* the earliest later clock at which anything may differ, or NEVER_US */
+    size_t keys_dropped; /* values of `by` tags that the engine's limit for a document left out */
+} profile;
+
+/* What evaluation prepares once. One for each thread; make a new one after the configuration gains a tag. */
+typedef struct profiler profiler;
+
+profiler *profiler_new(const config *c);
+void profiler_free(profiler *p); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profiler, profiler_free)
+
+/* The result is valid until the next call, and while the timeline is. With `keep`, only events later than the
+ * clock less `keep` count. */
+void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out);
+/* Appends the document on one line, with no line end. Equal profiles give equal bytes, whatever the order of
+ * config->tags: user_id first, then by name. */
+void profile_write(const profiler *p, const profile *user, buffer *out);

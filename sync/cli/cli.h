@@ -1,0 +1,56 @@
+/* What commands share. A command is one file, cmd_NAME.c, that defines `const command NAME_command`. */
+#pragma once
+
+#include <stdio.h>
+
+#include "sync/store/view.h"
+
+typedef struct {
+    const char *name;        /* without the dashes */
+    char letter;             /* or 0 */
+    const char *placeholder; /* NULL for a switch */
+    const char *help;
+} option;
+
+typedef struct cli {
+    const char *const *arguments; /* what is left after the options; NULL-terminated */
+    size_t argument_count;
+    const char *config_path;
+    bool json;
+    const observer *observer; /* notes and progress go to stderr; SIGINT and SIGTERM set its stop */
+    workspace *workspace;     /* open if the command needs it */
+    store_view *view;         /* likewise */
+    int exit_code;            /* for a run that returns TS_OK: 0 unless the command sets it */
+    struct cli_state *state;
+} cli;
+
+typedef enum { NEEDS_NOTHING, NEEDS_WORKSPACE, NEEDS_VIEW } command_needs;
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_REJECTED = 3 };
+#define ANY_NUMBER SIZE_MAX
+
+typedef struct {
+    const char *name, *usage; /* usage is what follows the name, such as "USER TAG" */
+    const char *summary, *example;
+    const char *details; /* more for --help and the manual; may be NULL */
+    const option *options; /* ends with a zeroed one; may be NULL. -c and --json are always there. */
+    size_t min_arguments, max_arguments;
+    command_needs needs;
+    /* A failure is printed by the caller, and exits 2 for TS_ERR_CONFIG, else 1. */
+    ts_status (*run)(cli *c, ts_error *err);
+} command;
+
+/* An option's value, or NULL. */
+const char *cli_text(const cli *c, const char *name);
+bool cli_switch(const cli *c, const char *name);
+/* Each leaves `*out` alone if the option was not given. */
+ts_status cli_time(const cli *c, const char *name, int64_t *out_us, ts_error *err);
+ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error *err);
+ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out, ts_error *err);
+/* The canonical id of an argument. */
+ts_status cli_user(const char *text, str *user, ts_error *err);
+
+/* Prints the object on one line of stdout, and takes it. */
+void cli_print_json(json_t *object);
+/* Prints a line in which control characters, other than line ends in the format, cannot act on a terminal. */
+void cli_print(FILE *to, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cli_print_error(const ts_error *err);

@@ -1,0 +1,73 @@
+/* The connection to Redis, be it one server or a cluster: callers cannot tell. Use one from one thread at a time. */
+#pragma once
+
+#include <hiredis/hiredis.h>
+
+#include "mapping/config/config.h"
+#include "sync/observer.h"
+
+typedef struct redis redis;
+
+/* Borrows both. Reads the settings, with TAGSYNC_REDIS_URL and the secrets, but connects on first use. */
+ts_status redis_new(const config *c, const observer *o, redis **out, ts_error *err);
+void redis_free(redis *r); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(redis, redis_free)
+/* For messages: no secret is in it. */
+const char *redis_address(const redis *r);
+
+/* Commands to be sent together, then their replies. A zeroed one is empty and ready. */
+typedef struct {
+    struct redis_commands_state *state;
+} redis_commands;
+
+/* Starts a command, which goes to the node that owns `key`. Returns its index. Arguments are copied. */
+size_t redis_command(redis_commands *q, const char *name, const char *key);
+/* Starts a command that takes no key, such as TIME, for the node that owns `near_key`. */
+size_t redis_keyless(redis_commands *q, const char *name, const char *near_key);
+/* Starts a Lua script with one key; its arguments follow. It may write even when Redis is out of memory.
+ * `body` has no "#!lua" line. */
+size_t redis_script(redis_commands *q, const char *body, const char *key);
+/* Each adds an argument to the last command. */
+void redis_arg(redis_commands *q, str argument);
+void redis_arg_text(redis_commands *q, const char *argument);
+void redis_arg_number(redis_commands *q, int64_t argument);
+/* Borrowed until the commands are cleared. Never an error reply. */
+const redisReply *redis_reply(const redis_commands *q, size_t index);
+void redis_commands_clear(redis_commands *q); /* for reuse */
+void redis_commands_free(redis_commands *q);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(redis_commands, redis_commands_free)
+
+/* A string reply's bytes; empty for nil. */
+static inline str reply_str(const redisReply *reply)
+{
+    return (str){reply->str, reply->len};
+}
+
+/* Pipelines the commands; those for one slot run in order. After a lost connection or a redirection any may be
+ * sent again, so each must be repeatable. Rides out a restart or failover of some seconds, but fails within a
+ * second on a server that it has never reached. An error reply fails the call: TS_ERR_UNAVAILABLE when Redis
+ * is down or out of memory, else TS_ERR_REFUSED. */
+ts_status redis_run(redis *r, redis_commands *q, ts_error *err);
+
+typedef struct {
+    const char *key, *field; /* of a hash */
+    str expected;            /* empty: the field must not exist */
+    bool even_when_full;     /* small writes that must work when Redis is out of memory */
+} redis_guard;
+
+/* Runs the commands, all on the guard's slot, as one atomic step if the guard holds. They have no replies.
+ * `*committed` false means that the step may or may not have run: the guard failed, or the reply was lost.
+ * So a step changes its guard, and a caller that gets false reads again and sees what is left to do. */
+ts_status redis_run_if(redis *r, const redis_guard *guard, redis_commands *q, bool *committed, ts_error *err);
+
+/* From INFO, over every master. */
+typedef struct {
+    uint64_t run_id; /* a hash that changes when any master restarts or is replaced */
+    uint64_t used_bytes, max_bytes; /* max_bytes is 0 for no limit */
+    char evicts[32];                /* the policy if it can drop keys that have no expiry, else empty */
+    bool is_durable;                /* every master has an append-only file or a replica */
+} redis_health;
+
+ts_status redis_inspect(redis *r, redis_health *out, ts_error *err);
+/* Refuses a Redis that evicts, is older than 7, or is not durable unless the configuration says `volatile`. */
+ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err);
