@@ -1,0 +1,79 @@
+#include "mapping/base/text_table.h"
+
+#include "mapping/base/hash.h"
+
+enum { FIRST_SLOT_COUNT = 64 };
+
+/* The slot that holds `s`, or the empty one where it belongs. */
+static inline uint64_t *probe(const text_table *table, str s, uint32_t hash)
+{
+    const uint32_t mask = table->slot_count - 1;
+    for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
+        uint64_t *slot = &table->slots[i];
+        if (!*slot || (*slot >> 32 == hash && str_equal(table->texts[(uint32_t)*slot - 1], s)))
+            return slot;
+    }
+}
+
+static void index_the_rest(text_table *table)
+{
+    if (table->count >= table->slot_count / 2) {
+        table->slot_count = MAX(FIRST_SLOT_COUNT, 4U << g_bit_storage(table->count) >> 1);
+        if (table->slot_count > table->slot_capacity) {
+            table->slot_capacity = table->slot_count;
+            table->slots = g_renew(uint64_t, table->slots, table->slot_capacity);
+        }
+        memset(table->slots, 0, table->slot_count * sizeof *table->slots);
+        table->indexed = 0;
+    }
+    while (table->indexed < table->count) {
+        const str s = table->texts[table->indexed++];
+        const uint32_t hash = (uint32_t)hash_str(s);
+        *probe(table, s, hash) = (uint64_t)hash << 32 | table->indexed;
+    }
+}
+
+static inline uint64_t *find_slot(text_table *table, str s, uint32_t hash)
+{
+    if (G_UNLIKELY(table->indexed < table->count || table->count >= table->slot_count / 2))
+        index_the_rest(table);
+    return probe(table, s, hash);
+}
+
+uint32_t text_table_append(text_table *table, str s)
+{
+    if (G_UNLIKELY(table->count == table->capacity)) {
+        table->capacity = MAX(FIRST_SLOT_COUNT, table->capacity * 2);
+        table->texts = g_renew(str, table->texts, table->capacity);
+    }
+    table->texts[table->count] = s;
+    return table->count++;
+}
+
+uint32_t text_table_add(text_table *table, str s)
+{
+    const uint32_t hash = (uint32_t)hash_str(s);
+    uint64_t *slot = find_slot(table, s, hash);
+    if (!*slot) {
+        table->indexed = text_table_append(table, s) + 1;
+        *slot = (uint64_t)hash << 32 | table->indexed;
+    }
+    return (uint32_t)*slot - 1;
+}
+
+uint32_t text_table_find(text_table *table, str s)
+{
+    return (uint32_t)*find_slot(table, s, (uint32_t)hash_str(s)) - 1;
+}
+
+void text_table_clear(text_table *table)
+{
+    table->count = table->indexed = table->slot_count = 0;
+}
+
+void text_table_free(text_table *table)
+{
+    g_free(table->texts);
+    g_free(table->slots);
+    *table = (text_table){0};
+}
