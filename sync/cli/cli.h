@@ -31,7 +31,7 @@ enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_REJECTED = 3 };
 typedef struct {
     const char *name, *usage; /* usage is what follows the name, such as "USER TAG" */
     const char *summary, *example;
-    const char *details; /* more for --help and the manual; may be NULL */
+    const char *details;   /* more for --help and the manual; may be NULL */
     const option *options; /* ends with a zeroed one; may be NULL. -c and --json are always there. */
     size_t min_arguments, max_arguments;
     command_needs needs;
@@ -45,7 +45,8 @@ bool cli_switch(const cli *c, const char *name);
 /* Each leaves `*out` alone if the option was not given. */
 ts_status cli_time(const cli *c, const char *name, int64_t *out_us, ts_error *err);
 ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error *err);
-ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out, ts_error *err);
+ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out,
+                     ts_error *err);
 /* The canonical id of an argument. */
 ts_status cli_user(const char *text, str *user, ts_error *err);
 
@@ -54,3 +55,5 @@ void cli_print_json(json_t *object);
 /* Prints a line in which control characters, other than line ends in the format, cannot act on a terminal. */
 void cli_print(FILE *to, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void cli_print_error(const ts_error *err);
+/* The caller owns the object. */
+json_t *cli_error_json(const ts_error *err);

@@ -1,0 +1,48 @@
+/* Finds the command, opens what it needs, runs it, and turns the outcome into an exit code. */
+#include "sync/cli/commands.h"
+
+static ts_status run_command(cli *c, int argc, char **argv, ts_error *err)
+{
+    const command *cmd = NULL;
+    TRY(command_find(argv[0], &cmd, err));
+    TRY(cli_parse(c, cmd, argc, argv, err));
+    if (cli_switch(c, "help")) {
+        help_print_command(cmd);
+        return TS_OK;
+    }
+    if (cmd->needs != NEEDS_NOTHING)
+        TRY(workspace_open(c->config_path, c->observer, &c->workspace, err));
+    if (cmd->needs == NEEDS_VIEW)
+        TRY(store_view_open(c->workspace, &c->view, err));
+    return cmd->run(c, err);
+}
+
+static ts_status dispatch(cli *c, int argc, char **argv, ts_error *err)
+{
+    if (argc < 2 || g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h")) {
+        help_print_overview();
+        c->exit_code = argc < 2 ? EXIT_USAGE : 0;
+    } else if (g_str_equal(argv[1], "--version")) {
+        puts("tagsync " TAGSYNC_VERSION);
+    } else {
+        TRY(run_command(c, argc - 1, argv + 1, err));
+    }
+    return fflush(stdout) != 0 || ferror(stdout) ? error_system(err, "cannot write the output") : TS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    /* Known before parsing, so that a mistake in the options is reported as JSON too. */
+    cli c = {.observer = console_open(), .json = g_strv_contains((const char *const *)argv, "--json")};
+    ts_error err = {0};
+    const ts_status status = dispatch(&c, argc, argv, &err);
+    console_clear();
+    if (status != TS_OK) {
+        cli_print_error(&err);
+        if (c.json)
+            cli_print_json(json_pack("{so}", "error", cli_error_json(&err)));
+        c.exit_code = status == TS_ERR_CONFIG ? EXIT_USAGE : EXIT_FAILED;
+    }
+    cli_clear(&c);
+    return c.exit_code;
+}

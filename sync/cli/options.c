@@ -1,0 +1,158 @@
+/* Parses a command's options from its table, and gives them to it typed. */
+#include <getopt.h>
+
+#include "mapping/base/suggest.h"
+#include "mapping/config/compile.h"
+#include "mapping/index/user_id.h"
+#include "mapping/input/time_parse.h"
+#include "sync/cli/commands.h"
+
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
+
+struct cli_state {
+    const option *options[MAX_OPTIONS];
+    const char *given[MAX_OPTIONS];
+    size_t count;
+};
+
+static void add_options(struct cli_state *state, const option *options)
+{
+    for (; options && options->name; options++) {
+        g_assert(state->count < MAX_OPTIONS);
+        state->options[state->count++] = options;
+    }
+}
+
+static ts_status refuse_option(const struct cli_state *state, const command *cmd, const char *word,
+                               ts_error *err)
+{
+    const char *name = word + strspn(word, "-");
+    suggestion nearest = suggestion_for((str){name, strcspn(name, "=")});
+    for (size_t i = 0; i < state->count; i++)
+        suggestion_offer(&nearest, state->options[i]->name);
+    error_describe(err, TS_ERR_CONFIG, "%s has no option \"%s\"", cmd->name, word);
+    if (nearest.best)
+        error_hint(err, "did you mean \"--%s\"?", nearest.best);
+    else
+        error_hint(err, "see tagsync %s --help; put -- before an argument that starts with a dash",
+                   cmd->name);
+    return TS_ERR_CONFIG;
+}
+
+static ts_status record(struct cli_state *state, int code, ts_error *err)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        if (code != FIRST_LONG_CODE + (int)i && code != state->options[i]->letter)
+            continue;
+        /* Letting the last one win would quietly drop, say, the first of two exclusion lists. */
+        if (state->given[i] && optarg && !g_str_equal(state->given[i], optarg))
+            return error_set(err, TS_ERR_CONFIG, "--%s is given twice", state->options[i]->name);
+        state->given[i] = state->options[i]->placeholder ? optarg : "";
+    }
+    return TS_OK;
+}
+
+static ts_status read_options(struct cli_state *state, const command *cmd, int argc, char **argv,
+                              ts_error *err)
+{
+    struct option table[MAX_OPTIONS + 1] = {{0}};
+    char letters[2 * MAX_OPTIONS + 2] = ":";
+    for (size_t i = 0; i < state->count; i++) {
+        const option *o = state->options[i];
+        table[i] = (struct option){o->name, o->placeholder ? required_argument : no_argument, NULL,
+                                   FIRST_LONG_CODE + (int)i};
+        const char letter[] = {o->letter, o->placeholder ? ':' : '\0', '\0'};
+        g_strlcat(letters, letter, sizeof letters);
+    }
+    for (int code = 0; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+        const char letter[] = {'-', (char)optopt, '\0'};
+        if (code == ':')
+            return error_set(err, TS_ERR_CONFIG, "%s needs a value", argv[optind - 1]);
+        if (code == '?')
+            return refuse_option(state, cmd, optopt && optopt < FIRST_LONG_CODE ? letter : argv[optind - 1],
+                                 err);
+        TRY(record(state, code, err));
+    }
+    return TS_OK;
+}
+
+ts_status cli_parse(cli *c, const command *cmd, int argc, char **argv, ts_error *err)
+{
+    c->state = g_new0(struct cli_state, 1);
+    add_options(c->state, cmd->options);
+    add_options(c->state, COMMON_OPTIONS);
+    TRY(read_options(c->state, cmd, argc, argv, err));
+    c->arguments = (const char *const *)argv + optind;
+    c->argument_count = (size_t)(argc - optind);
+    c->json = cli_switch(c, "json");
+    c->config_path = cli_text(c, "config") ? cli_text(c, "config") : g_getenv("TAGSYNC_CONFIG");
+    if (!c->config_path)
+        c->config_path = "tagsync.yaml";
+    const bool too_few = c->argument_count < cmd->min_arguments;
+    if (cli_switch(c, "help") || (!too_few && c->argument_count <= cmd->max_arguments))
+        return TS_OK;
+    error_describe(err, TS_ERR_CONFIG, "too %s arguments: tagsync %s %s", too_few ? "few" : "many", cmd->name,
+                   cmd->usage ? cmd->usage : "");
+    error_hint(err, "%sfor example: %s", too_few ? "" : "quote an argument that has spaces; ", cmd->example);
+    return TS_ERR_CONFIG;
+}
+
+void cli_clear(cli *c)
+{
+    store_view_free(c->view);
+    workspace_free(c->workspace);
+    g_free(c->state);
+}
+
+const char *cli_text(const cli *c, const char *name)
+{
+    for (size_t i = 0; i < c->state->count; i++)
+        if (g_str_equal(c->state->options[i]->name, name))
+            return c->state->given[i];
+    return NULL;
+}
+
+bool cli_switch(const cli *c, const char *name)
+{
+    return cli_text(c, name) != NULL;
+}
+
+static ts_status blame_option(const char *name, ts_error *err)
+{
+    error_prefix(err, "--%s: ", name);
+    return err->status = TS_ERR_CONFIG;
+}
+
+ts_status cli_time(const cli *c, const char *name, int64_t *out_us, ts_error *err)
+{
+    const char *text = cli_text(c, name);
+    const config *settings = c->view ? c->view->config : c->workspace->config;
+    if (text && time_parse(str_of(text), NULL, settings->zone, out_us, err) != TS_OK) {
+        error_hint(err, "write it as 2026-10-01, '2026-10-01 08:00:00' or 2026-10-01T08:00:00Z");
+        return blame_option(name, err);
+    }
+    return TS_OK;
+}
+
+ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error *err)
+{
+    const char *text = cli_text(c, name);
+    return text && duration_parse(str_of(text), out_us, err) != TS_OK ? blame_option(name, err) : TS_OK;
+}
+
+ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out, ts_error *err)
+{
+    const char *text = cli_text(c, name);
+    if (text && !g_ascii_string_to_signed(text, 10, least, most, out, NULL))
+        return error_set(err, TS_ERR_CONFIG,
+                         "--%s: \"%s\" is not a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
+                         name, text, least, most);
+    return TS_OK;
+}
+
+ts_status cli_user(const char *text, str *user, ts_error *err)
+{
+    if (user_id_normalise(str_of(text), user, err) != TS_OK)
+        return err->status = TS_ERR_CONFIG;
+    return user->size ? TS_OK : error_set(err, TS_ERR_CONFIG, "\"%s\" is not a user id", text);
+}
