@@ -1,53 +1,52 @@
 cmake_minimum_required(VERSION 3.22)
-project(tagsync VERSION 0.1.0 LANGUAGES C)
+project(tagsync VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Turns behaviour logs into user tags in Redis and Elasticsearch")
 
-set(CMAKE_C_STANDARD 17)
-set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
+include(cmake/options.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PURE REQUIRED IMPORTED_TARGET glib-2.0 jansson libpcre2-8 yaml-0.1 libxxhash)
-pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl hiredis libarchive libmicrohttpd)
+pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl hiredis libarchive)
+pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(REDIS_TLS IMPORTED_TARGET hiredis_ssl openssl)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
-add_compile_definitions(_GNU_SOURCE TAGSYNC_VERSION="${PROJECT_VERSION}")
-
+# mapping: pure logic, which links nothing that does I/O.
 file(GLOB_RECURSE MAPPING_SOURCES CONFIGURE_DEPENDS mapping/*.c)
 add_library(mapping STATIC ${MAPPING_SOURCES})
 target_include_directories(mapping PUBLIC . include)
 target_link_libraries(mapping PUBLIC PkgConfig::PURE m)
 
+# sync: everything that touches a file or a socket, less the two front ends.
 file(GLOB_RECURSE SYNC_SOURCES CONFIGURE_DEPENDS sync/*.c)
-file(GLOB_RECURSE PROGRAM_SOURCES CONFIGURE_DEPENDS sync/cli/*.c sync/server/*.c)
-list(REMOVE_ITEM SYNC_SOURCES ${PROGRAM_SOURCES})
+list(FILTER SYNC_SOURCES EXCLUDE REGEX "/sync/(cli|server)/[^/]*$")
 add_library(sync STATIC ${SYNC_SOURCES})
 target_link_libraries(sync PUBLIC mapping PkgConfig::IO Threads::Threads)
+if(REDIS_TLS_FOUND)
+  target_compile_definitions(sync PUBLIC TAGSYNC_HIREDIS_TLS)
+  target_link_libraries(sync PUBLIC PkgConfig::REDIS_TLS)
+endif()
 
 # A command is one file: sync/cli/cmd_NAME.c defines NAME_command, and lands in this list.
-file(GLOB COMMANDS CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/sync/cli sync/cli/cmd_*.c)
+file(GLOB COMMANDS CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/sync/cli sync/cli/cmd_*.c)
 list(TRANSFORM COMMANDS REPLACE "cmd_(.*)\\.c" "COMMAND(\\1)\n")
 string(JOIN "" COMMANDS ${COMMANDS})
 file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${COMMANDS}")
 
-add_executable(tagsync ${PROGRAM_SOURCES})
-target_include_directories(tagsync PRIVATE ${CMAKE_BINARY_DIR}/generated)
-target_link_libraries(tagsync PRIVATE sync)
+# The web page travels inside the program: see sync/server/web_files.h.
+file(GLOB_RECURSE WEB_FILES CONFIGURE_DEPENDS sync/server/web/*)
+add_custom_command(OUTPUT generated/web_files.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/sync/server/web -DOUTPUT=generated/web_files.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${WEB_FILES} cmake/embed.cmake VERBATIM)
 
-include(CTest)
+file(GLOB PROGRAM_SOURCES CONFIGURE_DEPENDS sync/cli/*.c sync/server/*.c)
+add_executable(tagsync ${PROGRAM_SOURCES} generated/web_files.c)
+target_include_directories(tagsync PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(tagsync PRIVATE sync PkgConfig::HTTPD)
+
+option(BUILD_TESTING "Build the unit tests" ON)
 if(BUILD_TESTING)
-  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-  file(GLOB_RECURSE UNIT_TESTS CONFIGURE_DEPENDS tests/mapping/test_*.c tests/sync/test_*.c)
-  file(GLOB TEST_SUPPORT CONFIGURE_DEPENDS tests/support/*.c)
-  add_library(test_support STATIC ${TEST_SUPPORT})
-  target_link_libraries(test_support PUBLIC sync PkgConfig::CMOCKA)
-  foreach(source ${UNIT_TESTS})
-    get_filename_component(name ${source} NAME_WE)
-    add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE test_support)
-    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
-  endforeach()
+  enable_testing()
+  include(cmake/tests.cmake)
 endif()
