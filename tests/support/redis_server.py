@@ -1,0 +1,69 @@
+"""A real Redis or Valkey on a free loopback port, with its append-only file on."""
+
+import os
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any, Self
+
+import redis
+
+from tests.support import free_port, wait_until
+
+
+class RedisServer:
+    """Runs inside `with`. `options` go to the server; `password` is what `client` logs in with."""
+
+    def __init__(self, folder: Path, *options: object, password: str | None = None, port: int = 0) -> None:
+        self.folder = folder
+        self.options = options
+        self.port = port or free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client: Any = redis.Redis("127.0.0.1", self.port, password=password)
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def start(self, *options: object) -> None:
+        """Starts on the same port and files as before. `options` are for this start only, and win."""
+        program = os.environ.get("TAGSYNC_REDIS_SERVER", "redis-server")
+        defaults = ["--bind", "127.0.0.1", "--port", self.port, "--appendonly", "yes", "--save", ""]
+        command = [str(word) for word in (program, *defaults, *self.options, *options)]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "server.log").open("ab") as log:
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+        wait_until(self._answers, f"{program} on port {self.port}")
+
+    def kill(self) -> None:
+        """As a crash would: nothing more is saved."""
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+        self.process = None
+        self.client.connection_pool.disconnect()
+
+    def stop(self) -> None:
+        """Shuts down in good order."""
+        if self.process:
+            self.process.terminate()
+            self.process.wait(60)
+        self.kill()
+
+    def restart(self, *options: object) -> None:
+        self.stop()
+        self.start(*options)
+
+    def _answers(self) -> bool:
+        if self.process is None or self.process.poll() is not None:
+            raise RuntimeError(f"Redis did not start:\n{(self.folder / 'server.log').read_text()[-2000:]}")
+        try:
+            with socket.create_connection(("127.0.0.1", self.port), timeout=10) as connection:
+                connection.sendall(b"PING\r\n")
+                return connection.recv(64).startswith((b"+PONG", b"-NOAUTH"))
+        except OSError:
+            return False
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
