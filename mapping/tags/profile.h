@@ -24,3 +24,8 @@ void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out);
 /* Appends the document on one line, with no line end. Equal profiles give equal bytes, whatever the order of
  * config->tags: user_id first, then by name. */
 void profile_write(const profiler *p, const profile *user, buffer *out);
+
+/* Sets wanted[i], which has room for every tag, for each tag that the expression reads, directly or not. */
+void profile_mark_tags(const config *c, const expr *e, bool *wanted);
+/* A profiler that computes only those tags, and whose due time is theirs. The others are not to be read. */
+profiler *profiler_new_for(const config *c, const bool *wanted);

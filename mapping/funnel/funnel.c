@@ -1,0 +1,142 @@
+/* What the two modes share, and how their results become tags. */
+#include "mapping/funnel/funnel_plan.h"
+
+/* In both tables, the output that not every funnel has comes last. */
+enum { LEVEL, CONVERSIONS, SECONDS, LABEL, STEP, AT, KEY };
+static const funnel_output ORDERED_OUTPUTS[] = {
+    [LEVEL] = {"level_i", false, "the deepest step of any attempt"},
+    [CONVERSIONS] = {"conversions_i", false, "how many conversions"},
+    [SECONDS] = {"seconds_i", false, "how long the last conversion took"},
+    [LABEL] = {"label_s", false, "the current attempt: converted, in_progress or dropped"},
+    [STEP] = {"step_s", false, "the last step of the current attempt"},
+    [AT] = {"at_i", false, "the time of the current attempt's last step"},
+    [KEY] = {"key_s", false, "the current attempt's value of `same`"},
+};
+
+enum { ORDERED_SESSIONS, OUT_OF_ORDER_SESSIONS, LATEST_LABELS, INTERVAL_SESSIONS };
+static const funnel_output LAST_VISIT_OUTPUTS[] = {
+    [ORDERED_SESSIONS] = {"ordered_i", false, "sessions with every step in order"},
+    [OUT_OF_ORDER_SESSIONS] = {"out_of_order_i", false, "sessions with steps missing or out of order"},
+    [LATEST_LABELS] = {"label_s", true, "the labels of the latest session: ordered, interval, out_of_order"},
+    [INTERVAL_SESSIONS] = {"interval_i", false, "ordered sessions that exceed the interval"},
+};
+
+size_t funnel_outputs(const funnel *f, const funnel_output **outputs)
+{
+    if (f->mode == FUNNEL_ORDERED) {
+        *outputs = ORDERED_OUTPUTS;
+        return G_N_ELEMENTS(ORDERED_OUTPUTS) - !f->same;
+    }
+    *outputs = LAST_VISIT_OUTPUTS;
+    return G_N_ELEMENTS(LAST_VISIT_OUTPUTS) - !f->has_interval;
+}
+
+void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
+{
+    *plan = (funnel_plan){.funnel = definition,
+                          .frame = f,
+                          .exclude = frame_condition(f, definition->exclude),
+                          .same = frame_column(f, definition->same)};
+    for (size_t i = 0; i < definition->step_count; i++)
+        plan->steps[i] = frame_condition(f, definition->steps[i].condition);
+    if (definition->in_one_session || definition->mode == FUNNEL_LAST_VISIT)
+        plan->session = frame_session_column(f);
+}
+
+funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64_t *due_us)
+{
+    frame *f = plan->frame;
+    const size_t count = f->count;
+    step_set *steps_of = ARENA_NEW0(&f->work, step_set, count);
+    for (size_t step = 0; step < plan->funnel->step_count; step++) {
+        const uint8_t *holds = condition_holds(f, plan->steps[step]);
+        for (size_t i = 0; i < count; i++)
+            steps_of[i] |= (step_set)holds[i] << step;
+    }
+    uint32_t *fitting = ARENA_NEW(&f->work, uint32_t, count);
+    size_t fitting_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        fitting[fitting_count] = i;
+        fitting_count += steps_of[i] != 0;
+    }
+
+    int64_t any_leaves_us = NEVER_US;
+    const funnel_events found = {
+        .window = selection_over(f, frame_all(f), over_us, &any_leaves_us),
+        .step_events = selection_over(f, (selection){fitting, fitting_count}, over_us, due_us),
+        .steps_of = steps_of,
+    };
+    /* Only here does an event that comes before every step count for anything. */
+    if (plan->funnel->mode == FUNNEL_LAST_VISIT && plan->funnel->strict && found.step_events.count)
+        due_by(due_us, any_leaves_us);
+    return found;
+}
+
+static str label_attempt(const funnel_plan *plan, const attempt *current, int64_t *due_us)
+{
+    if (current->depth == plan->funnel->step_count)
+        return STR("converted");
+    const int64_t deadline_us = attempt_deadline(plan, current);
+    if (deadline_us <= plan->frame->clock_us)
+        return STR("dropped");
+    due_by(due_us, deadline_us);
+    return STR("in_progress");
+}
+
+static void tag_ordered(const funnel_plan *plan, const funnel_events *events, value *outputs, int64_t *due_us)
+{
+    ordered_result result;
+    ordered_match(plan, events, &result);
+    outputs[LEVEL] = value_integer((int64_t)result.level);
+    outputs[CONVERSIONS] = value_integer((int64_t)result.conversions);
+    if (result.conversions)
+        outputs[SECONDS] =
+            value_integer((result.last_conversion.end_us - result.last_conversion.start_us) / SECOND_US);
+    if (result.level == 0)
+        return;
+    const attempt *current = &result.current;
+    outputs[LABEL] = value_string(label_attempt(plan, current, due_us));
+    outputs[STEP] = value_string(str_of(plan->funnel->steps[current->depth - 1].name));
+    outputs[AT] = value_integer(floor_divide(current->end_us, SECOND_US));
+    if (plan->same)
+        outputs[KEY] =
+            column_key(plan->frame, plan->same, column_cells(plan->frame, plan->same)[current->position]);
+}
+
+static bool is_later_visit(const funnel_plan *plan, const visit *a, const visit *b)
+{
+    const int64_t a_us = selection_time(plan->frame, a->step_events, a->step_events.count - 1);
+    const int64_t b_us = selection_time(plan->frame, b->step_events, b->step_events.count - 1);
+    return a_us != b_us ? a_us > b_us
+                        : column_compare(plan->frame, plan->session, a->session, b->session) > 0;
+}
+
+static void tag_last_visit(const funnel_plan *plan, const funnel_events *events, value *outputs)
+{
+    const visit *visits = NULL;
+    const size_t count = last_visit_judge(plan, events, &visits);
+    const visit *latest = &visits[count - 1];
+    int64_t ordered = 0, interval = 0;
+    for (size_t i = 0; i < count; i++) {
+        ordered += visits[i].is_ordered;
+        interval += visits[i].is_interval;
+        if (is_later_visit(plan, &visits[i], latest))
+            latest = &visits[i];
+    }
+    outputs[ORDERED_SESSIONS] = value_integer(ordered);
+    outputs[OUT_OF_ORDER_SESSIONS] = value_integer((int64_t)count - ordered);
+    outputs[LATEST_LABELS] = visit_labels(latest);
+    if (plan->funnel->has_interval)
+        outputs[INTERVAL_SESSIONS] = value_integer(interval);
+}
+
+void funnel_evaluate(const funnel_plan *plan, value *outputs, int64_t *due_us)
+{
+    const funnel_events events = funnel_find_events(plan, plan->funnel->over_us, due_us);
+    if (events.step_events.count == 0)
+        return;
+    if (plan->funnel->mode == FUNNEL_ORDERED)
+        tag_ordered(plan, &events, outputs, due_us);
+    else
+        tag_last_visit(plan, &events, outputs);
+}

@@ -1,0 +1,193 @@
+/* The usual conditions, such as event = 'pay' and hour < 6, are a range of cells, and run as plain loops.
+ * Whatever else the language has goes through its evaluator. */
+#include "mapping/tags/filter.h"
+
+typedef enum { TEST_ANYTHING, TEST_RANGE, TEST_TEXT, TEST_LOGIC } test_kind;
+
+struct condition {
+    const expr *source;
+    test_kind test;
+    column *subject;   /* for TEST_ANYTHING, the condition itself */
+    int64_t low, high; /* TEST_RANGE, inclusive */
+    condition **parts; /* TEST_LOGIC, one for each operand */
+    const uint8_t *holds;
+    uint64_t load;
+    condition *next;
+};
+
+static bool is_literal(const expr *e, value_kind kind)
+{
+    return e->op == EXPR_LITERAL && e->literal.kind == kind;
+}
+
+/* INT64_MIN is the missing cell, so no range may reach it. */
+static bool find_range(const expr *e, int64_t *low, int64_t *high)
+{
+    if (e->operand_count < 2 || e->operands[0]->type != VALUE_INTEGER || e->operands[0]->operand_count)
+        return false;
+    for (size_t i = 1; i < e->operand_count; i++)
+        if (!is_literal(e->operands[i], VALUE_INTEGER) || e->operands[i]->literal.integer == INT64_MIN ||
+            e->operands[i]->literal.integer == INT64_MAX)
+            return false;
+    const int64_t first = e->operands[1]->literal.integer;
+    const int64_t last = e->operands[e->operand_count - 1]->literal.integer;
+    const bool is_below = e->op == EXPR_LESS || e->op == EXPR_LESS_EQUAL;
+    const bool is_above = e->op == EXPR_GREATER || e->op == EXPR_GREATER_EQUAL;
+    *low = is_below ? INT64_MIN + 1 : first + (e->op == EXPR_GREATER);
+    *high = is_above ? INT64_MAX : last - (e->op == EXPR_LESS);
+    return (is_below || is_above || e->op == EXPR_EQUAL || e->op == EXPR_BETWEEN) && *low <= *high;
+}
+
+static void choose_test(frame *f, condition *c)
+{
+    const expr *e = c->source;
+    if (e->op == EXPR_AND || e->op == EXPR_OR || e->op == EXPR_NOT) {
+        c->test = TEST_LOGIC;
+        c->parts = ARENA_NEW(&f->plans, condition *, e->operand_count);
+        for (size_t i = 0; i < e->operand_count; i++)
+            c->parts[i] = frame_condition(f, e->operands[i]);
+        return;
+    }
+    if (find_range(e, &c->low, &c->high))
+        c->test = TEST_RANGE;
+    else if (e->op == EXPR_EQUAL && e->operands[0]->op == EXPR_SLOT && e->operands[0]->type == VALUE_STRING &&
+             is_literal(e->operands[1], VALUE_STRING))
+        c->test = TEST_TEXT;
+    c->subject = frame_column(f, c->test == TEST_ANYTHING ? e : e->operands[0]);
+}
+
+condition *frame_condition(frame *f, const expr *e)
+{
+    if (!e)
+        return NULL;
+    for (condition *c = f->conditions; c; c = c->next)
+        if (frame_same_expr(c->source, e))
+            return c;
+    condition *c = ARENA_NEW(&f->plans, condition, 1);
+    *c = (condition){.source = e, .next = f->conditions};
+    f->conditions = c;
+    choose_test(f, c);
+    return c;
+}
+
+/* Most users have so few texts that looking at each costs less than hashing them. */
+static uint32_t find_text(text_table *texts, str wanted)
+{
+    enum { FEW_TEXTS = 64 };
+    if (texts->count > FEW_TEXTS || wanted.size == 0)
+        return text_table_find(texts, wanted);
+    for (uint32_t i = 0; i < texts->count; i++) {
+        const str text = texts->texts[i];
+        if (text.size == wanted.size && text.data[0] == wanted.data[0] && str_equal(text, wanted))
+            return i;
+    }
+    return TEXT_NONE;
+}
+
+static void test_range(frame *f, column *subject, cell low, cell high, uint8_t *holds)
+{
+    const cell *cells = column_cells(f, subject);
+    for (size_t i = 0, count = f->count; i < count; i++)
+        holds[i] = cells[i] - low <= high - low;
+}
+
+static void test_logic(frame *f, const condition *c, uint8_t *holds)
+{
+    const size_t count = f->count;
+    const bool needs_all = c->source->op == EXPR_AND;
+    memset(holds, needs_all, count);
+    for (size_t part = 0; part < c->source->operand_count; part++) {
+        const uint8_t *operand = condition_holds(f, c->parts[part]);
+        for (size_t i = 0; i < count; i++)
+            holds[i] = needs_all ? holds[i] & operand[i] : holds[i] | operand[i];
+    }
+    for (size_t i = 0; c->source->op == EXPR_NOT && i < count; i++)
+        holds[i] ^= 1;
+}
+
+static void test_anything(frame *f, const condition *c, uint8_t *holds)
+{
+    cell *cells = ARENA_NEW(&f->work, cell, f->count);
+    column_evaluate(f, c->subject, cells);
+    for (size_t i = 0, count = f->count; i < count; i++)
+        holds[i] = cells[i] == 1;
+}
+
+const uint8_t *condition_holds(frame *f, condition *c)
+{
+    if (c->load == f->load)
+        return c->holds;
+    uint8_t *holds = ARENA_NEW(&f->results, uint8_t, f->count);
+    switch (c->test) {
+    case TEST_TEXT: {
+        const cell text = find_text(f->timeline->texts, value_str(c->source->operands[1]->literal));
+        test_range(f, c->subject, text, text, holds);
+        break;
+    }
+    case TEST_RANGE:
+        test_range(f, c->subject, (cell)c->low, (cell)c->high, holds);
+        break;
+    case TEST_LOGIC:
+        test_logic(f, c, holds);
+        break;
+    case TEST_ANYTHING:
+        test_anything(f, c, holds);
+        break;
+    }
+    c->load = f->load;
+    c->holds = holds;
+    return holds;
+}
+
+static bool may_be_missing(const column *c)
+{
+    const expr *e = c->source;
+    return e->operand_count || e->op == EXPR_LITERAL || e->op == EXPR_SLOT;
+}
+
+filter *frame_filter(frame *f, filter wanted)
+{
+    filter plain = {.where = wanted.where, .next = f->filters};
+    for (size_t i = 0, count = 0; i < FILTER_MAX_COLUMNS; i++)
+        if (wanted.present[i] && may_be_missing(wanted.present[i]))
+            plain.present[count++] = wanted.present[i];
+    for (filter *known = f->filters; known; known = known->next)
+        if (known->where == plain.where &&
+            memcmp((void *)known->present, (void *)plain.present, sizeof plain.present) == 0)
+            return known;
+    f->filters = ARENA_NEW(&f->plans, filter, 1);
+    *f->filters = plain;
+    return f->filters;
+}
+
+selection filter_events(frame *f, filter *which)
+{
+    if (which->load == f->load)
+        return which->events;
+    selection s = frame_all(f);
+    if (!which->where && !which->present[0])
+        return s;
+    uint32_t *kept = ARENA_NEW(&f->results, uint32_t, s.count);
+    if (which->where) {
+        const uint8_t *holds = condition_holds(f, which->where);
+        size_t count = 0;
+        for (uint32_t i = 0; i < s.count; i++) {
+            kept[count] = i;
+            count += holds[i];
+        }
+        s = (selection){kept, count};
+    }
+    for (size_t c = 0; c < FILTER_MAX_COLUMNS && which->present[c] && s.count; c++) {
+        const cell *cells = column_cells(f, which->present[c]);
+        size_t count = 0;
+        for (size_t i = 0; i < s.count; i++) {
+            const uint32_t position = s.at[i];
+            kept[count] = position;
+            count += cells[position] != CELL_MISSING;
+        }
+        s = (selection){kept, count};
+    }
+    which->load = f->load;
+    which->events = s;
+    return s;
+}

@@ -1,0 +1,63 @@
+/* Evaluates a measure on a frame. A tag summarises one user's events; a trend report goes on adding other
+ * users to the same summaries, so the two cannot disagree. */
+#pragma once
+
+#include "mapping/tags/filter.h"
+#include "mapping/tags/total.h"
+
+typedef struct {
+    const measure *measure;
+    frame *frame;
+    column *argument, *weight, *by;
+    filter *filter; /* events that meet `where` and have each of those three */
+} measure_plan;
+
+/* What a function has seen so far. A zeroed one has seen nothing. */
+typedef struct {
+    int64_t count;
+    total sum;
+    value best; /* borrows its text from the frame */
+    int64_t best_us;
+} summary;
+
+/* What one call of `gather` must be given. */
+typedef enum {
+    GATHERS_ANY_EVENTS,
+    GATHERS_WHOLE_USERS,
+    GATHERS_DISTINCT, /* everything at once; over many users, count the values */
+    GATHERS_RANKS     /* everything at once; over many users, weigh the values and call measure_rank */
+} gathering;
+
+typedef enum { GIVES_INTEGER, GIVES_DOUBLE, GIVES_ARGUMENT } result_rule;
+
+struct function {
+    const char *name, *usage;
+    size_t min_arguments, max_arguments;
+    size_t number_argument; /* which one must be a number, counted from 1; 0 for none */
+    result_rule result;
+    gathering gathers;
+    bool zero_when_empty, reads_sessions;
+    bool picks_by_time;
+    int direction; /* of a function that picks a value: -1 for the least, 1 for the greatest */
+    void (*gather)(const measure_plan *plan, selection events, summary *seen); /* never with no events */
+    value (*finish)(const measure_plan *plan, const summary *seen);
+};
+
+void measure_prepare(measure_plan *plan, frame *f, const measure *m);
+/* The value for the frame's user, a map if the measure has `by`. Lowers *due_us to when `over` changes it. */
+value measure_evaluate(const measure_plan *plan, int64_t *due_us);
+
+/* Adds what another summary of the same measure has seen. */
+void summary_merge(const measure_plan *plan, summary *seen, const summary *other);
+
+typedef struct {
+    value key, weight;
+} candidate;
+
+/* The type of the totals that `top` compares, and one of them as a candidate's weight. */
+value_kind measure_weight_kind(const measure_plan *plan);
+value measure_weight(const measure_plan *plan, const total *sum);
+/* The result of top or topN, from at least one candidate. Reorders them; a list goes into `memory`. */
+value measure_rank(const measure *m, candidate *candidates, size_t count, arena *memory);
+/* For qsort: the greatest weight first, then the least key. */
+int candidate_order(const void *a, const void *b);
