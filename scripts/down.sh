@@ -12,4 +12,4 @@ for folder in "$SERVERS"/*; do
     fi
 done
 rm -f .dev/env
-[[ ${1-} != --purge ]] || rm -rf examples/shop/{web,app,crm}
+[[ ${1-} != --purge ]] || rm -rf examples/shop/{web,app,crm,orders.csv}

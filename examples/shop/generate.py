@@ -2,7 +2,8 @@
 
     python3 generate.py [FOLDER] [--users 3000] [--end 2026-09-30] [--seed 1]
 
-FOLDER (by default this one) gets tagsync.yaml, web/DATE.csv, app/DATE.jsonl and crm/customers.csv.
+FOLDER (by default this one) gets tagsync.yaml, web/DATE.csv, app/DATE.jsonl and crm/customers.csv,
+and orders.csv, a business table for `tagsync enrich`.
 The same seed and end give the same files. Without --end, the month ends now. All times are UTC.
 """
 
@@ -32,6 +33,7 @@ CITIES = {"London": 30, "Manchester": 16, "Dublin": 14, "Lisbon": 14, "Porto": 9
 DAY_HOURS = [1, 0, 0, 0, 0, 1, 3, 6, 8, 8, 8, 9, 12, 11, 9, 8, 9, 11, 14, 17, 18, 15, 9, 4]
 NIGHT_HOURS = [18, 20, 16, 10, 5, 2, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 4, 8, 14]
 WEB_COLUMNS = ["event_id", "user_id", "session_id", "time", "event", "channel", "category", "item", "amount"]
+ORDER_COLUMNS = ["order_id", "customer_id", "time", "item", "amount"]
 
 Row = dict[str, object]
 
@@ -119,6 +121,12 @@ def customer(rng: random.Random, person: Person) -> Row:
     }
 
 
+def order(number: int, payment: Row) -> Row:
+    return {"order_id": number, "customer_id": payment["user_id"]} | {
+        c: payment[c] for c in ORDER_COLUMNS[2:]
+    }
+
+
 def by_day(events: list[tuple[datetime, Row]], end: datetime) -> dict[date, list[Row]]:
     days = defaultdict(list)
     for time, row in sorted(events, key=lambda event: event[0]):
@@ -143,8 +151,11 @@ def generate(folder: Path, users: int, last_day: date | None, seed: int) -> None
 
     for name in ("web", "app", "crm"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    for day, rows in by_day([e for p in people for e in web_events(rng, p, start)], end).items():
+    web = by_day([e for p in people for e in web_events(rng, p, start)], end)
+    for day, rows in web.items():
         write_csv(folder / f"web/{day}.csv", WEB_COLUMNS, rows)
+    payments = [row for rows in web.values() for row in rows if row["event"] == "pay"]
+    write_csv(folder / "orders.csv", ORDER_COLUMNS, [order(n, row) for n, row in enumerate(payments, 50001)])
     for day, rows in by_day([e for p in people for e in app_events(rng, p, start)], end).items():
         (folder / f"app/{day}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
