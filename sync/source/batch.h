@@ -2,23 +2,10 @@
  * fit in memory waits in an unnamed temporary file, so a batch can have any size. */
 #pragma once
 
-#include "mapping/config/config.h"
-#include "mapping/input/row.h"
+#include "mapping/timeline/arrival.h"
+#include "sync/spill.h"
 
 typedef struct batch batch;
-
-/* One pass over a file or a part of it, one run of a command, one stream or one request. */
-typedef struct {
-    const source_config *source;
-    /* Which file holds the rows: a number from the source's counter. Rows that a later batch gives under the
-     * same holder add to its counts, so a file read again from the start needs a new one. 0 is for input that
-     * can never grow and has no tail. In a source with `id` it is the rank instead: the greater one wins, so
-     * new bytes and streams take a new number, and reading the same bytes again keeps the old one. */
-    uint64_t holder;
-    bool is_undated;   /* imported tags that got their time from the file or the clock */
-    bool is_piecemeal; /* a few users pushed at a time, rather than a table that comes again and again */
-    bool is_discarded; /* the reading failed: its rows count for nothing */
-} reading;
 
 /* Borrows the configuration. */
 batch *batch_new(const config *c);
@@ -32,3 +19,13 @@ reading *batch_begin_reading(batch *b, const source_config *source);
 ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err);
 /* Takes back the tail that `holder` gave this user in an earlier batch. Harmless if there is none. */
 ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t holder, ts_error *err);
+
+/* The rest is for applying a batch, once every row is in. */
+
+reading *const *batch_readings(const batch *b, size_t *count);
+/* Each payload is an arrival. */
+const spill *batch_rows(const batch *b);
+/* Whether a reading of this source that was kept has anything for the partition. */
+bool batch_touches(const batch *b, const source_config *source, unsigned partition);
+/* Marks the source's readings that are dumps, and gives their distinct times in order, as int64_t. */
+GArray *batch_find_dumps(batch *b, const source_config *source);

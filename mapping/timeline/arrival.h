@@ -1,0 +1,95 @@
+/* An arrival is a row of input, or the withdrawal of one, packed for the trip from its reader to its
+ * timeline. Arrivals last one run, so this packing is not part of the stored format, apart from that of a
+ * value. */
+#pragma once
+
+#include "mapping/config/config.h"
+#include "mapping/input/row.h"
+
+/* One pass over a file or a part of it, one run of a command, one stream or one request. */
+typedef struct {
+    const source_config *source;
+    /* Which file holds the rows: a number from the source's counter. Rows that a later batch gives under the
+     * same holder add to its counts, so a file read again from the start needs a new one. 0 is for input that
+     * can never grow and has no tail. In a source with `id` it is the rank instead: the greater one wins, so
+     * new bytes and streams take a new number, and reading the same bytes again keeps the old one. */
+    uint64_t holder;
+    bool is_undated;   /* imported tags that got their time from the file or the clock */
+    bool is_piecemeal; /* a few users pushed at a time, rather than a table that comes again and again */
+    bool is_discarded; /* the reading failed: its rows count for nothing */
+    /* The batch sets these. */
+    bool is_dump; /* its times are among the source's dumps */
+    uint32_t index;
+} reading;
+
+typedef struct {
+    const reading *from;
+    bool is_withdrawal, is_tail;
+    uint64_t holder; /* of the reading, or of the tail to withdraw */
+    int64_t time_us;
+    uint64_t fingerprint, position;
+    cursor values; /* events: one after another; imported tags: each after its tag's index, to the end */
+} arrival;
+
+void arrival_pack(buffer *out, const reading *from, const input_row *row);
+void arrival_pack_withdrawal(buffer *out, const reading *from, uint64_t holder);
+
+/* An id must tell apart all of a user's events; a row's fingerprint, only those of one microsecond. */
+static inline size_t fingerprint_bytes(const source_config *source)
+{
+    return source->id_count ? 8 : 4;
+}
+
+static inline bool order_of_rows_matters(const source_config *source)
+{
+    return source->id_count || source->kind == SOURCE_TAGS;
+}
+
+enum { ARRIVAL_IS_TAIL = 1, ARRIVAL_IS_WITHDRAWAL = 2, ARRIVAL_FLAG_BITS = 2, VALUE_KIND_BITS = 2 };
+
+static inline arrival arrival_unpack(str packed, reading *const *readings)
+{
+    arrival a = {.values = cursor_of(packed)};
+    const uint64_t head = cursor_varint(&a.values);
+    a.from = readings[head >> ARRIVAL_FLAG_BITS];
+    a.is_tail = head & ARRIVAL_IS_TAIL;
+    a.is_withdrawal = head & ARRIVAL_IS_WITHDRAWAL;
+    a.holder = a.is_withdrawal ? cursor_varint(&a.values) : a.from->holder;
+    if (a.is_withdrawal)
+        return a;
+    a.time_us = (int64_t)cursor_fixed(&a.values, 8);
+    a.fingerprint = a.from->source->id_count ? cursor_fixed(&a.values, 8) : cursor_fixed(&a.values, 4);
+    if (order_of_rows_matters(a.from->source))
+        a.position = cursor_varint(&a.values);
+    return a;
+}
+
+/* A missing value, a number or a string. */
+static inline void value_pack(buffer *out, value v)
+{
+    if (v.kind == VALUE_STRING) {
+        buffer_add_varint(out, (uint64_t)v.size << VALUE_KIND_BITS | VALUE_STRING);
+        buffer_add_str(out, value_str(v));
+        return;
+    }
+    buffer_add_byte(out, (int)v.kind);
+    if (v.kind == VALUE_INTEGER)
+        buffer_add_varint(out, zigzag(v.integer));
+    else if (v.kind == VALUE_DOUBLE)
+        buffer_add_fixed(out, (uint64_t)v.integer, 8);
+}
+
+static inline value value_unpack(cursor *from)
+{
+    const uint64_t head = cursor_varint(from);
+    switch (head & ((1 << VALUE_KIND_BITS) - 1)) {
+    case VALUE_STRING:
+        return value_string(cursor_bytes(from, head >> VALUE_KIND_BITS));
+    case VALUE_INTEGER:
+        return value_integer(unzigzag(cursor_varint(from)));
+    case VALUE_DOUBLE:
+        return (value){.kind = VALUE_DOUBLE, .integer = (int64_t)cursor_fixed(from, 8)};
+    default:
+        return value_missing();
+    }
+}

@@ -1,0 +1,243 @@
+#include "mapping/timeline/catalog.h"
+
+#include "mapping/input/row.h"
+
+static void clear_column(void *item)
+{
+    stored_column *column = item;
+    g_free(column->name);
+    g_free(column->signature);
+}
+
+static void free_source(void *item)
+{
+    stored_source *source = item;
+    g_free(source->name);
+    g_free(source->signature);
+    g_array_unref(source->columns);
+    g_array_unref(source->dumps);
+    g_array_unref(source->column_of_tag);
+    g_free(source);
+}
+
+catalog *catalog_new(const char *store_id)
+{
+    catalog *c = g_new(catalog, 1);
+    *c = (catalog){.store_id = g_strdup(store_id),
+                   .definitions = g_strdup(""),
+                   .trimmed_until_us = INT64_MIN,
+                   .sources = g_ptr_array_new_with_free_func(free_source)};
+    return c;
+}
+
+void catalog_free(catalog *c)
+{
+    if (!c)
+        return;
+    g_free(c->store_id);
+    g_free(c->definitions);
+    g_ptr_array_unref(c->sources);
+    g_free(c);
+}
+
+stored_source *catalog_append_source(catalog *c, const char *name, const char *signature, uint64_t number)
+{
+    stored_source *source = g_new(stored_source, 1);
+    *source = (stored_source){.name = g_strdup(name),
+                              .signature = g_strdup(signature),
+                              .number = number,
+                              .columns = g_array_new(FALSE, FALSE, sizeof(stored_column)),
+                              .dumps = g_array_new(FALSE, FALSE, sizeof(dump)),
+                              .column_of_tag = g_array_new(FALSE, FALSE, sizeof(size_t))};
+    g_array_set_clear_func(source->columns, clear_column);
+    g_ptr_array_add(c->sources, source);
+    return source;
+}
+
+void stored_source_append_column(stored_source *source, const char *name, const char *signature,
+                                 value_kind type, bool is_dropped)
+{
+    const stored_column column = {g_strdup(name), g_strdup(signature), type, is_dropped, NO_SLOT};
+    g_array_append_val(source->columns, column);
+}
+
+void stored_source_append_dump(stored_source *source, int64_t time_us, bool is_complete)
+{
+    const size_t count = source->dumps->len;
+    const dump added = {
+        time_us, count ? MAX(time_us, source_dump(source, count - 1)->latest_yet_us) : time_us, is_complete};
+    g_array_append_val(source->dumps, added);
+}
+
+stored_source *catalog_find(const catalog *c, const char *name)
+{
+    for (size_t i = 0; i < c->sources->len; i++)
+        if (g_str_equal(catalog_source(c, i)->name, name))
+            return catalog_source(c, i);
+    return NULL;
+}
+
+static stored_column *find_field(const stored_source *source, const char *name)
+{
+    for (size_t i = ROW_FIRST_FIELD; i < source->columns->len; i++)
+        if (!source_column(source, i)->is_dropped && g_str_equal(source_column(source, i)->name, name))
+            return source_column(source, i);
+    return NULL;
+}
+
+source_change catalog_compare(const catalog *c, const config *next, const source_config *source)
+{
+    const stored_source *stored = catalog_find(c, source->name);
+    if (!stored)
+        return SOURCE_NEW;
+    if (!g_str_equal(stored->signature, source->signature))
+        return SOURCE_REPLACED;
+    bool gains = c->keep_us && (!next->keep_us || next->keep_us > c->keep_us);
+    for (size_t i = 0; source->kind == SOURCE_EVENTS && i < source->field_count; i++) {
+        const stored_column *column = find_field(stored, source->fields[i].name);
+        if (column && !g_str_equal(column->signature, source->fields[i].signature))
+            return SOURCE_REPLACED;
+        gains |= !column;
+    }
+    return gains ? SOURCE_GAINS_DATA : SOURCE_SAME;
+}
+
+void catalog_demand_sweep(catalog *c)
+{
+    c->sweep = ++c->revision;
+}
+
+void catalog_empty_source(catalog *c, stored_source *source)
+{
+    catalog_demand_sweep(c);
+    source->number = c->revision;
+    g_array_set_size(source->columns, 0);
+    g_array_set_size(source->dumps, 0);
+}
+
+static void bind_fields(stored_source *stored)
+{
+    if (!stored->columns->len) {
+        stored_source_append_column(stored, "event", "", VALUE_STRING, false);
+        stored_source_append_column(stored, "session", "", VALUE_STRING, false);
+    }
+    for (size_t i = 0; i < stored->columns->len; i++)
+        source_column(stored, i)->slot = i < ROW_FIRST_FIELD ? SLOT_EVENT + i : NO_SLOT;
+    for (size_t i = 0; i < stored->config->field_count; i++) {
+        const source_field *field = &stored->config->fields[i];
+        if (!find_field(stored, field->name))
+            stored_source_append_column(stored, field->name, field->signature, field->type, false);
+        find_field(stored, field->name)->slot = field->slot;
+    }
+    for (size_t i = 0; i < stored->columns->len; i++)
+        source_column(stored, i)->is_dropped = source_column(stored, i)->slot == NO_SLOT;
+}
+
+static void bind_tag(stored_source *stored, size_t column, size_t tag_index)
+{
+    for (const size_t none = NO_SLOT; stored->column_of_tag->len <= tag_index;)
+        g_array_append_val(stored->column_of_tag, none);
+    g_array_index(stored->column_of_tag, size_t, tag_index) = column;
+    source_column(stored, column)->slot = tag_index;
+}
+
+static ts_status bind_tags(stored_source *stored, config *next, ts_error *err)
+{
+    g_array_set_size(stored->column_of_tag, 0);
+    for (size_t i = 0; i < stored->columns->len; i++) {
+        size_t index = 0;
+        if (config_import_tag(next, str_of(source_column(stored, i)->name), &index, err) != TS_OK) {
+            error_prefix(err, "source %s has already imported a tag that the configuration clashes with: ",
+                         stored->name);
+            error_hint(err, "rename the defined tag, or run: tagsync reset --yes --source %s", stored->name);
+            return err->status = TS_ERR_CONFIG;
+        }
+        bind_tag(stored, i, index);
+    }
+    return TS_OK;
+}
+
+static void adopt_source(catalog *c, const config *next, const source_config *source)
+{
+    const source_change change = catalog_compare(c, next, source);
+    stored_source *stored =
+        change == SOURCE_NEW ? catalog_append_source(c, source->name, "", 0) : catalog_find(c, source->name);
+    if (change == SOURCE_NEW || change == SOURCE_REPLACED) {
+        catalog_empty_source(c, stored);
+        g_free(stored->signature);
+        stored->signature = g_strdup(source->signature);
+    }
+    c->is_settling |= change == SOURCE_REPLACED;
+    stored->config = source;
+    stored->first_new_dump = stored->dumps->len;
+}
+
+static int by_config_order(const void *a, const void *b)
+{
+    const stored_source *const *left = a, *const *right = b;
+    return COMPARE((*left)->config->index, (*right)->config->index);
+}
+
+ts_status catalog_adopt(catalog *c, config *next, ts_error *err)
+{
+    for (size_t i = 0; i < c->sources->len; i++)
+        catalog_source(c, i)->config = NULL;
+    for (size_t i = 0; i < next->source_count; i++)
+        adopt_source(c, next, &next->sources[i]);
+    for (guint i = c->sources->len; i--;)
+        if (!catalog_source(c, i)->config)
+            g_ptr_array_remove_index(c->sources, i);
+    g_ptr_array_sort(c->sources, by_config_order);
+
+    if (!g_str_equal(c->definitions, next->definitions)) {
+        g_free(c->definitions);
+        c->definitions = g_strdup(next->definitions);
+        catalog_demand_sweep(c);
+    }
+    c->keep_us = next->keep_us;
+    c->config = next;
+    for (size_t i = 0; i < c->sources->len; i++) {
+        if (next->sources[i].kind == SOURCE_EVENTS)
+            bind_fields(catalog_source(c, i));
+        else
+            TRY(bind_tags(catalog_source(c, i), next, err));
+    }
+    return TS_OK;
+}
+
+void catalog_add_tag(catalog *c, stored_source *source, size_t tag_index)
+{
+    if (tag_index < source->column_of_tag->len &&
+        g_array_index(source->column_of_tag, size_t, tag_index) != NO_SLOT)
+        return;
+    const tag *added = &c->config->tags[tag_index];
+    stored_source_append_column(source, added->name, "", added->type, false);
+    bind_tag(source, source->columns->len - 1, tag_index);
+    c->revision++;
+}
+
+void catalog_add_dumps(catalog *c, stored_source *source, const GArray *times)
+{
+    source->first_new_dump = source->dumps->len;
+    for (size_t i = 0; i < times->len; i++)
+        stored_source_append_dump(source, g_array_index(times, int64_t, i), !source->config->snapshot);
+    c->revision += times->len;
+}
+
+void catalog_complete_dumps(catalog *c, stored_source *source)
+{
+    for (size_t i = source->first_new_dump; i < source->dumps->len; i++) {
+        if (!source_dump(source, i)->is_complete)
+            catalog_demand_sweep(c);
+        source_dump(source, i)->is_complete = true;
+    }
+}
+
+void catalog_skip_to(catalog *c, uint64_t revision)
+{
+    for (; c->revision < revision; c->revision++)
+        for (size_t i = 0; i < c->sources->len; i++)
+            if (catalog_source(c, i)->config->kind == SOURCE_TAGS)
+                stored_source_append_dump(catalog_source(c, i), INT64_MIN, false);
+    catalog_demand_sweep(c);
+}

@@ -1,0 +1,94 @@
+/* What a store needs, besides the records, to make sense of them: the definitions, and the numbers that
+ * records use for sources, columns and dumps. A number is never given out twice. */
+#pragma once
+
+#include "mapping/config/config.h"
+
+enum { STORE_FORMAT = 1 };
+#define NO_SLOT SIZE_MAX
+
+typedef struct {
+    char *name, *signature;
+    value_kind type;
+    bool is_dropped; /* a field that the configuration no longer has; records shed it as they are rewritten */
+    size_t slot;     /* of events, or the index of an imported tag; NO_SLOT if dropped */
+} stored_column;
+
+/* A table of imported tags whose rows share one time. Users refer to runs of dumps by position, which is why
+ * a table that comes again unchanged takes no more room. */
+typedef struct {
+    int64_t time_us;       /* INT64_MIN for one that was lost */
+    int64_t latest_yet_us; /* the greatest time up to this position */
+    bool is_complete;      /* every row is in, so that a user's absence from a snapshot means something */
+} dump;
+
+typedef struct {
+    char *name, *signature;
+    uint64_t number;
+    GArray *columns; /* stored_column; for events, the event and the session come first */
+    GArray *dumps;
+    /* Set by catalog_adopt. */
+    const source_config *config;
+    GArray *column_of_tag; /* size_t by tag index */
+    size_t first_new_dump; /* those from here on came with the batch at hand, in order of time */
+} stored_source;
+
+typedef struct {
+    char *store_id, *definitions;
+    int64_t keep_us;
+    uint64_t revision; /* grows with every change, and by one at least for each dump */
+    uint64_t sweep;    /* everyone computed before this revision must be computed again */
+    bool is_settling;  /* a source is being replaced, so computing would drop events not yet read again */
+    int64_t trimmed_until_us; /* INT64_MIN if `keep` has dropped nothing */
+    GPtrArray *sources;       /* stored_source; after catalog_adopt, in the order of config->sources */
+    config *config;           /* borrowed; set by catalog_adopt */
+} catalog;
+
+catalog *catalog_new(const char *store_id);
+void catalog_free(catalog *c); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(catalog, catalog_free)
+ts_status catalog_parse(str json, catalog **out, ts_error *err);
+/* The caller frees it with g_free. */
+char *catalog_format(const catalog *c);
+
+stored_source *catalog_find(const catalog *c, const char *name); /* NULL if there is none */
+
+typedef enum { SOURCE_SAME, SOURCE_NEW, SOURCE_GAINS_DATA, SOURCE_REPLACED } source_change;
+
+/* What adopting `next` would mean for one of its sources. */
+source_change catalog_compare(const catalog *c, const config *next, const source_config *source);
+/* Takes the definitions of `next`, and binds the stored numbers to its slots and tags. `next` gains the
+ * imported tags that the catalog knows. */
+ts_status catalog_adopt(catalog *c, config *next, ts_error *err);
+/* Disowns all that the source has stored, and gives it a new number. */
+void catalog_empty_source(catalog *c, stored_source *source);
+void catalog_add_tag(catalog *c, stored_source *source, size_t tag);
+/* `times` are distinct int64_t in order. */
+void catalog_add_dumps(catalog *c, stored_source *source, const GArray *times);
+/* Completes the dumps from first_new_dump on. */
+void catalog_complete_dumps(catalog *c, stored_source *source);
+/* Records were written under later revisions than this catalog has seen, so it must have gone back in time.
+ */
+void catalog_skip_to(catalog *c, uint64_t revision);
+void catalog_demand_sweep(catalog *c);
+
+/* For catalog_json.c. */
+stored_source *catalog_append_source(catalog *c, const char *name, const char *signature, uint64_t number);
+void stored_source_append_column(stored_source *source, const char *name, const char *signature,
+                                 value_kind type, bool is_dropped);
+void stored_source_append_dump(stored_source *source, int64_t time_us, bool is_complete);
+
+static inline stored_source *catalog_source(const catalog *c, size_t index)
+{
+    return g_ptr_array_index(c->sources, index);
+}
+
+static inline stored_column *source_column(const stored_source *source, size_t index)
+{
+    return &g_array_index(source->columns, stored_column, index);
+}
+
+static inline dump *source_dump(const stored_source *source, size_t position)
+{
+    return &g_array_index(source->dumps, dump, position);
+}

@@ -1,0 +1,97 @@
+/* The catalog as the store keeps it. */
+#include "mapping/timeline/catalog.h"
+
+static json_t *source_json(const stored_source *source)
+{
+    json_t *columns = json_array(), *dumps = json_array();
+    for (size_t i = 0; i < source->columns->len; i++) {
+        const stored_column *column = source_column(source, i);
+        json_array_append_new(columns, json_pack("[ssib]", column->name, column->signature, (int)column->type,
+                                                 column->is_dropped));
+    }
+    for (size_t i = 0; i < source->dumps->len; i++)
+        json_array_append_new(dumps, json_pack("[Ib]", (json_int_t)source_dump(source, i)->time_us,
+                                               source_dump(source, i)->is_complete));
+    return json_pack("{ss ss sI so so}", "name", source->name, "signature", source->signature, "number",
+                     (json_int_t)source->number, "columns", columns, "dumps", dumps);
+}
+
+char *catalog_format(const catalog *c)
+{
+    json_t *sources = json_array();
+    for (size_t i = 0; i < c->sources->len; i++)
+        json_array_append_new(sources, source_json(catalog_source(c, i)));
+    json_auto_t *root =
+        json_pack("{si ss ss sI sI sI sb sI so}", "format", STORE_FORMAT, "store_id", c->store_id,
+                  "definitions", c->definitions, "keep_us", (json_int_t)c->keep_us, "revision",
+                  (json_int_t)c->revision, "sweep", (json_int_t)c->sweep, "settling", c->is_settling,
+                  "trimmed_until_us", (json_int_t)c->trimmed_until_us, "sources", sources);
+    return json_dumps(root, JSON_COMPACT);
+}
+
+static bool read_source(catalog *c, json_t *object)
+{
+    const char *name = NULL, *signature = NULL;
+    json_int_t number = 0, time_us = 0;
+    json_t *columns = NULL, *dumps = NULL;
+    if (json_unpack(object, "{ss ss sI so so}", "name", &name, "signature", &signature, "number", &number,
+                    "columns", &columns, "dumps", &dumps))
+        return false;
+    stored_source *source = catalog_append_source(c, name, signature, (uint64_t)number);
+    int type = 0, flag = 0;
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        if (json_unpack(json_array_get(columns, i), "[ssib]", &name, &signature, &type, &flag))
+            return false;
+        stored_source_append_column(source, name, signature, (value_kind)type, flag);
+    }
+    for (size_t i = 0; i < json_array_size(dumps); i++) {
+        if (json_unpack(json_array_get(dumps, i), "[Ib]", &time_us, &flag))
+            return false;
+        stored_source_append_dump(source, time_us, flag);
+    }
+    return true;
+}
+
+static catalog *read_catalog(json_t *root)
+{
+    const char *store_id = NULL, *definitions = NULL;
+    json_int_t keep_us = 0, revision = 0, sweep = 0, trimmed_until_us = 0;
+    int is_settling = 0;
+    json_t *sources = NULL;
+    if (json_unpack(root, "{ss ss sI sI sI sb sI so}", "store_id", &store_id, "definitions", &definitions,
+                    "keep_us", &keep_us, "revision", &revision, "sweep", &sweep, "settling", &is_settling,
+                    "trimmed_until_us", &trimmed_until_us, "sources", &sources))
+        return NULL;
+    g_autoptr(catalog) c = catalog_new(store_id);
+    g_free(c->definitions);
+    c->definitions = g_strdup(definitions);
+    c->keep_us = keep_us;
+    c->revision = (uint64_t)revision;
+    c->sweep = (uint64_t)sweep;
+    c->is_settling = is_settling;
+    c->trimmed_until_us = trimmed_until_us;
+    for (size_t i = 0; i < json_array_size(sources); i++)
+        if (!read_source(c, json_array_get(sources, i)))
+            return NULL;
+    return g_steal_pointer(&c);
+}
+
+ts_status catalog_parse(str json, catalog **out, ts_error *err)
+{
+    json_auto_t *root = json_loadb(json.data, json.size, 0, NULL);
+    const json_int_t format = json_integer_value(json_object_get(root, "format"));
+    *out = NULL;
+    if (format > STORE_FORMAT) {
+        error_describe(err, TS_ERR_REFUSED,
+                       "the store has format %lld, and this tagsync reads up to format %d", format,
+                       STORE_FORMAT);
+        error_hint(err, "upgrade tagsync");
+        return TS_ERR_REFUSED;
+    }
+    *out = read_catalog(root);
+    if (*out)
+        return TS_OK;
+    error_describe(err, TS_ERR_REFUSED, "the store's catalog in Redis is damaged");
+    error_hint(err, "restore Redis from a backup, or start over with: tagsync reset --yes");
+    return TS_ERR_REFUSED;
+}

@@ -1,0 +1,194 @@
+/* Reads a track of imported values at a clock, drops what is no longer wanted, and packs it. */
+#include "mapping/timeline/imports.h"
+
+static void offer(sighting *best, sighting found, int64_t clock_us, int64_t *next_us)
+{
+    if (found.time_us > clock_us)
+        *next_us = MIN(*next_us, found.time_us);
+    else if (!best->entry || found.time_us > best->time_us ||
+             (found.time_us == best->time_us && found.order >= best->order))
+        *best = found;
+}
+
+static void offer_entry(const track *t, const import_entry *e, sighting *best, int64_t clock_us,
+                        int64_t *next_us)
+{
+    if (!e->dump_count)
+        offer(best, (sighting){e, e->time_us, 2 * (uint64_t)e->first_dump}, clock_us, next_us);
+    for (uint64_t i = e->dump_count; i--;) {
+        const uint64_t position = e->first_dump + i * e->dump_stride;
+        if (position >= t->source->dumps->len || source_dump(t->source, position)->time_us == INT64_MIN)
+            continue;
+        const dump *d = source_dump(t->source, position);
+        if (best->entry && d->latest_yet_us < best->time_us)
+            break; /* dumps mostly come in order, which ends this loop at once */
+        offer(best, (sighting){e, d->time_us, 2 * position + 1}, clock_us, next_us);
+    }
+}
+
+sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us)
+{
+    const size_t first = *at;
+    sighting best = {0};
+    for (; *at < t->entries.count && t->entries.items[*at].column == t->entries.items[first].column; ++*at)
+        offer_entry(t, &t->entries.items[*at], &best, clock_us, next_us);
+    return best;
+}
+
+/* Values older than the newest whole snapshot are no longer in the table. */
+static int64_t table_time(const stored_source *source, int64_t clock_us, int64_t *next_us)
+{
+    int64_t newest_us = INT64_MIN;
+    for (size_t i = source->config->snapshot ? source->dumps->len : 0; i--;) {
+        const dump *d = source_dump(source, i);
+        if (d->latest_yet_us <= newest_us)
+            break;
+        if (d->is_complete && d->time_us > clock_us)
+            *next_us = MIN(*next_us, d->time_us);
+        else if (d->is_complete)
+            newest_us = MAX(newest_us, d->time_us);
+    }
+    return newest_us;
+}
+
+typedef struct {
+    size_t tag;
+    sighting seen;
+} current_value;
+
+static int by_tag_then_time(const void *a, const void *b)
+{
+    const current_value *x = a, *y = b;
+    if (x->tag != y->tag)
+        return COMPARE(x->tag, y->tag);
+    return x->seen.time_us != y->seen.time_us ? COMPARE(x->seen.time_us, y->seen.time_us)
+                                              : COMPARE(x->seen.order, y->seen.order);
+}
+
+bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values, int64_t *due_us)
+{
+    if (!t->imports)
+        return false;
+    size_t room = 0, count = 0, sources = 0;
+    for (size_t i = 0; i < t->imports->track_count; i++)
+        room += MIN(t->imports->tracks[i].entries.count, t->imports->tracks[i].source->columns->len);
+    current_value *current = ARENA_NEW(t->scratch, current_value, room);
+    for (size_t i = 0; i < t->imports->track_count; i++) {
+        const track *from = &t->imports->tracks[i];
+        const int64_t table_us = from->entries.count ? table_time(from->source, clock_us, due_us) : 0;
+        sources += from->entries.count > 0;
+        for (size_t at = 0; at < from->entries.count;) {
+            sighting seen = imports_winner(from, &at, clock_us, due_us);
+            seen.order = i; /* between sources, the later name wins a tie */
+            if (seen.entry && seen.time_us >= table_us && seen.entry->column < from->source->columns->len)
+                current[count++] =
+                    (current_value){source_column(from->source, seen.entry->column)->slot, seen};
+        }
+    }
+    if (sources > 1)
+        qsort(current, count, sizeof *current, by_tag_then_time);
+    bool has_any = false;
+    for (size_t i = 0; i < count; i++) {
+        const value v = current[i].seen.entry->value;
+        if (v.kind != VALUE_MISSING && (i + 1 == count || current[i + 1].tag != current[i].tag)) {
+            values[current[i].tag] = v;
+            has_any = true;
+        }
+    }
+    return has_any;
+}
+
+static bool is_seen_after(const track *t, const import_entry *e, int64_t time_us)
+{
+    sighting unused = {0};
+    int64_t next_us = NEVER_US;
+    offer_entry(t, e, &unused, time_us, &next_us);
+    return next_us != NEVER_US;
+}
+
+static bool keep_only(track *t, size_t kept)
+{
+    const bool drops = kept < t->entries.count;
+    t->entries.count = kept;
+    return drops;
+}
+
+bool imports_withdraw_tail(track *t, uint64_t holder)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < t->entries.count; i++)
+        if (!holder || t->entries.items[i].tail_holder != holder)
+            t->entries.items[kept++] = t->entries.items[i];
+    return keep_only(t, kept);
+}
+
+bool imports_erase(track *t, int64_t erased_us)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < t->entries.count; i++)
+        if (is_seen_after(t, &t->entries.items[i], erased_us))
+            t->entries.items[kept++] = t->entries.items[i];
+    return keep_only(t, kept);
+}
+
+bool imports_trim(track *t, int64_t until_us)
+{
+    size_t kept = 0;
+    for (size_t i = 0, end = 0; i < t->entries.count;) {
+        int64_t unused_us = NEVER_US;
+        const import_entry *winner = imports_winner(t, &end, until_us, &unused_us).entry;
+        const bool may_be_withdrawn = winner && winner->tail_holder;
+        for (; i < end; i++)
+            if (may_be_withdrawn || &t->entries.items[i] == winner ||
+                is_seen_after(t, &t->entries.items[i], until_us))
+                t->entries.items[kept++] = t->entries.items[i];
+    }
+    return keep_only(t, kept);
+}
+
+enum { IS_UNDATED = 1, HAS_TAIL = 2, REPEATS_WHEN = 4, FLAG_BITS = 3 };
+
+static bool is_given_alike(const import_entry *a, const import_entry *b)
+{
+    return a->first_dump == b->first_dump && a->dump_count == b->dump_count &&
+           a->dump_stride == b->dump_stride && a->time_us == b->time_us;
+}
+
+void imports_pack(const track *t, buffer *out)
+{
+    const import_entry *previous = &(import_entry){0};
+    for (const import_entry *e = t->entries.items; e < t->entries.items + t->entries.count; previous = e++) {
+        const bool repeats = is_given_alike(e, previous);
+        buffer_add_varint(out, (uint64_t)(e->column - previous->column) << FLAG_BITS |
+                                   (repeats ? REPEATS_WHEN : 0) | (e->tail_holder ? HAS_TAIL : 0) |
+                                   (e->is_undated ? IS_UNDATED : 0));
+        if (!repeats) {
+            buffer_add_varint(out, e->first_dump);
+            buffer_add_varint(out, e->dump_count);
+            buffer_add_varint(out, e->dump_count ? e->dump_stride : zigzag(e->time_us));
+        }
+        if (e->tail_holder)
+            buffer_add_varint(out, e->tail_holder);
+        value_pack(out, e->value);
+    }
+}
+
+bool imports_unpack(track *t, str packed)
+{
+    cursor from = cursor_of(packed);
+    for (import_entry e = {0}; cursor_left(&from); *VECTOR_PUSH(&t->entries) = e) {
+        const uint64_t head = cursor_varint(&from);
+        e.column += (uint32_t)(head >> FLAG_BITS);
+        e.is_undated = head & IS_UNDATED;
+        if (!(head & REPEATS_WHEN)) {
+            e.first_dump = (uint32_t)cursor_varint(&from);
+            e.dump_count = (uint32_t)cursor_varint(&from);
+            const uint64_t last = cursor_varint(&from);
+            e.dump_stride = e.dump_count ? (uint32_t)last : 0;
+            e.time_us = e.dump_count ? 0 : unzigzag(last);
+        }
+        e.tail_holder = head & HAS_TAIL ? cursor_varint(&from) : 0;
+        e.value = value_unpack(&from);
+    }
+    return !from.failed;
+}

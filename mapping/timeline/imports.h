@@ -1,0 +1,25 @@
+/* Imported tags: dated values, of which the latest wins, and at equal times the one that was read last. */
+#pragma once
+
+#include "mapping/timeline/record.h"
+
+/* `arrivals` are rows of the track's source, which it may reorder. Returns how many changed something. */
+size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count);
+/* Each returns whether it dropped anything. */
+bool imports_withdraw_tail(track *t, uint64_t holder);
+bool imports_trim(track *t, int64_t until_us);
+bool imports_erase(track *t, int64_t erased_us);
+
+void imports_pack(const track *t, buffer *out);
+bool imports_unpack(track *t, str packed);
+
+/* The latest time, up to a clock, at which an entry was given. */
+typedef struct {
+    const import_entry *entry; /* NULL if it had not been yet */
+    int64_t time_us;
+    uint64_t order; /* of reading */
+} sighting;
+
+/* The sighting that wins among the entries of one column, from *at on. Moves *at past them, and lowers
+ * *next_us to the first sighting after the clock. */
+sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us);

@@ -1,0 +1,78 @@
+/* Deals a user's arrivals out to their tracks, and accounts for each. */
+#include "mapping/timeline/imports.h"
+#include "mapping/timeline/rows.h"
+
+typedef struct {
+    arrival *imports; /* kept until all of a source's are known */
+    size_t import_count, accepted;
+} dealt;
+
+static void deal(record *r, arrival *a, dealt *d, size_t most)
+{
+    track *t = &r->tracks[a->from->source->index];
+    t->has_arrivals = true;
+    if (a->is_withdrawal) {
+        rows_withdraw_tail(r, t, a->holder);
+        r->is_changed |= imports_withdraw_tail(t, a->holder);
+        return;
+    }
+    d->accepted++;
+    if (a->from->source->kind == SOURCE_EVENTS) {
+        rows_add(r, t, a);
+        return;
+    }
+    if (!d->imports)
+        d->imports = ARENA_NEW(&r->memory, arrival, most);
+    d->imports[d->import_count++] = *a;
+}
+
+static size_t merge_imports(record *r, track *t, dealt *d)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < d->import_count; i++) {
+        const arrival a = d->imports[i];
+        if (a.from->source == t->source->config) {
+            d->imports[i] = d->imports[count];
+            d->imports[count++] = a;
+        }
+    }
+    return count ? imports_merge(r, t, d->imports, count) : 0;
+}
+
+static size_t count_events(const record *r)
+{
+    size_t count = 0;
+    for (const track *t = r->tracks; t < r->tracks + r->track_count; t++)
+        for (size_t i = 0; i < t->rows.count; i++)
+            count += t->rows.items[i].copies;
+    return count;
+}
+
+merge_counts record_merge(record *r, const str *arrivals, size_t count, reading *const *readings,
+                          int64_t erased_us)
+{
+    merge_counts counts = {0};
+    dealt d = {0};
+    for (size_t i = 0; i < count; i++) {
+        arrival a = arrival_unpack(arrivals[i], readings);
+        if (a.from->is_discarded)
+            continue;
+        if (!a.is_withdrawal && a.time_us <= erased_us)
+            counts.erased_rows++;
+        else
+            deal(r, &a, &d, count);
+    }
+    for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
+        if (t->has_arrivals)
+            counts.new_rows +=
+                t->source->config->kind == SOURCE_EVENTS ? rows_merge(r, t) : merge_imports(r, t, &d);
+    counts.repeated_rows = d.accepted - counts.new_rows;
+
+    if (erased_us != NOT_ERASED)
+        record_erase(r, erased_us);
+    if (erased_us != NOT_ERASED && record_is_empty(r))
+        return (merge_counts){.erased_rows = counts.erased_rows + d.accepted};
+    if (counts.new_rows && count_events(r) > USER_MAX_EVENTS)
+        return (merge_counts){.erased_rows = counts.erased_rows, .excess_rows = d.accepted};
+    return counts;
+}

@@ -1,0 +1,129 @@
+#include "mapping/timeline/record.h"
+
+#include "mapping/timeline/imports.h"
+
+record *record_new(const catalog *c)
+{
+    record *r = g_new0(record, 1);
+    r->catalog = c;
+    r->track_count = c->sources->len;
+    r->tracks = g_new0(track, r->track_count);
+    for (size_t i = 0; i < r->track_count; i++)
+        r->tracks[i].source = catalog_source(c, i);
+    r->imports = (import_set){r->tracks, r->track_count};
+    return r;
+}
+
+void record_free(record *r)
+{
+    if (!r)
+        return;
+    for (size_t i = 0; i < r->track_count; i++) {
+        g_free(r->tracks[i].rows.items);
+        g_free(r->tracks[i].entries.items);
+    }
+    g_free(r->tracks);
+    text_table_free(&r->texts);
+    arena_free(&r->memory);
+    buffer_free(&r->scratch);
+    g_free(r);
+}
+
+void record_clear(record *r, str user)
+{
+    enum { KEPT_ROWS = 1 << 16 }; /* a bot's memory is not held for the rest of the run */
+    arena_reset(&r->memory);
+    text_table_clear(&r->texts);
+    for (size_t i = 0; i < r->track_count; i++) {
+        track *t = &r->tracks[i];
+        if (t->rows.capacity > KEPT_ROWS) {
+            g_clear_pointer(&t->rows.items, g_free);
+            t->rows.capacity = 0;
+        }
+        t->rows.count = t->entries.count = 0;
+        t->has_arrivals = false;
+        text_table_append(&r->texts, str_of(t->source->name));
+    }
+    r->is_changed = false;
+    r->view = (timeline){.user = user, .texts = &r->texts, .scratch = &r->memory};
+}
+
+bool record_is_empty(const record *r)
+{
+    for (size_t i = 0; i < r->track_count; i++)
+        if (r->tracks[i].rows.count || r->tracks[i].entries.count)
+            return false;
+    return true;
+}
+
+static void drop_rows_until(record *r, track *t, int64_t until_us)
+{
+    size_t old = 0;
+    while (old < t->rows.count && t->rows.items[old].time_us <= until_us)
+        old++;
+    if (!old)
+        return;
+    t->rows.count -= old;
+    memmove(t->rows.items, t->rows.items + old, t->rows.count * sizeof *t->rows.items);
+    r->is_changed = true;
+}
+
+void record_trim(record *r, int64_t until_us)
+{
+    for (size_t i = 0; i < r->track_count; i++) {
+        drop_rows_until(r, &r->tracks[i], until_us);
+        r->is_changed |= imports_trim(&r->tracks[i], until_us);
+    }
+}
+
+void record_erase(record *r, int64_t erased_us)
+{
+    bool is_active_again = false;
+    for (size_t i = 0; i < r->track_count; i++) {
+        track *t = &r->tracks[i];
+        drop_rows_until(r, t, erased_us);
+        r->is_changed |= imports_erase(t, erased_us);
+        is_active_again |= t->rows.count > 0;
+        for (size_t k = 0; k < t->entries.count; k++)
+            is_active_again |= !t->entries.items[k].is_undated;
+    }
+    for (size_t i = 0; !is_active_again && i < r->track_count; i++) {
+        r->is_changed |= r->tracks[i].entries.count > 0;
+        r->tracks[i].entries.count = 0;
+    }
+}
+
+/* Merges a track's events into the `count` that are at the start of `events`, from the back. At equal times
+ * the earlier source comes first. */
+static void merge_track(event *events, size_t count, const track *t, size_t added)
+{
+    event *to = events + count + added;
+    for (size_t i = t->rows.count; i--;) {
+        const event_row *row = &t->rows.items[i];
+        while (count && events[count - 1].time_us > row->time_us)
+            *--to = events[--count];
+        for (uint32_t copy = 0; copy < row->copies; copy++)
+            *--to = (event){row->time_us, row->cells, row->cells[SLOT_SESSION]};
+    }
+}
+
+timeline *record_timeline(record *r)
+{
+    size_t *sizes = ARENA_NEW0(&r->memory, size_t, r->track_count);
+    size_t total = 0;
+    r->view.imports = NULL;
+    for (size_t i = 0; i < r->track_count; i++) {
+        for (size_t k = 0; k < r->tracks[i].rows.count; k++)
+            sizes[i] += r->tracks[i].rows.items[k].copies;
+        total += sizes[i];
+        if (r->tracks[i].entries.count)
+            r->view.imports = &r->imports;
+    }
+    r->view.events = ARENA_NEW(&r->memory, event, total);
+    r->view.event_count = 0;
+    for (size_t i = 0; i < r->track_count; i++) {
+        merge_track(r->view.events, r->view.event_count, &r->tracks[i], sizes[i]);
+        r->view.event_count += sizes[i];
+    }
+    return &r->view;
+}

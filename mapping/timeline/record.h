@@ -1,0 +1,111 @@
+/* All that is stored about one user, unpacked so that arrivals can be merged in and a timeline read out.
+ * A record is a workbench for one thread: it is reused from user to user, and then allocates nothing.
+ * docs/architecture.md draws the packed form. */
+#pragma once
+
+#include "mapping/base/vector.h"
+#include "mapping/timeline/arrival.h"
+#include "mapping/timeline/catalog.h"
+
+enum { RECORD_HEADER_BYTES = 24, USER_MAX_EVENTS = 2000000 };
+#define NOT_ERASED INT64_MIN
+
+/* What was last computed from the timeline. */
+typedef struct {
+    int64_t version; /* of the document, or of its deletion */
+    uint64_t digest; /* of the document; 0 when there is none */
+    int64_t due_us;
+} record_header;
+
+/* One distinct row of an event source. */
+typedef struct {
+    int64_t time_us;
+    uint64_t fingerprint;
+    cell *cells;
+    uint32_t holdings; /* a text: which files hold the row how often; see holdings.h */
+    uint32_t copies;   /* how many events it stands for */
+    /* Only while merging. */
+    uint64_t holder, position;
+    uint32_t arrived_in; /* its reading's index plus one; 0 for a stored row */
+    bool is_tail;
+} event_row;
+
+/* A value that a source gave an imported tag, at one time or in a run of evenly spaced dumps. */
+typedef struct {
+    value value;
+    int64_t time_us;      /* if dump_count is 0 */
+    uint64_t tail_holder; /* 0 unless a tail gave it */
+    uint32_t column;
+    uint32_t first_dump; /* if dump_count is 0: how many dumps came before it, for breaking ties */
+    uint32_t dump_count, dump_stride;
+    bool is_undated;
+} import_entry;
+
+/* What one source has stored. */
+typedef struct {
+    const stored_source *source;
+    VECTOR(event_row) rows;       /* by time, then fingerprint */
+    VECTOR(import_entry) entries; /* by column, then in order of arrival */
+    bool has_arrivals;
+} track;
+
+typedef struct import_set {
+    const track *tracks;
+    size_t track_count;
+} import_set;
+
+typedef struct {
+    uint64_t new_rows, repeated_rows, erased_rows, excess_rows;
+} merge_counts;
+
+typedef struct {
+    const catalog *catalog;
+    track *tracks; /* in the order of the catalog's sources */
+    size_t track_count;
+    bool is_changed; /* it no longer packs to the bytes that it was loaded from */
+    text_table texts;
+    arena memory;
+    timeline view;
+    import_set imports;
+    buffer scratch;
+} record;
+
+/* The catalog must have adopted a configuration, and neither may change while the record lives. */
+record *record_new(const catalog *c);
+void record_free(record *r); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(record, record_free)
+
+/* That of no bytes is version 0, no document, never due. */
+record_header record_header_of(str packed);
+void record_header_pack(buffer *out, record_header header);
+
+/* Starts on a user, borrowing both arguments until the next call. `packed` is empty for a new user. */
+ts_status record_load(record *r, str user, str packed, ts_error *err);
+/* Appends what follows the header. */
+void record_pack(record *r, buffer *out);
+bool record_is_empty(const record *r);
+
+/* Merges packed arrivals, which it borrows likewise, leaving out those dated up to `erased_us`. Once for each
+ * load. If they count as excess, they took the user past USER_MAX_EVENTS: load the record again to go on
+ * without them. */
+merge_counts record_merge(record *r, const str *arrivals, size_t count, reading *const *readings,
+                          int64_t erased_us);
+/* Drops all that is dated up to `erased_us`, and undated imports unless the user has been active since. */
+void record_erase(record *r, int64_t erased_us);
+/* Drops events up to `until_us`, and imported values that were already replaced by then. */
+void record_trim(record *r, int64_t until_us);
+/* Valid until the record changes. */
+timeline *record_timeline(record *r);
+
+/* For the files of this folder: cells of a new row, with every slot missing but the source. */
+static inline cell *record_new_cells(record *r, const track *t)
+{
+    const size_t count = r->catalog->config->slot_count;
+    cell *cells = ARENA_NEW(&r->memory, cell, count);
+    for (size_t i = 0; i < count; i++)
+        cells[i] = CELL_MISSING;
+    cells[SLOT_SOURCE] = (cell)(t - r->tracks); /* the sources' names are the first texts */
+    return cells;
+}
+
+void record_clear(record *r, str user);

@@ -1,0 +1,230 @@
+#include "mapping/timeline/rows.h"
+
+#include "mapping/base/sort.h"
+#include "mapping/timeline/holdings.h"
+
+static inline cell unpack_to_cell(record *r, cursor *from)
+{
+    const value v = value_unpack(from);
+    if (v.kind == VALUE_STRING)
+        return text_table_add(&r->texts, value_str(v));
+    return v.kind == VALUE_MISSING ? CELL_MISSING : (cell)v.integer;
+}
+
+void rows_add(record *r, track *t, arrival *a)
+{
+    const source_config *source = t->source->config;
+    cell *cells = record_new_cells(r, t);
+    cells[SLOT_EVENT] = unpack_to_cell(r, &a->values);
+    cells[SLOT_SESSION] = unpack_to_cell(r, &a->values);
+    for (size_t i = 0; i < source->field_count; i++)
+        cells[source->fields[i].slot] = unpack_to_cell(r, &a->values);
+    *VECTOR_PUSH(&t->rows) = (event_row){.time_us = a->time_us,
+                                         .fingerprint = a->fingerprint,
+                                         .cells = cells,
+                                         .holdings = TEXT_NONE,
+                                         .holder = a->holder,
+                                         .position = a->position,
+                                         .arrived_in = a->from->index + 1,
+                                         .is_tail = a->is_tail};
+}
+
+static str holdings_of(const record *r, const event_row *row)
+{
+    return row->holdings == TEXT_NONE ? (str){0} : r->texts.texts[row->holdings];
+}
+
+/* Gives the row the holdings that are in the scratch buffer. */
+static void take_holdings(record *r, event_row *row)
+{
+    const str packed = buffer_str(&r->scratch);
+    uint32_t text = text_table_find(&r->texts, packed);
+    if (text == TEXT_NONE)
+        text = text_table_add(&r->texts, arena_copy(&r->memory, packed));
+    r->is_changed |= text != row->holdings;
+    row->holdings = text;
+    row->copies = holdings_most(packed);
+}
+
+static void set_holding(record *r, event_row *row, holding changed)
+{
+    r->scratch.size = 0;
+    holdings_set(&r->scratch, holdings_of(r, row), changed);
+    take_holdings(r, row);
+}
+
+void rows_withdraw_tail(record *r, track *t, uint64_t holder)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < t->rows.count; i++) {
+        event_row row = t->rows.items[i];
+        const holding h = holdings_find(holdings_of(r, &row), holder);
+        if (h.has_tail)
+            set_holding(r, &row, (holding){holder, h.count ? h.count - 1 : 0, false});
+        if (!h.has_tail || holdings_of(r, &row).size)
+            t->rows.items[kept++] = row;
+    }
+    t->rows.count = kept;
+}
+
+static inline int by_time(const void *a, const void *b)
+{
+    const event_row *x = a, *y = b;
+    if (x->time_us != y->time_us)
+        return x->time_us < y->time_us ? -1 : 1;
+    return x->fingerprint != y->fingerprint ? COMPARE(x->fingerprint, y->fingerprint)
+                                            : COMPARE(x->arrived_in, y->arrived_in);
+}
+
+/* Fingerprints are short, so the kept cells must agree too. One side lacks a field that was added later. */
+static bool is_same_row(const record *r, const event_row *a, const event_row *b)
+{
+    if (a->time_us != b->time_us || a->fingerprint != b->fingerprint)
+        return false;
+    for (size_t i = 0; i < r->catalog->config->slot_count; i++)
+        if (a->cells[i] != b->cells[i] && a->cells[i] != CELL_MISSING && b->cells[i] != CELL_MISSING)
+            return false;
+    return true;
+}
+
+static void fill_in_cells(record *r, event_row *row, const event_row *from)
+{
+    for (size_t i = 0; i < r->catalog->config->slot_count; i++) {
+        if (row->cells[i] == CELL_MISSING && from->cells[i] != CELL_MISSING) {
+            row->cells[i] = from->cells[i];
+            r->is_changed = true;
+        }
+    }
+}
+
+/* Counts the copies of rows[first] that its reading gave, among the rows of the same time and fingerprint,
+ * and moves them next to it. */
+static holding gather_copies(const record *r, event_row *rows, size_t first, size_t count)
+{
+    holding found = {rows[first].holder, 1, rows[first].is_tail};
+    for (size_t i = first + 1; i < count && by_time(&rows[first], &rows[i]) == 0; i++) {
+        if (!is_same_row(r, &rows[first], &rows[i]))
+            continue;
+        const event_row copy = rows[i];
+        rows[i] = rows[first + found.count];
+        rows[first + found.count++] = copy;
+        found.has_tail |= copy.is_tail;
+    }
+    return found;
+}
+
+static event_row *find_merged(const record *r, event_row *rows, size_t merged, const event_row *row)
+{
+    for (; merged && rows[merged - 1].time_us == row->time_us &&
+           rows[merged - 1].fingerprint == row->fingerprint;
+         merged--)
+        if (is_same_row(r, &rows[merged - 1], row))
+            return &rows[merged - 1];
+    return NULL;
+}
+
+static size_t add_copies(record *r, event_row *row, holding arrived)
+{
+    const uint32_t before = row->copies;
+    holding h = holdings_find(holdings_of(r, row), arrived.holder);
+    /* Holder 0 stands for every input that has ended, and remembers only the one that had most. */
+    h.count = arrived.holder ? h.count + arrived.count : MAX(h.count, arrived.count);
+    h.has_tail |= arrived.has_tail;
+    set_holding(r, row, h);
+    return row->copies - before;
+}
+
+static size_t merge_by_content(record *r, track *t)
+{
+    event_row *rows = t->rows.items;
+    sort_nearly_ordered(rows, t->rows.count, sizeof *rows, by_time);
+    size_t merged = 0, added = 0;
+    const event_row *last_single =
+        NULL; /* nearly every row is new and alone, and then held like the last such */
+    for (size_t i = 0; i < t->rows.count;) {
+        if (!rows[i].arrived_in) {
+            rows[merged++] = rows[i++];
+            continue;
+        }
+        const holding arrived = gather_copies(r, rows, i, t->rows.count);
+        event_row *row = find_merged(r, rows, merged, &rows[i]);
+        const bool is_single = !row && arrived.count == 1 && !arrived.has_tail;
+        if (row) {
+            fill_in_cells(r, row, &rows[i]);
+        } else {
+            row = &rows[merged++];
+            *row = rows[i];
+        }
+        if (is_single && last_single && last_single->holder == arrived.holder) {
+            row->holdings = last_single->holdings;
+            added += row->copies = 1;
+        } else {
+            added += add_copies(r, row, arrived);
+        }
+        last_single = is_single ? row : NULL;
+        i += arrived.count;
+    }
+    t->rows.count = merged;
+    return added;
+}
+
+static int by_id_then_rank(const void *a, const void *b)
+{
+    const event_row *x = a, *y = b;
+    if (x->fingerprint != y->fingerprint)
+        return COMPARE(x->fingerprint, y->fingerprint);
+    if (x->holder != y->holder)
+        return COMPARE(x->holder, y->holder);
+    if (x->is_tail != y->is_tail)
+        return COMPARE(x->is_tail, y->is_tail);
+    return x->arrived_in != y->arrived_in ? COMPARE(x->arrived_in, y->arrived_in)
+                                          : COMPARE(x->position, y->position);
+}
+
+/* Whether the row that wins among these, which share an id, says something that the stored winner did not. */
+static bool is_news(const record *r, const event_row *rows, size_t count)
+{
+    const event_row *winner = &rows[count - 1];
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].copies && rows[i].time_us == winner->time_us &&
+            memcmp(rows[i].cells, winner->cells, r->catalog->config->slot_count * sizeof(cell)) == 0)
+            return false;
+    return winner->arrived_in;
+}
+
+/* The last row of an id is the event. While that is a tail, the row that it replaced stays too, with no
+ * copies, to come back if the tail is withdrawn. */
+static size_t merge_by_id(record *r, track *t)
+{
+    event_row *rows = t->rows.items;
+    for (size_t i = 0; i < t->rows.count; i++) {
+        if (rows[i].arrived_in)
+            continue;
+        cursor packed = cursor_of(holdings_of(r, &rows[i]));
+        const holding rank = holdings_next(&packed);
+        rows[i].holder = rank.holder;
+        rows[i].is_tail = rank.has_tail;
+    }
+    sort_nearly_ordered(rows, t->rows.count, sizeof *rows, by_id_then_rank);
+    size_t merged = 0, added = 0;
+    for (size_t first = 0, end = 0; first < t->rows.count; first = end) {
+        size_t settled = first;
+        for (; end < t->rows.count && rows[end].fingerprint == rows[first].fingerprint; end++)
+            settled = rows[end].is_tail ? settled : end;
+        added += is_news(r, rows + first, end - first);
+        for (size_t i = settled; i < end; i++) {
+            r->scratch.size = 0;
+            holdings_append(&r->scratch, (holding){rows[i].holder, i + 1 == end, rows[i].is_tail});
+            rows[merged] = rows[i];
+            take_holdings(r, &rows[merged++]);
+        }
+    }
+    t->rows.count = merged;
+    sort_nearly_ordered(rows, merged, sizeof *rows, by_time);
+    return added;
+}
+
+size_t rows_merge(record *r, track *t)
+{
+    return t->source->config->id_count ? merge_by_id(r, t) : merge_by_content(r, t);
+}

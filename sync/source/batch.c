@@ -1,0 +1,162 @@
+#include "sync/source/batch.h"
+
+#include "sync/parallel.h"
+
+enum { SNAPSHOT_MAX_TIMES = 10000, CACHE_LINE_BYTES = 64 };
+
+typedef struct {
+    reading public; /* first, so that a reading leads back here */
+    _Atomic uint64_t partitions[PARTITIONS / 64];
+    GHashTable *times; /* of imported tags, while it may be a dump; guarded by the batch's lock */
+} tracked_reading;
+
+typedef struct {
+    buffer packed;
+    const reading *last_reading; /* with last_time_us, what was last noted in `times` */
+    int64_t last_time_us;
+    bool has_many_times;
+    char apart[CACHE_LINE_BYTES]; /* keeps threads off each other's cache lines */
+} adder;
+
+struct batch {
+    spill *rows;
+    GPtrArray *readings;
+    GMutex lock;
+    adder adders[PARALLEL_MAX_THREADS];
+};
+
+static void free_reading(void *item)
+{
+    tracked_reading *tracked = item;
+    g_clear_pointer(&tracked->times, g_hash_table_unref);
+    g_free(tracked);
+}
+
+batch *batch_new(const config *c)
+{
+    (void)c;
+    batch *b = g_new0(batch, 1);
+    b->rows = spill_new();
+    b->readings = g_ptr_array_new_with_free_func(free_reading);
+    g_mutex_init(&b->lock);
+    return b;
+}
+
+void batch_free(batch *b)
+{
+    if (!b)
+        return;
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+        buffer_free(&b->adders[i].packed);
+    spill_free(b->rows);
+    g_ptr_array_unref(b->readings);
+    g_mutex_clear(&b->lock);
+    g_free(b);
+}
+
+reading *batch_begin_reading(batch *b, const source_config *source)
+{
+    tracked_reading *tracked = g_new0(tracked_reading, 1);
+    tracked->public = (reading){.source = source, .index = b->readings->len};
+    if (source->kind == SOURCE_TAGS)
+        tracked->times = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_ptr_array_add(b->readings, tracked);
+    return &tracked->public;
+}
+
+static tracked_reading *tracked_at(const batch *b, size_t index)
+{
+    return g_ptr_array_index(b->readings, index);
+}
+
+static ts_status note_time(batch *b, adder *a, const reading *from, int64_t time_us, ts_error *err)
+{
+    if (a->last_reading == from && (a->last_time_us == time_us || a->has_many_times))
+        return TS_OK;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->lock);
+    GHashTable *times = tracked_at(b, from->index)->times;
+    g_hash_table_add(times, g_memdup2(&time_us, sizeof time_us));
+    a->last_reading = from;
+    a->last_time_us = time_us;
+    a->has_many_times = !from->source->snapshot && g_hash_table_size(times) > 1;
+    if (g_hash_table_size(times) <= SNAPSHOT_MAX_TIMES)
+        return TS_OK;
+    error_describe(err, TS_ERR_DATA, "the snapshots of source %s have more than %d different times",
+                   from->source->name, SNAPSHOT_MAX_TIMES);
+    error_hint(err, "with snapshot: true, `time` is when the whole table was taken, not when a row changed");
+    return TS_ERR_DATA;
+}
+
+static ts_status add_packed(batch *b, size_t thread, const reading *from, str user, ts_error *err)
+{
+    const unsigned partition = partition_of(user);
+    _Atomic uint64_t *word = &tracked_at(b, from->index)->partitions[partition / 64];
+    const uint64_t bit = UINT64_C(1) << partition % 64;
+    if (!(atomic_load_explicit(word, memory_order_relaxed) & bit))
+        atomic_fetch_or(word, bit);
+    buffer *packed = &b->adders[thread].packed;
+    const str payload = buffer_str(packed);
+    packed->size = 0;
+    return spill_add_to(b->rows, thread, partition, user, payload, err);
+}
+
+ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err)
+{
+    if (from->source->kind == SOURCE_TAGS)
+        TRY(note_time(b, &b->adders[thread], from, row->time_us, err));
+    arrival_pack(&b->adders[thread].packed, from, row);
+    return add_packed(b, thread, from, row->user, err);
+}
+
+ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t holder, ts_error *err)
+{
+    arrival_pack_withdrawal(&b->adders[0].packed, from, holder);
+    return add_packed(b, 0, from, user, err);
+}
+
+reading *const *batch_readings(const batch *b, size_t *count)
+{
+    *count = b->readings->len;
+    return (reading *const *)b->readings->pdata;
+}
+
+const spill *batch_rows(const batch *b)
+{
+    return b->rows;
+}
+
+bool batch_touches(const batch *b, const source_config *source, unsigned partition)
+{
+    for (size_t i = 0; i < b->readings->len; i++) {
+        const tracked_reading *tracked = tracked_at(b, i);
+        if (tracked->public.source == source && !tracked->public.is_discarded &&
+            tracked->partitions[partition / 64] >> partition % 64 & 1)
+            return true;
+    }
+    return false;
+}
+
+static int by_time(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+GArray *batch_find_dumps(batch *b, const source_config *source)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
+    GArray *times = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (size_t i = 0; source->kind == SOURCE_TAGS && i < b->readings->len; i++) {
+        tracked_reading *tracked = tracked_at(b, i);
+        reading *r = &tracked->public;
+        if (r->source != source || r->is_discarded)
+            continue;
+        r->is_dump = source->snapshot || (!r->is_piecemeal && g_hash_table_size(tracked->times) == 1);
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, tracked->times);
+        for (void *time_us = NULL; r->is_dump && g_hash_table_iter_next(&each, &time_us, NULL);)
+            if (g_hash_table_add(seen, time_us))
+                g_array_append_vals(times, time_us, 1);
+    }
+    g_array_sort(times, by_time);
+    return times;
+}

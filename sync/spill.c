@@ -1,0 +1,253 @@
+/* Each thread fills one small buffer for each partition, and appends it to the file as a chunk when it is
+ * full. A pair is the user and the payload, each after its size, and never straddles two chunks. */
+#include "sync/spill.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "mapping/base/buffer.h"
+#include "mapping/base/text_table.h"
+#include "mapping/base/vector.h"
+#include "sync/parallel.h"
+
+enum { CHUNK_BYTES = 32 << 10, SLICE_BYTES = 24 << 20 };
+
+typedef struct {
+    uint64_t offset;
+    size_t size;
+} chunk;
+
+struct spill {
+    buffer open[PARALLEL_MAX_THREADS][PARTITIONS];
+    GMutex lock; /* guards the rest */
+    VECTOR(chunk) written[PARTITIONS];
+    int file;
+    uint64_t file_size;
+};
+
+static const char *temporary_folder(void)
+{
+    const char *chosen = g_getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/var/tmp";
+}
+
+static ts_status fail_on_file(const char *verb, ts_error *err)
+{
+    error_describe_errno(err, "cannot %s a temporary file in %s", verb, temporary_folder());
+    error_hint(err, "set TMPDIR to a folder with as much free space as the new input takes");
+    return TS_ERR_SYSTEM;
+}
+
+ts_status spill_temporary_file(int *descriptor, ts_error *err)
+{
+    g_autofree char *path = g_build_filename(temporary_folder(), "tagsync-XXXXXX", NULL);
+    *descriptor = mkostemp(path, O_CLOEXEC);
+    if (*descriptor < 0)
+        return fail_on_file("create", err);
+    unlink(path);
+    return TS_OK;
+}
+
+spill *spill_new(void)
+{
+    spill *s = g_new0(spill, 1);
+    g_mutex_init(&s->lock);
+    s->file = -1;
+    return s;
+}
+
+void spill_free(spill *s)
+{
+    if (!s)
+        return;
+    for (size_t p = 0; p < PARTITIONS; p++) {
+        for (size_t thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
+            buffer_free(&s->open[thread][p]);
+        g_free(s->written[p].items);
+    }
+    if (s->file >= 0)
+        close(s->file);
+    g_mutex_clear(&s->lock);
+    g_free(s);
+}
+
+static ts_status place_chunk(spill *s, unsigned partition, chunk *placed, ts_error *err)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&s->lock);
+    if (s->file < 0)
+        TRY(spill_temporary_file(&s->file, err));
+    enum { PAGE_BYTES = 4096 }; /* threads that share no page do not wait for each other's writes */
+    placed->offset = s->file_size;
+    s->file_size += (placed->size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    *VECTOR_PUSH(&s->written[partition]) = *placed;
+    return TS_OK;
+}
+
+static ts_status write_chunk(spill *s, unsigned partition, buffer *full, ts_error *err)
+{
+    chunk placed = {.size = full->size};
+    TRY(place_chunk(s, partition, &placed, err));
+    for (size_t done = 0; done < full->size;) {
+        const ssize_t written =
+            pwrite(s->file, full->data + done, full->size - done, (off_t)(placed.offset + done));
+        if (written < 0)
+            return fail_on_file("write", err);
+        done += (size_t)written;
+    }
+    full->size = 0;
+    if (full->capacity > 2 * (size_t)CHUNK_BYTES)
+        buffer_free(full);
+    return TS_OK;
+}
+
+ts_status spill_add_to(spill *s, size_t thread, unsigned partition, str user, str payload, ts_error *err)
+{
+    buffer *open = &s->open[thread][partition];
+    if (G_UNLIKELY(open->size &&
+                   open->size + user.size + payload.size + 2 * (size_t)VARINT_MAX_BYTES > CHUNK_BYTES))
+        TRY(write_chunk(s, partition, open, err));
+    buffer_add_sized(open, user);
+    buffer_add_sized(open, payload);
+    return TS_OK;
+}
+
+ts_status spill_add(spill *s, size_t thread, str user, str payload, ts_error *err)
+{
+    return spill_add_to(s, thread, partition_of(user), user, payload, err);
+}
+
+static size_t partition_bytes(const spill *s, unsigned partition)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < s->written[partition].count; i++)
+        total += s->written[partition].items[i].size;
+    for (size_t thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
+        total += s->open[thread][partition].size;
+    return total;
+}
+
+size_t spill_slice_count(const spill *s, unsigned partition)
+{
+    return (partition_bytes(s, partition) + SLICE_BYTES - 1) / SLICE_BYTES;
+}
+
+size_t spill_slice_of(str user, size_t slice_count)
+{
+    return slice_count > 1 ? (hash_str(user) >> 32 & 0xFFFFFF) % slice_count : 0;
+}
+
+typedef struct {
+    const char *payload;
+    uint32_t size, group;
+} pair;
+
+struct spill_slice_state {
+    buffer bytes; /* the whole partition, or else one chunk at a time */
+    arena copies;
+    text_table users;
+    VECTOR(pair) pairs;
+    VECTOR(spill_group) groups;
+    VECTOR(str) payloads;
+};
+
+typedef struct {
+    size_t index, slice_count, limit;
+} selection;
+
+static void collect_pairs(struct spill_slice_state *state, str bytes, const selection *wanted)
+{
+    const bool is_passing = wanted->slice_count > 1; /* the bytes do not outlive this call */
+    for (cursor from = cursor_of(bytes); cursor_left(&from);) {
+        const str user = cursor_sized(&from);
+        const str payload = cursor_sized(&from);
+        if (is_passing && spill_slice_of(user, wanted->slice_count) != wanted->index)
+            continue;
+        const uint32_t number = text_table_add(&state->users, user);
+        if (number == state->groups.count) {
+            /* Users side by side stay in the cache, which every look-up needs. */
+            state->users.texts[number] = arena_copy(&state->copies, user);
+            *VECTOR_PUSH(&state->groups) = (spill_group){.user = state->users.texts[number]};
+        }
+        spill_group *group = &state->groups.items[number];
+        if (group->count == wanted->limit) {
+            group->dropped++;
+            continue;
+        }
+        group->count++;
+        *VECTOR_PUSH(&state->pairs) =
+            (pair){is_passing ? arena_copy(&state->copies, payload).data : payload.data,
+                   (uint32_t)payload.size, number};
+    }
+}
+
+static int by_user(const void *a, const void *b)
+{
+    const spill_group *x = a, *y = b;
+    return x->user.size != y->user.size ? COMPARE(x->user.size, y->user.size) : str_compare(x->user, y->user);
+}
+
+static void arrange_groups(struct spill_slice_state *state)
+{
+    VECTOR_RESERVE(&state->payloads, state->pairs.count);
+    str **next = ARENA_NEW(&state->copies, str *, state->groups.count);
+    for (size_t i = 0, used = 0; i < state->groups.count; used += state->groups.items[i++].count)
+        state->groups.items[i].payloads = next[i] = state->payloads.items + used;
+    for (const pair *p = state->pairs.items; p < state->pairs.items + state->pairs.count; p++)
+        *next[p->group]++ = (str){p->payload, p->size};
+    qsort(state->groups.items, state->groups.count, sizeof(spill_group), by_user);
+}
+
+ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t limit, spill_slice *out,
+                     ts_error *err)
+{
+    if (!out->state)
+        out->state = g_new0(struct spill_slice_state, 1);
+    struct spill_slice_state *state = out->state;
+    const selection wanted = {index, spill_slice_count(s, partition), limit};
+    state->bytes.size = state->pairs.count = state->groups.count = out->count = 0;
+    arena_reset(&state->copies);
+    text_table_clear(&state->users);
+    if (wanted.slice_count == 1)
+        buffer_reserve(&state->bytes, partition_bytes(s, partition));
+
+    for (size_t i = 0; i < s->written[partition].count; i++) {
+        const chunk *c = &s->written[partition].items[i];
+        char *into = buffer_reserve(&state->bytes, c->size);
+        errno = EIO; /* stands if the file is short */
+        if (pread(s->file, into, c->size, (off_t)c->offset) != (ssize_t)c->size)
+            return fail_on_file("read", err);
+        collect_pairs(state, (str){into, c->size}, &wanted);
+        state->bytes.size += wanted.slice_count == 1 ? c->size : 0;
+    }
+    for (size_t thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
+        collect_pairs(state, buffer_str(&s->open[thread][partition]), &wanted);
+    if (state->groups.count)
+        arrange_groups(state);
+    out->groups = state->groups.items;
+    out->count = state->groups.count;
+    return TS_OK;
+}
+
+const spill_group *spill_find(const spill_slice *slice, str user)
+{
+    return slice->count ? bsearch(&(spill_group){.user = user}, slice->groups, slice->count,
+                                  sizeof(spill_group), by_user)
+                        : NULL;
+}
+
+void spill_slice_free(spill_slice *slice)
+{
+    struct spill_slice_state *state = slice->state;
+    if (!state)
+        return;
+    buffer_free(&state->bytes);
+    arena_free(&state->copies);
+    text_table_free(&state->users);
+    g_free(state->pairs.items);
+    g_free(state->groups.items);
+    g_free(state->payloads.items);
+    g_free(state);
+    *slice = (spill_slice){0};
+}
