@@ -45,6 +45,8 @@ add_executable(tagsync ${PROGRAM_SOURCES} generated/web_files.c)
 target_include_directories(tagsync PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(tagsync PRIVATE sync PkgConfig::HTTPD)
 
+include(cmake/package.cmake)
+
 option(BUILD_TESTING "Build the unit tests" ON)
 if(BUILD_TESTING)
   enable_testing()

@@ -45,3 +45,15 @@ foreach(source ${FUZZ_TARGETS})
   target_link_libraries(${name} PRIVATE test_support)
   add_dependencies(fuzzers ${name})
 endforeach()
+
+# Callers of the public API see only its headers and its shared library.
+foreach(source examples/library/push_get_walk.c tests/e2e/library_driver.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE libtagsync)
+  compile_as_test(${name})
+endforeach()
+
+add_executable(scan_floor tests/bench/scan_floor.c)
+target_link_libraries(scan_floor PRIVATE test_support)
+compile_as_test(scan_floor)

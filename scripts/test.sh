@@ -22,7 +22,7 @@ while (($#)); do
         export TAGSYNC_REDIS_SERVER=$TOOLS/valkey/bin/valkey-server
         ;;
     --release-checks)
-        need_packages clang package
+        need_packages clang
         need_tool hiredis-1 with_conda 'libhiredis>=1'
         export TAGSYNC_HIREDIS_1=$TOOLS/hiredis-1
         suites+=(tests/release)

@@ -5,10 +5,9 @@ declare -A DEBIAN_PACKAGES=(
              libxxhash-dev libcurl4-openssl-dev libhiredis-dev libssl-dev libarchive-dev libmicrohttpd-dev
              libcmocka-dev tzdata"
     [run]="redis-server curl python3"
-    [test]="chromium chromium-driver git openssl zstd"
+    [test]="chromium chromium-driver git openssl zstd dpkg-dev file"
     [lint]="clang-format clang-tidy shellcheck git"
     [clang]="clang libclang-rt-dev"
-    [package]="dpkg-dev file"
     [bench]="wrk time"
     [venv]="python3-venv"
     [node]="npm"
