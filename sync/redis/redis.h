@@ -1,4 +1,5 @@
-/* The connection to Redis, be it one server or a cluster: callers cannot tell. Use one from one thread at a time. */
+/* The connection to Redis, be it one server or a cluster: callers cannot tell. Use one from one thread at a
+ * time. */
 #pragma once
 
 #include <hiredis/hiredis.h>
@@ -10,6 +11,9 @@ typedef struct redis redis;
 
 /* Borrows both. Reads the settings, with TAGSYNC_REDIS_URL and the secrets, but connects on first use. */
 ts_status redis_new(const config *c, const observer *o, redis **out, ts_error *err);
+/* New sockets for another thread. The clone shares what `parent` has learnt of the cluster's nodes, so it
+ * gets in even when the node in the URL has died. `parent` may be in use, and may be freed first. */
+ts_status redis_clone(const redis *parent, const observer *o, redis **out, ts_error *err);
 void redis_free(redis *r); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(redis, redis_free)
 /* For messages: no secret is in it. */
@@ -43,16 +47,17 @@ static inline str reply_str(const redisReply *reply)
     return (str){reply->str, reply->len};
 }
 
-/* Pipelines the commands; those for one slot run in order. After a lost connection or a redirection any may be
- * sent again, so each must be repeatable. Rides out a restart or failover of some seconds, but fails within a
- * second on a server that it has never reached. An error reply fails the call: TS_ERR_UNAVAILABLE when Redis
- * is down or out of memory, else TS_ERR_REFUSED. */
+/* Pipelines the commands; those for one slot run in order. After a lost connection or a redirection any may
+ * be sent again, so each must be repeatable. Rides out a restart or failover of some seconds, but fails
+ * within a second on a server that it has never reached. An error reply fails the call: TS_ERR_UNAVAILABLE
+ * when Redis is down or out of memory, else TS_ERR_REFUSED. */
 ts_status redis_run(redis *r, redis_commands *q, ts_error *err);
 
 typedef struct {
     const char *key, *field; /* of a hash */
     str expected;            /* empty: the field must not exist */
-    bool even_when_full;     /* small writes that must work when Redis is out of memory */
+    bool even_when_full;     /* must work when Redis is out of memory. Each command then has one key, and
+                              * only HSET, HDEL, SADD, SREM, ZADD or ZREM has over 4,000 arguments. */
 } redis_guard;
 
 /* Runs the commands, all on the guard's slot, as one atomic step if the guard holds. They have no replies.
@@ -62,12 +67,13 @@ ts_status redis_run_if(redis *r, const redis_guard *guard, redis_commands *q, bo
 
 /* From INFO, over every master. */
 typedef struct {
-    uint64_t run_id; /* a hash that changes when any master restarts or is replaced */
+    uint64_t run_id;                /* a hash that changes when any master restarts or is replaced */
     uint64_t used_bytes, max_bytes; /* max_bytes is 0 for no limit */
     char evicts[32];                /* the policy if it can drop keys that have no expiry, else empty */
     bool is_durable;                /* every master has an append-only file or a replica */
 } redis_health;
 
 ts_status redis_inspect(redis *r, redis_health *out, ts_error *err);
-/* Refuses a Redis that evicts, is older than 7, or is not durable unless the configuration says `volatile`. */
+/* Refuses a Redis that evicts, is older than 7, or is not durable unless the configuration says `volatile`.
+ */
 ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err);

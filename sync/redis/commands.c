@@ -1,0 +1,114 @@
+/* Builds commands straight into the form in which they are sent. */
+#include "sync/redis/commands.h"
+
+/* CRC-16/XMODEM, as the cluster specification has it. */
+static unsigned crc16(str s)
+{
+    uint16_t crc = 0;
+    for (size_t i = 0; i < s.size; i++) {
+        crc ^= (uint16_t)((uint8_t)s.data[i] << 8);
+        for (int bit = 0; bit < 8; bit++)
+            crc = (uint16_t)(crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1);
+    }
+    return crc;
+}
+
+unsigned key_slot(const char *key)
+{
+    const char *open = strchr(key, '{');
+    const char *close = open ? strchr(open, '}') : NULL;
+    const bool has_tag = close && close > open + 1;
+    return crc16(has_tag ? (str){open + 1, (size_t)(close - open - 1)} : str_of(key)) % SLOT_COUNT;
+}
+
+static command *last_command(const redis_commands *q)
+{
+    return commands_at(q, commands_count(q) - 1);
+}
+
+void redis_arg(redis_commands *q, str argument)
+{
+    command *last = last_command(q);
+    resp_add_string(&q->state->wire, argument);
+    last->argument_count++;
+    last->end = q->state->wire.size;
+}
+
+void redis_arg_text(redis_commands *q, const char *argument)
+{
+    redis_arg(q, str_of(argument));
+}
+
+void redis_arg_number(redis_commands *q, int64_t argument)
+{
+    char text[DECIMAL_MAX_BYTES];
+    redis_arg(q, resp_decimal(text, argument));
+}
+
+static void add_key(redis_commands *q, const char *key)
+{
+    command *last = last_command(q);
+    last->key_start = last->end;
+    redis_arg_text(q, key);
+    last->key_end = last->end;
+}
+
+size_t redis_keyless(redis_commands *q, const char *name, const char *near_key)
+{
+    if (!q->state) {
+        q->state = g_new0(struct redis_commands_state, 1);
+        q->state->list = g_array_new(FALSE, FALSE, sizeof(command));
+    }
+    const command started = {.start = q->state->wire.size, .slot = key_slot(near_key)};
+    g_array_append_val(q->state->list, started);
+    redis_arg_text(q, name);
+    return commands_count(q) - 1;
+}
+
+size_t redis_command(redis_commands *q, const char *name, const char *key)
+{
+    const size_t index = redis_keyless(q, name, key);
+    add_key(q, key);
+    return index;
+}
+
+/* EVAL rather than EVALSHA: the scripts are short, and a restart or failover cannot lose them. */
+size_t redis_script(redis_commands *q, const char *body, const char *key)
+{
+    g_autofree char *script = g_strconcat("#!lua flags=allow-oom\n", body, NULL);
+    const size_t index = redis_keyless(q, "EVAL", key);
+    redis_arg_text(q, script);
+    redis_arg_number(q, 1);
+    add_key(q, key);
+    return index;
+}
+
+const redisReply *redis_reply(const redis_commands *q, size_t index)
+{
+    return commands_at(q, index)->reply;
+}
+
+void commands_put(const redis_commands *q, const command *c, redis_node *node)
+{
+    node_put_header(node, c->argument_count);
+    node_put(node, commands_wire(q, c->start, c->end));
+}
+
+void redis_commands_clear(redis_commands *q)
+{
+    if (!q->state)
+        return;
+    q->state->wire.size = 0;
+    g_array_set_size(q->state->list, 0);
+    arena_reset(&q->state->replies);
+}
+
+void redis_commands_free(redis_commands *q)
+{
+    if (!q->state)
+        return;
+    buffer_free(&q->state->wire);
+    g_array_unref(q->state->list);
+    arena_free(&q->state->replies);
+    g_clear_pointer(&q->state, g_free);
+}

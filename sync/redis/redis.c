@@ -1,0 +1,148 @@
+/* Pipelines commands to the nodes that own their slots.
+ *
+ * A slot's commands take effect in order: in one round they all go to one node, and once one fails, the
+ * replies of those behind it are dropped so that they run again after it. */
+#include "sync/redis/cluster.h"
+
+static ts_status make_redis(const config *c, const redis *parent, const observer *o, redis **out,
+                            ts_error *err)
+{
+    g_autoptr(redis) r = g_new0(redis, 1);
+    *out = NULL;
+    r->config = c;
+    r->observer = o;
+    TRY(redis_settings_read(c, &r->settings, err));
+    cluster_init(r, parent);
+    *out = g_steal_pointer(&r);
+    return TS_OK;
+}
+
+ts_status redis_new(const config *c, const observer *o, redis **out, ts_error *err)
+{
+    return make_redis(c, NULL, o, out, err);
+}
+
+ts_status redis_clone(const redis *parent, const observer *o, redis **out, ts_error *err)
+{
+    return make_redis(parent->config, parent, o, out, err);
+}
+
+void redis_free(redis *r)
+{
+    if (!r)
+        return;
+    cluster_clear(r);
+    redis_settings_free(&r->settings);
+    g_free(r);
+}
+
+const char *redis_address(const redis *r)
+{
+    return r->settings.address;
+}
+
+typedef struct {
+    uint64_t words[SLOT_COUNT / 64];
+} slot_set;
+
+static bool has_slot(const slot_set *set, unsigned slot)
+{
+    return set->words[slot / 64] >> slot % 64 & 1;
+}
+
+static void add_slot(slot_set *set, unsigned slot)
+{
+    set->words[slot / 64] |= UINT64_C(1) << slot % 64;
+}
+
+/* Sends every command that has no reply yet, except that one with an ASK goes alone for its slot. Returns how
+ * many were held back. */
+static size_t send_round(redis *r, redis_commands *q)
+{
+    g_autoptr(GPtrArray) used = g_ptr_array_new();
+    slot_set begun = {0}, held = {0};
+    size_t held_count = 0;
+    for (size_t i = 0; i < commands_count(q); i++) {
+        command *c = commands_at(q, i);
+        c->sent_to = NULL;
+        if (c->reply)
+            continue;
+        const bool waits = has_slot(&held, c->slot) || (c->asked && has_slot(&begun, c->slot));
+        add_slot(c->asked ? &held : &begun, c->slot);
+        if (waits) {
+            held_count++;
+            continue;
+        }
+        c->sent_to = c->asked ? c->asked : cluster_owner(r, c->slot);
+        if (!g_ptr_array_find(used, c->sent_to, NULL)) {
+            ts_error reported_on_reading;
+            g_ptr_array_add(used, c->sent_to);
+            node_open(c->sent_to, &reported_on_reading);
+        }
+        if (c->asked)
+            node_put_words(c->sent_to, "ASKING", NULL);
+        commands_put(q, c, c->sent_to);
+    }
+    for (size_t i = 0; i < used->len; i++)
+        node_flush(used->pdata[i]);
+    return held_count;
+}
+
+static ts_status read_reply(redis *r, redis_commands *q, command *c, remedy *fix, ts_error *err)
+{
+    const redisReply *reply = NULL;
+    const bool was_asked = g_steal_pointer(&c->asked) != NULL;
+    if (was_asked)
+        node_read(c->sent_to, &q->state->replies, &reply, err); /* a failure here repeats below */
+    const ts_status status = cluster_read(r, c->sent_to, &q->state->replies, &reply, fix, err);
+    if (status == TS_OK)
+        c->reply = reply;
+    else if (*fix == REMEDY_ASK && !was_asked)
+        c->asked = cluster_redirection(r, c->sent_to, reply);
+    return c->asked ? TS_OK : status;
+}
+
+/* Reads every reply even after a failure, so that the sockets stay in step. A failure that no retry can mend
+ * outranks the others. `*follows_ask` says that another round can go ahead at once. */
+static ts_status read_round(redis *r, redis_commands *q, bool *follows_ask, remedy *fix, ts_error *err)
+{
+    slot_set failed = {0};
+    ts_status worst = TS_OK;
+    for (size_t i = 0; i < commands_count(q); i++) {
+        command *c = commands_at(q, i);
+        if (!c->sent_to)
+            continue;
+        ts_error problem;
+        remedy its_fix = REMEDY_NONE;
+        const ts_status status = read_reply(r, q, c, &its_fix, &problem);
+        if (has_slot(&failed, c->slot))
+            c->reply = NULL;
+        else if (!c->reply)
+            add_slot(&failed, c->slot);
+        *follows_ask |= c->asked != NULL;
+        if (status != TS_OK && (worst == TS_OK || (its_fix == REMEDY_NONE && *fix != REMEDY_NONE))) {
+            worst = status;
+            *fix = its_fix;
+            *err = problem;
+        }
+    }
+    return worst;
+}
+
+static ts_status run_round(redis *r, void *context, remedy *fix, ts_error *err)
+{
+    for (bool has_more = true; has_more;) {
+        has_more = send_round(r, context) > 0;
+        TRY(read_round(r, context, &has_more, fix, err));
+    }
+    return TS_OK;
+}
+
+ts_status redis_run(redis *r, redis_commands *q, ts_error *err)
+{
+    for (size_t i = 0; i < commands_count(q); i++) {
+        commands_at(q, i)->reply = NULL;
+        commands_at(q, i)->asked = NULL;
+    }
+    return commands_count(q) ? cluster_persist(r, run_round, q, err) : TS_OK;
+}
