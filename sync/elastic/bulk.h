@@ -1,5 +1,5 @@
-/* Writes documents with several bulk requests in flight, on a thread of its own, and reads every item's answer.
- * Small groups share a request and large ones are split. Any thread may submit and collect. */
+/* Writes documents with several bulk requests in flight, on a thread of its own, and reads every item's
+ * answer. Small groups share a request and large ones are split. Any thread may submit and collect. */
 #pragma once
 
 #include "sync/elastic/engine.h"
@@ -37,12 +37,13 @@ typedef struct bulk_writer bulk_writer;
 
 /* Writes to `alias`, and never creates an index. Makes its own connections with the settings of `like`. */
 ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts_error *err);
-/* Takes the group. Blocks while some tens of megabytes are waiting. Once the writer has failed or been told to
- * stop, groups come straight back with their items unsent. */
+/* Takes the group. Blocks while some tens of megabytes are waiting. Once the writer has failed or been told
+ * to stop, groups come straight back with their items unsent. */
 void bulk_submit(bulk_writer *w, bulk_group *g);
 /* A group whose items all have their outcome, for the caller to free; NULL if there is none just now. */
 bulk_group *bulk_collect(bulk_writer *w);
 /* Sends what is waiting, and returns when every group can be collected. Gives the writer's failure, if any:
- * TS_ERR_UNAVAILABLE, or TS_ERR_REFUSED when the index is at fault. More may be submitted afterwards. */
+ * TS_ERR_UNAVAILABLE, or TS_ERR_REFUSED when the index is at fault. The failure is then
+ * cleared, and more may be submitted. */
 ts_status bulk_drain(bulk_writer *w, ts_error *err);
 void bulk_writer_free(bulk_writer *w); /* accepts NULL; abandons what is unsent */

@@ -9,14 +9,15 @@ typedef struct {
     char store_id[64];
 } index_info;
 
-/* Finds the index behind the alias, in one request. TS_ERR_REFUSED, with the way out, if the name belongs to an
- * index or alias that tagsync did not create. */
+/* Finds the index behind the alias, in one request. TS_ERR_REFUSED, with the way out, if the name belongs to
+ * an index or alias that tagsync did not create. */
 ts_status index_find(engine *e, index_info *out, ts_error *err);
-/* Creates the first index, with its mappings and the alias. Two processes doing so at once end with one index. */
+/* Creates the first index, with its mappings and the alias. Two processes doing so at once end with one
+ * index. */
 ts_status index_create(engine *e, const char *store_id, index_info *out, ts_error *err);
-/* Maps what the suffix templates cannot: the `by` tags of `c`, and the parents that they need. `*fits` is false, and
- * nothing changes, if the index already maps one of the tags in another shape or has no room for their fields,
- * so that only a new index can hold these definitions. */
+/* Maps the tags of `c`: templates cannot map `by` tags, and the others would each stall a first write.
+ * `*fits` is false, and nothing changes, if the index already maps one of the tags in another shape or has no
+ * room for their fields, so that only a new index can hold these definitions. */
 ts_status index_prepare(engine *e, const char *index, const config *c, bool *fits, ts_error *err);
 /* Makes what was acknowledged searchable. Fails if any shard did. */
 ts_status index_refresh(engine *e, const char *index, ts_error *err);

@@ -1,0 +1,159 @@
+/* Single requests to the engine, each tried again until it is answered or patience runs out. */
+#include "sync/elastic/engine.h"
+
+#include "sync/elastic/http.h"
+#include "sync/retry.h"
+
+/* For an engine whose every URL refuses the connection. */
+enum { ABSENT_PATIENCE_MS = 100 };
+
+struct engine {
+    const config *config;
+    const observer *observer;
+    http_settings http;
+    http_exchange exchange;
+    size_t turn; /* stays on a URL for as long as it answers */
+    int64_t sent_ms;
+    engine_version version; /* major is 0 until it is known */
+};
+
+ts_status engine_new(const config *c, const observer *o, engine **out, ts_error *err)
+{
+    g_autoptr(engine) e = g_new0(engine, 1);
+    *out = NULL;
+    e->config = c;
+    e->observer = o;
+    TRY(http_settings_read(c, &e->http, err));
+    *out = g_steal_pointer(&e);
+    return TS_OK;
+}
+
+void engine_free(engine *e)
+{
+    if (!e)
+        return;
+    http_exchange_free(&e->exchange);
+    http_settings_free(&e->http);
+    g_free(e);
+}
+
+const config *engine_settings(const engine *e)
+{
+    return e->config;
+}
+
+const observer *engine_observer(const engine *e)
+{
+    return e->observer;
+}
+
+const char *engine_address(const engine *e)
+{
+    return e->http.address;
+}
+
+static int should_abort(void *context, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNUSED curl_off_t got,
+                        G_GNUC_UNUSED curl_off_t to_send, G_GNUC_UNUSED curl_off_t sent)
+{
+    const engine *e = context;
+    ts_error stopped;
+    return monotonic_ms() - e->sent_ms >= STOP_GRACE_MS && observer_check(e->observer, &stopped) != TS_OK;
+}
+
+typedef struct {
+    http_request request;
+    int tolerated;
+    bool (*parse)(void *context, str body);
+    void *context;
+    size_t unreached; /* attempts in a row that found nothing listening */
+} call;
+
+static ts_status attempt(engine *e, call *c, ts_error *err)
+{
+    http_exchange *x = &e->exchange;
+    http_prepare(x, &e->http, e->turn, &c->request);
+    curl_easy_setopt(x->curl, CURLOPT_XFERINFOFUNCTION, should_abort);
+    curl_easy_setopt(x->curl, CURLOPT_XFERINFODATA, e);
+    curl_easy_setopt(x->curl, CURLOPT_NOPROGRESS, 0L);
+    e->sent_ms = monotonic_ms();
+    const CURLcode result = curl_easy_perform(x->curl);
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        TRY(observer_check(e->observer, err));
+    c->unreached =
+        result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST ? c->unreached + 1 : 0;
+    const ts_status status = http_judge(x, result, err);
+    if (status != TS_OK && (!x->status || x->status != c->tolerated))
+        return status;
+    buffer_text(&x->reply);
+    if (g_str_equal(c->request.method, "HEAD") || c->parse(c->context, buffer_str(&x->reply)))
+        return TS_OK;
+    /* A tolerated status with a body that is not the engine's, such as a proxy's 404 page, stays a failure.
+     */
+    return status != TS_OK ? status : http_garbled(x, err);
+}
+
+static ts_status persist(engine *e, const engine_request *request, call c, ts_error *err)
+{
+    g_autofree char *body = request->body ? json_dumps(request->body, JSON_COMPACT) : NULL;
+    c.request = (http_request){request->method, request->path, "application/json", str_of(body ? body : "")};
+    retry attempts = {0};
+    for (size_t tries = 1;; tries++, e->turn++) {
+        const ts_status status = attempt(e, &c, err);
+        if (status != TS_ERR_UNAVAILABLE)
+            return status;
+        if (tries % e->http.endpoint_count)
+            continue;
+        const bool is_absent = c.unreached == tries;
+        int64_t pause_ms = 0;
+        if (!retry_again(&attempts, is_absent ? ABSENT_PATIENCE_MS : retry_patience_ms(), &pause_ms))
+            return status;
+        TRY(observer_sleep(e->observer, pause_ms, err));
+    }
+}
+
+static bool parse_json(void *context, str body)
+{
+    json_t **parsed = context;
+    *parsed = json_loadb(body.data, body.size, JSON_ALLOW_NUL, NULL);
+    return *parsed != NULL;
+}
+
+ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
+                      ts_error *err)
+{
+    json_auto_t *parsed = NULL;
+    const call c = {.tolerated = request->tolerated, .parse = parse_json, .context = (void *)&parsed};
+    const ts_status status = persist(e, request, c, err);
+    if (reply)
+        *reply = g_steal_pointer(&parsed);
+    if (http_status)
+        *http_status = e->exchange.status;
+    return status;
+}
+
+ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
+                          void *context, ts_error *err)
+{
+    return persist(e, request, (call){.parse = parse, .context = context}, err);
+}
+
+ts_status engine_identify(engine *e, engine_version *out, ts_error *err)
+{
+    if (!e->version.major) {
+        json_auto_t *reply = NULL;
+        const char *number = "", *distribution = "", *flavor = "";
+        TRY(engine_call(e, &(engine_request){.method = "GET", .path = "/"}, &reply, NULL, err));
+        json_unpack(reply, "{s:{s?s, s?s, s?s}}", "version", "number", &number, "distribution", &distribution,
+                    "build_flavor", &flavor);
+        char *rest = NULL;
+        e->version.major = (int)g_ascii_strtoll(number, &rest, 10);
+        e->version.minor = *rest == '.' ? (int)g_ascii_strtoll(rest + 1, NULL, 10) : 0;
+        e->version.is_opensearch = g_str_equal(distribution, "opensearch");
+        e->version.is_serverless = g_str_equal(flavor, "serverless");
+    }
+    *out = e->version;
+    if (!out->major)
+        return error_set(err, TS_ERR_REFUSED, "%s is neither Elasticsearch nor OpenSearch",
+                         engine_address(e));
+    return TS_OK;
+}

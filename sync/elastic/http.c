@@ -1,0 +1,143 @@
+#include "sync/elastic/http.h"
+
+#include "mapping/index/engine_error.h"
+#include "sync/retry.h"
+
+enum { MAX_REPLY_BYTES = 1 << 30, TRANSFER_BUFFER_BYTES = 256 * 1024 };
+
+static size_t keep_reply(char *data, size_t size, size_t count, void *context)
+{
+    buffer *reply = context;
+    if (reply->size + size * count > MAX_REPLY_BYTES)
+        return 0;
+    buffer_add(reply, data, size * count);
+    return size * count;
+}
+
+/* libcurl verifies certificates and names, and follows no redirect, unless told otherwise. */
+static void open_exchange(http_exchange *x, const tls_files *tls)
+{
+    CURL *curl = x->curl = curl_easy_init();
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tagsync/" TAGSYNC_VERSION);
+    /* With HTTP/2, requests in flight together would share one connection, and so one node. */
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)(retry_silence_ms() / 1000));
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, x->failure);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &x->reply);
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, tls->cert);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, tls->key);
+    curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* or OpenSSL would ask the terminal */
+    if (tls->ca) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, tls->ca);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+}
+
+static void add_header(http_exchange *x, const char *name, const char *text)
+{
+    g_autofree char *line = g_strconcat(name, ": ", text, NULL);
+    x->headers = curl_slist_append(x->headers, line);
+}
+
+void http_prepare(http_exchange *x, const http_settings *s, size_t turn, const http_request *request)
+{
+    if (!x->curl)
+        open_exchange(x, &s->tls);
+    x->endpoint = &s->endpoints[turn % s->endpoint_count];
+    x->reply.size = 0;
+    x->failure[0] = '\0';
+    g_autofree char *url = g_strconcat(x->endpoint->url, request->path, NULL);
+    curl_easy_setopt(x->curl, CURLOPT_URL, url);
+    curl_easy_setopt(x->curl, CURLOPT_PROXY, x->endpoint->is_loopback ? "" : NULL);
+
+    curl_slist_free_all(x->headers);
+    x->headers = curl_slist_append(NULL, "Expect:");
+    add_header(x, "Accept", "application/json");
+    if (x->endpoint->authorization)
+        add_header(x, "Authorization", x->endpoint->authorization);
+    curl_easy_setopt(x->curl, CURLOPT_HTTPGET, 1L);
+    if (request->body.size || *request->method == 'P') {
+        add_header(x, "Content-Type", request->content_type);
+        curl_easy_setopt(x->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+        curl_easy_setopt(x->curl, CURLOPT_POSTFIELDS, request->body.size ? request->body.data : "");
+    } else if (g_str_equal(request->method, "HEAD")) {
+        curl_easy_setopt(x->curl, CURLOPT_NOBODY, 1L);
+    }
+    curl_easy_setopt(x->curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(x->curl, CURLOPT_HTTPHEADER, x->headers);
+}
+
+static ts_status judge_transfer(const http_exchange *x, CURLcode result, ts_error *err)
+{
+    const char *url = x->endpoint->url;
+    if (result == CURLE_PEER_FAILED_VERIFICATION) {
+        error_describe(err, TS_ERR_REFUSED, "cannot trust the certificate of the search engine at %s", url);
+        error_hint(err, "use the host name that is in the certificate, and name its authority in ca_file");
+    } else if (result == CURLE_SSL_CACERT_BADFILE || result == CURLE_SSL_CERTPROBLEM) {
+        error_describe(err, TS_ERR_CONFIG, "cannot load the certificates for the search engine at %s", url);
+        error_hint(err, "ca_file, cert_file and key_file are PEM files, and the key has no passphrase");
+    } else {
+        error_describe(err, TS_ERR_UNAVAILABLE, "cannot reach the search engine at %s", url);
+        if (result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST)
+            error_hint(err, "check that it is running, or name another in TAGSYNC_ES_URL");
+        else
+            error_hint(err,
+                       "check whether it expects http or https, and whether it wants a client certificate");
+    }
+    error_cause(err, "%s", *x->failure ? x->failure : curl_easy_strerror(result));
+    return err->status;
+}
+
+static const char *hint_for(int status)
+{
+    if (status == 401)
+        return "give a user with TAGSYNC_ES_PASSWORD, or TAGSYNC_ES_API_KEY, or TAGSYNC_ES_TOKEN";
+    if (status == 403)
+        return "lift any block on the index, and let this user read, write and manage NAME and NAME.*";
+    return status / 100 == 3 ? "redirects are not followed: give the final URL" : "";
+}
+
+ts_status http_judge(http_exchange *x, CURLcode result, ts_error *err)
+{
+    long status = 0;
+    x->status = 0;
+    curl_easy_getinfo(x->curl, CURLINFO_RESPONSE_CODE, &status);
+    /* A refusal may come, and the connection close, before the whole request has been sent. */
+    if (result != CURLE_OK && status < 400)
+        return judge_transfer(x, result, err);
+    x->status = (int)status;
+    if (status / 100 == 2)
+        return TS_OK;
+    const bool is_passing = status == 408 || status == 429 || status >= 500;
+    error_describe(err, is_passing ? TS_ERR_UNAVAILABLE : TS_ERR_REFUSED,
+                   "the search engine at %s %s (HTTP %ld)", x->endpoint->url,
+                   is_passing ? "is unavailable" : "refused a request", status);
+    json_auto_t *reply = json_loadb(x->reply.data, x->reply.size, 0, NULL);
+    g_autofree char *reason = engine_error_text(json_object_get(reply, "error"));
+    error_cause(err, "%s", reason);
+    error_hint(err, "%s", hint_for(x->status));
+    if (x->endpoint->authorization)
+        credentials_hide(strchr(x->endpoint->authorization, ' ') + 1, err);
+    credentials_hide(x->endpoint->secret, err);
+    return err->status;
+}
+
+ts_status http_garbled(const http_exchange *x, ts_error *err)
+{
+    return error_set(err, TS_ERR_UNAVAILABLE,
+                     "the search engine at %s gave an incomplete or unreadable answer", x->endpoint->url);
+}
+
+void http_exchange_free(http_exchange *x)
+{
+    curl_easy_cleanup(x->curl);
+    curl_slist_free_all(x->headers);
+    buffer_free(&x->reply);
+}

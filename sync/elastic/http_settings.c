@@ -1,0 +1,131 @@
+/* Reads the engine's URLs and credentials. The environment beats the *_file settings, which beat the URL. */
+#include "sync/elastic/http.h"
+
+#include <pthread.h>
+
+typedef enum { LOGIN_BASIC, LOGIN_API_KEY, LOGIN_TOKEN, LOGIN_KINDS } login_kind;
+
+typedef struct {
+    login_kind kind;
+    char *secret; /* NULL if neither a variable nor a file gives one */
+} login;
+
+static ts_status read_login(const config *c, login *out, ts_error *err)
+{
+    const struct {
+        const char *variable, *file;
+    } ways[LOGIN_KINDS] = {
+        [LOGIN_BASIC] = {"TAGSYNC_ES_PASSWORD", c->engine.password_file},
+        [LOGIN_API_KEY] = {"TAGSYNC_ES_API_KEY", c->engine.api_key_file},
+        [LOGIN_TOKEN] = {"TAGSYNC_ES_TOKEN", c->engine.token_file},
+    };
+    int best_rank = 0, ties = 0;
+    for (login_kind kind = 0; kind < LOGIN_KINDS; kind++) {
+        const int rank = credentials_variable(ways[kind].variable) ? 2 : ways[kind].file != NULL;
+        if (rank > best_rank) {
+            best_rank = rank;
+            out->kind = kind;
+            ties = 0;
+        } else if (rank && rank == best_rank) {
+            ties++;
+        }
+    }
+    if (ties)
+        return error_set(err, TS_ERR_CONFIG,
+                         "the search engine takes only one of a password, an API key and a token, but %s",
+                         best_rank == 2 ? "several of TAGSYNC_ES_PASSWORD, _API_KEY and _TOKEN are set"
+                                        : "several of password_file, api_key_file and token_file are given");
+    return credentials_read_secret(c, ways[out->kind].variable, ways[out->kind].file, &out->secret, err);
+}
+
+static char *encode_header(const char *scheme, const char *credentials)
+{
+    g_autofree char *encoded = g_base64_encode((const guchar *)credentials, strlen(credentials));
+    return g_strconcat(scheme, " ", encoded, NULL);
+}
+
+static ts_status authorise(const config *c, const login *given, GUri *uri, http_endpoint *out, ts_error *err)
+{
+    const char *user = g_uri_get_user(uri) && *g_uri_get_user(uri) ? g_uri_get_user(uri) : c->engine.user;
+    out->secret = g_strdup(given->secret ? given->secret : g_uri_get_password(uri));
+    if (given->kind == LOGIN_BASIC) {
+        if (!user && !out->secret)
+            return TS_OK;
+        if (!user || !out->secret) {
+            error_describe(err, TS_ERR_CONFIG, "the search engine has a %s but no %s",
+                           user ? "user" : "password", user ? "password" : "user");
+            error_hint(err, "give `user`, and the password in TAGSYNC_ES_PASSWORD or password_file");
+            return TS_ERR_CONFIG;
+        }
+        g_autofree char *pair = g_strconcat(user, ":", out->secret, NULL);
+        out->authorization = encode_header("Basic", pair);
+        return TS_OK;
+    }
+    for (const char *at = g_strstrip(out->secret); *at; at++)
+        if (!g_ascii_isgraph(*at))
+            return error_set(err, TS_ERR_CONFIG,
+                             "the search engine's API key or token is not one word of ASCII");
+    if (given->kind == LOGIN_API_KEY && strchr(out->secret, ':'))
+        out->authorization = encode_header("ApiKey", out->secret);
+    else
+        out->authorization =
+            g_strconcat(given->kind == LOGIN_TOKEN ? "Bearer " : "ApiKey ", out->secret, NULL);
+    return TS_OK;
+}
+
+static ts_status read_endpoint(const config *c, const char *url, const char *what, const login *given,
+                               http_endpoint *out, ts_error *err)
+{
+    g_autoptr(GUri) uri = NULL;
+    TRY(credentials_parse_url(url, what, &uri, err));
+    const char *scheme = g_uri_get_scheme(uri), *host = g_uri_get_host(uri);
+    if ((!g_str_equal(scheme, "http") && !g_str_equal(scheme, "https")) || !host || !*host ||
+        g_uri_get_query(uri))
+        return error_set(err, TS_ERR_CONFIG,
+                         "%s must be http://HOST:PORT or https://HOST:PORT, with an optional path", what);
+    out->url = g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO);
+    for (size_t size = strlen(out->url); out->url[size - 1] == '/';)
+        out->url[--size] = '\0';
+    out->is_loopback = !g_ascii_strcasecmp(host, "localhost") || g_str_equal(host, "::1") ||
+                       (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
+    return authorise(c, given, uri, out, err);
+}
+
+static void start_curl(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+ts_status http_settings_read(const config *c, http_settings *out, ts_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_curl);
+    const char *override = credentials_variable("TAGSYNC_ES_URL");
+    const char *what = override ? "TAGSYNC_ES_URL" : "the elasticsearch setting";
+    g_auto(GStrv) urls = override ? g_regex_split_simple(",\\s*(?=https?://)", override, 0, 0)
+                                  : g_strdupv((char **)c->engine.urls);
+    login given = {0};
+    TRY(read_login(c, &given, err));
+    G_GNUC_UNUSED g_autofree char *owned = given.secret;
+    g_autoptr(GString) address = g_string_new(NULL);
+    out->endpoint_count = g_strv_length(urls);
+    out->endpoints = g_new0(http_endpoint, out->endpoint_count);
+    for (size_t i = 0; i < out->endpoint_count; i++) {
+        TRY(read_endpoint(c, urls[i], what, &given, &out->endpoints[i], err));
+        g_string_append_printf(address, "%s%s", i ? ", " : "", out->endpoints[i].url);
+    }
+    out->address = g_strdup(address->str);
+    return tls_files_find(c, c->engine.ca_file, c->engine.cert_file, c->engine.key_file, &out->tls, err);
+}
+
+void http_settings_free(http_settings *s)
+{
+    for (size_t i = 0; i < s->endpoint_count; i++) {
+        g_free(s->endpoints[i].url);
+        g_free(s->endpoints[i].authorization);
+        g_free(s->endpoints[i].secret);
+    }
+    g_free(s->endpoints);
+    g_free(s->address);
+    tls_files_free(&s->tls);
+}

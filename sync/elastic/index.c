@@ -1,0 +1,214 @@
+/* Indexes are NAME.1, NAME.2, ...; a rebuild fills the next behind the alias NAME.spare.
+ *
+ * Each alias marks its index as the write index. An alias may have only one, so the engine itself refuses a
+ * second index behind it. Nothing is deleted unless it bears this name's mark. */
+#include "sync/elastic/index.h"
+
+#include "mapping/index/engine_error.h"
+#include "mapping/index/mappings.h"
+
+char *index_spare_alias(const config *c)
+{
+    return g_strconcat(c->name, ".spare", NULL);
+}
+
+/* `request.path` is what follows the index's name. */
+static ts_status call_index(engine *e, const char *index, engine_request request, json_t **reply,
+                            int *http_status, ts_error *err)
+{
+    g_autofree char *path = g_strconcat("/", index, request.path, NULL);
+    request.path = path;
+    return engine_call(e, &request, reply, http_status, err);
+}
+
+/* An object with a member for each index that the name, alias or pattern stands for. */
+static ts_status describe(engine *e, const char *name, json_t **found, ts_error *err)
+{
+    const engine_request request = {
+        .method = "GET",
+        .path = "?expand_wildcards=open,closed&filter_path=*.aliases.*.is_write_index,*.mappings._meta,"
+                "*.settings.index.uuid,*.settings.index.provided_name,status",
+        .tolerated = 404};
+    int http_status = 0;
+    TRY(call_index(e, name, request, found, &http_status, err));
+    if (http_status == 404)
+        json_object_clear(*found);
+    return TS_OK;
+}
+
+static ts_status describe_family(engine *e, json_t **found, ts_error *err)
+{
+    g_autofree char *pattern = g_strconcat(engine_settings(e)->name, ".*", NULL);
+    return describe(e, pattern, found, err);
+}
+
+static const char *store_of(const engine *e, const json_t *index)
+{
+    return mappings_store_id(json_object_get(index, "mappings"), engine_settings(e)->name);
+}
+
+static bool is_behind(const json_t *index, const char *alias)
+{
+    return json_object_get(json_object_get(index, "aliases"), alias) != NULL;
+}
+
+/* N of NAME.N; 0 for any other index of the family. */
+static uint64_t number_of(const char *index)
+{
+    const char *dot = strchr(index, '.');
+    guint64 number = 0;
+    return dot && g_ascii_string_to_unsigned(dot + 1, 10, 1, INT64_MAX, &number, NULL) ? number : 0;
+}
+
+static ts_status find_behind(engine *e, const char *alias, index_info *out, ts_error *err)
+{
+    json_auto_t *found = NULL;
+    *out = (index_info){0};
+    TRY(describe(e, alias, &found, err));
+    const char *name = NULL;
+    const json_t *index = NULL;
+    json_object_foreach(found, name, index)
+    {
+        const char *store_id = store_of(e, index);
+        if (!store_id || g_str_equal(name, alias) || json_object_size(found) > 1) {
+            error_describe(err, TS_ERR_REFUSED,
+                           "\"%s\" at %s is an index or alias that tagsync did not create", alias,
+                           engine_address(e));
+            error_hint(
+                err, "choose another `name` in the configuration, or remove it yourself if it is not needed");
+            return TS_ERR_REFUSED;
+        }
+        const json_t *settings = json_object_get(json_object_get(index, "settings"), "index");
+        const char *uuid = json_string_value(json_object_get(settings, "uuid"));
+        out->exists = true;
+        g_strlcpy(out->name, name, sizeof out->name);
+        g_strlcpy(out->uuid, uuid ? uuid : "", sizeof out->uuid); /* Serverless does not tell */
+        g_strlcpy(out->store_id, store_id, sizeof out->store_id);
+    }
+    return TS_OK;
+}
+
+ts_status index_find(engine *e, index_info *out, ts_error *err)
+{
+    return find_behind(e, engine_settings(e)->name, out, err);
+}
+
+/* A refusal may only mean that another process, or an attempt whose reply was lost, got there first. */
+static ts_status create_next(engine *e, const json_t *family, const char *alias, const char *store_id,
+                             index_info *out, ts_error *err)
+{
+    const config *c = engine_settings(e);
+    uint64_t highest = 0;
+    const char *name = NULL;
+    const json_t *index = NULL;
+    json_object_foreach((json_t *)family, name, index)
+    {
+        highest = MAX(highest, number_of(name));
+    }
+    engine_version version;
+    TRY(engine_identify(e, &version, err));
+    g_autofree char *next = g_strdup_printf("%s.%" G_GUINT64_FORMAT, c->name, highest + 1);
+    json_auto_t *body =
+        json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(&c->engine, version.is_serverless),
+                  "mappings", mappings_initial(c->name, store_id), "aliases", alias, "is_write_index", true);
+    ts_error refusal;
+    const ts_status created = call_index(e, next, (engine_request){"PUT", "", body, 0}, NULL, NULL, &refusal);
+    TRY(find_behind(e, alias, out, err));
+    if (out->exists)
+        return TS_OK;
+    if (created == TS_OK)
+        return error_set(err, TS_ERR_UNAVAILABLE, "the index %s was deleted as soon as it was created", next);
+    *err = refusal;
+    error_prefix(err, "cannot create the index %s: ", next);
+    return created;
+}
+
+ts_status index_create(engine *e, const char *store_id, index_info *out, ts_error *err)
+{
+    /* Listed first: an index that appears later has the number that this process picks, and so refuses it. */
+    json_auto_t *family = NULL;
+    TRY(describe_family(e, &family, err));
+    TRY(index_find(e, out, err));
+    return out->exists ? TS_OK : create_next(e, family, engine_settings(e)->name, store_id, out, err);
+}
+
+/* Those behind `alias`, or all if it is NULL. */
+static ts_status delete_numbered(engine *e, json_t *family, const char *alias, ts_error *err)
+{
+    const char *name = NULL;
+    const json_t *index = NULL;
+    json_object_foreach(family, name, index)
+    {
+        if (number_of(name) && store_of(e, index) && (!alias || is_behind(index, alias)))
+            TRY(call_index(e, name, (engine_request){"DELETE", "", NULL, 404}, NULL, NULL, err));
+    }
+    return TS_OK;
+}
+
+ts_status index_create_spare(engine *e, const char *store_id, index_info *out, ts_error *err)
+{
+    g_autofree char *alias = index_spare_alias(engine_settings(e));
+    json_auto_t *family = NULL;
+    TRY(describe_family(e, &family, err));
+    TRY(delete_numbered(e, family, alias, err));
+    return create_next(e, family, alias, store_id, out, err);
+}
+
+ts_status index_delete_all(engine *e, ts_error *err)
+{
+    json_auto_t *family = NULL;
+    TRY(describe_family(e, &family, err));
+    return delete_numbered(e, family, NULL, err);
+}
+
+ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err)
+{
+    const config *c = engine_settings(e);
+    g_autofree char *spare_alias = index_spare_alias(c);
+    json_t *actions =
+        json_pack("[{s:{s:s, s:s, s:b}}, {s:{s:s, s:s}}]", "add", "index", spare->name, "alias", c->name,
+                  "is_write_index", true, "remove", "index", spare->name, "alias", spare_alias);
+    if (old->exists)
+        json_array_append_new(actions, json_pack("{s:{s:s}}", "remove_index", "index", old->name));
+    json_auto_t *body = json_pack("{s:o}", "actions", actions);
+    const ts_status status = engine_call(e, &(engine_request){"POST", "/_aliases", body, 0}, NULL, NULL, err);
+    if (status != TS_ERR_REFUSED)
+        return status;
+    /* Sent again after a lost reply, it finds the old index gone. */
+    index_info current;
+    ts_error ignored;
+    return index_find(e, &current, &ignored) == TS_OK && g_str_equal(current.name, spare->name) ? TS_OK
+                                                                                                : status;
+}
+
+ts_status index_prepare(engine *e, const char *index, const config *c, bool *fits, ts_error *err)
+{
+    json_auto_t *wanted = mappings_of_tags(c->tags, c->tag_count), *found = NULL;
+    TRY(call_index(e, index, (engine_request){"GET", "/_mapping", NULL, 0}, &found, NULL, err));
+    const json_t *existing = json_object_get(json_object_iter_value(json_object_iter(found)), "mappings");
+    const mappings_fit fit = mappings_compare(existing, wanted);
+    *fits = fit != MAPPINGS_CLASHING;
+    if (fit != MAPPINGS_LACKING)
+        return TS_OK;
+    int http_status = 0;
+    const ts_status status =
+        call_index(e, index, (engine_request){"PUT", "/_mapping", wanted, 0}, NULL, &http_status, err);
+    *fits = !(http_status == 400 && strstr(err->cause, "Limit of"));
+    return *fits ? status : TS_OK;
+}
+
+ts_status index_refresh(engine *e, const char *index, ts_error *err)
+{
+    json_auto_t *reply = NULL;
+    TRY(call_index(e, index, (engine_request){"POST", "/_refresh", NULL, 0}, &reply, NULL, err));
+    const json_t *shards = json_object_get(reply, "_shards");
+    if (json_integer_value(json_object_get(shards, "successful")) > 0 &&
+        json_integer_value(json_object_get(shards, "failed")) == 0)
+        return TS_OK;
+    const json_t *first = json_array_get(json_object_get(shards, "failures"), 0);
+    g_autofree char *reason = engine_error_text(json_object_get(first, "reason"));
+    error_describe(err, TS_ERR_UNAVAILABLE, "a shard of %s at %s could not be made searchable", index,
+                   engine_address(e));
+    error_cause(err, "%s", reason);
+    return TS_ERR_UNAVAILABLE;
+}
