@@ -3,24 +3,17 @@
 #pragma once
 
 #include "mapping/config/config.h"
-
-/* Owns expressions. A zeroed one is empty and ready. */
-typedef struct compiled {
-    arena memory;
-    GPtrArray *patterns;
-} compiled;
-
-void compiled_free(compiled *owner);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(compiled, compiled_free)
+#include "mapping/lang/compiled.h"
+#include "mapping/lang/duration.h"
 
 /* An audience's name, or a condition on tags and `user_id`. An imported tag that no input has had is unknown.
  * `user_id` is an EXPR_TAG whose index is c->tag_count. */
-ts_status compile_audience(const config *c, const char *text, int64_t now_us, compiled *owner, const expr **out,
-                           ts_error *err);
+ts_status compile_audience(const config *c, const char *text, int64_t now_us, compiled *owner,
+                           const expr **out, ts_error *err);
 /* A tag, or one key of a `by` tag: the result is an EXPR_TAG or an EXPR_KEYED. */
 ts_status compile_tag_reference(const config *c, const char *text, compiled *owner, const expr **out,
                                 ts_error *err);
-/* A condition on events. A bare word that is no action or field is an event's name, as in a funnel's step. */
+/* A condition on events. Plain words that name no action are an event's name, as in a funnel's step. */
 ts_status compile_step(const config *c, const char *text, int64_t now_us, compiled *owner, const expr **out,
                        ts_error *err);
 /* A field of an event, or any expression on one. */
@@ -28,5 +21,3 @@ ts_status compile_event_value(const config *c, const char *text, int64_t now_us,
                               const expr **out, ts_error *err);
 ts_status compile_measure(const config *c, const char *text, int64_t now_us, compiled *owner,
                           const measure **out, ts_error *err);
-/* 45s, 30m, 2h, 7d or 2w. */
-ts_status duration_parse(str text, int64_t *duration_us, ts_error *err);

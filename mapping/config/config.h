@@ -40,9 +40,9 @@ typedef struct {
     const char *const *command; /* argv; NULL-terminated, or NULL. A source may have neither. */
 
     input_format format;
-    char delimiter;             /* 0 to detect it */
-    char decimal;               /* '.' or ','; 0 to go by the delimiter */
-    const char *const *columns; /* for a file with no header; NULL-terminated, or NULL */
+    char delimiter;                     /* 0 to detect it */
+    char decimal;                       /* '.' or ','; 0 to go by the delimiter */
+    const char *const *columns;         /* for a file with no header; NULL-terminated, or NULL */
     const char *encoding, *time_format; /* NULL when not given */
     const time_zone *zone;
     bool user_is_rowkey, snapshot;
@@ -83,7 +83,8 @@ typedef struct {
     const char *name, *condition;
 } audience;
 
-/* Secrets are never here, only the names of files that hold them. Paths are as written. NULL when not given. */
+/* Secrets are never here, only the names of files that hold them. Paths are as written. NULL when not given.
+ */
 typedef struct {
     const char *url;
     const char *user, *password_file, *ca_file, *cert_file, *key_file;
@@ -122,14 +123,16 @@ typedef struct config {
     audience *audiences;
     size_t audience_count;
     const char *suppress; /* a condition, or NULL */
+
+    struct config_private *private;
 } config;
 
 /* `path` is for messages. On failure `err` is the first mistake, and `problems`, if not NULL, gets every one
  * as a ts_error element. */
 ts_status config_parse(str yaml, const char *path, const char *directory, config **out, GArray *problems,
                        ts_error *err);
-/* A new configuration with the name, connections, audiences and suppression of `local`, which must outlive it,
- * and these `definitions`. Readers use it, because the index holds what the last sync defined. */
+/* A new configuration with the name, connections, audiences and suppression of `local`, which must outlive
+ * it, and these `definitions`. Readers use it, because the index holds what the last sync defined. */
 ts_status config_with_definitions(const config *local, const char *definitions, config **out, ts_error *err);
 void config_free(config *c); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
@@ -138,8 +141,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
 ts_status config_find_source(const config *c, const char *name, const source_config **out, ts_error *err);
 ts_status config_find_funnel(const config *c, const char *name, const funnel **out, ts_error *err);
 ts_status config_find_tag(const config *c, str name, size_t *index, ts_error *err);
-/* Finds or adds an imported tag, and marks it seen. Fails with TS_ERR_DATA on a name that is not valid, belongs
- * to a defined tag, or cannot share a document or the index's field limit with the others. */
+/* Finds or adds an imported tag, and marks it seen. Fails with TS_ERR_DATA on a name that is not valid,
+ * belongs to a defined tag, or cannot share a document or the index's field limit with the others. */
 ts_status config_import_tag(config *c, str name, size_t *index, ts_error *err);
 /* A path of the configuration made absolute. The caller frees it with g_free. */
 char *config_path(const config *c, const char *path);

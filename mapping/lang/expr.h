@@ -35,20 +35,35 @@ typedef enum {
     EXPR_DIVIDE,
     EXPR_CASE, /* condition, result, ..., then the else if the count is odd */
     EXPR_COALESCE,
-    EXPR_EXTRACT
+    EXPR_EXTRACT,
+    /* Conversions that type checking adds. None is left in an audience. */
+    EXPR_NUMBER, /* text or an integer as a number of the value_kind `index`; VALUE_MISSING is either kind */
+    EXPR_ROW_TIME, /* text as epoch seconds; `literal` is the time format, if any */
+    EXPR_ROUND     /* a computed double at 15 digits, so that 0.1 + 0.2 = 0.3 holds */
 } expr_op;
+
+/* Shapes of comparison that are decided without evaluating the operands. */
+typedef enum {
+    SHORTCUT_NONE,
+    SHORTCUT_SLOT_IS,  /* the string slot `index` equals `literal` */
+    SHORTCUT_SLOT_IN,  /* the string slot `index` equals one of a few literals */
+    SHORTCUT_RANGE,    /* an integer of the event lies from `literal` to `fallback` */
+    SHORTCUT_SORTED_IN /* the choices are literals in ascending order */
+} expr_shortcut;
 
 /* Immutable once compiled, so threads share it. Named actions and audiences are inlined, and constant parts
  * folded. In an audience, every comparison has a TAG or KEYED first and only literals after it. */
 typedef struct expr {
     expr_op op;
     value_kind type; /* of the result, or of its members if it is a list */
+    expr_shortcut shortcut;
     int position;
     size_t index;
     value literal, fallback;
     struct expr **operands;
     size_t operand_count;
     const struct pattern *pattern;
+    uint32_t weight, height; /* nodes below this one, counting a shared one each time; levels below it */
 } expr;
 
 typedef struct {
@@ -57,10 +72,38 @@ typedef struct {
     const value *values; /* for expressions on rows and on tags */
     const time_zone *zone;
     arena *scratch; /* holds strings that evaluation makes */
+    char decimal;   /* rows: the decimal mark of their numbers; 0 for '.' */
+    /* Optional. Filled in when a result is missing or false only because text was not the number or time that
+     * it had to be, or a pattern ran past its limit. Left alone otherwise. */
+    ts_error *failure;
 } expr_context;
 
-/* The result has the expression's `type`, or is missing. */
-value expr_eval(const expr *e, const expr_context *context);
-bool expr_holds(const expr *condition, const expr_context *context);
+value expr_eval_tree(const expr *e, const expr_context *context);
+bool expr_holds_tree(const expr *condition, const expr_context *context);
+
+/* The result has the expression's `type`, or is missing. On rows alone, where the text decides, an expression
+ * of type VALUE_DOUBLE may give an integer. */
+static inline value expr_eval(const expr *e, const expr_context *context)
+{
+    if (e->op == EXPR_SLOT)
+        return cell_value(context->event->cells[e->index], e->type, context->texts);
+    return expr_eval_tree(e, context);
+}
+
+/* Most strings differ in size or in their first byte, which saves the call to memcmp. */
+static inline bool expr_text_is(str text, value literal)
+{
+    return text.size == literal.size && (!text.size || (text.data[0] == literal.text[0] &&
+                                                        memcmp(text.data, literal.text, text.size) == 0));
+}
+
+static inline bool expr_holds(const expr *condition, const expr_context *context)
+{
+    if (condition->shortcut != SHORTCUT_SLOT_IS)
+        return expr_holds_tree(condition, context);
+    const cell c = context->event->cells[condition->index];
+    return c != CELL_MISSING && expr_text_is(context->texts->texts[c], condition->literal);
+}
+
 /* Whether any node of the tree has this operator. NULL has none. */
 bool expr_uses(const expr *e, expr_op op);

@@ -1,0 +1,68 @@
+/* The sections of named conditions: `actions` on events, and `audiences` and `suppress` on tags. */
+#include "mapping/config/event_scope.h"
+#include "mapping/config/sections.h"
+#include "mapping/config/tag_scope.h"
+#include "mapping/lang/lexer.h"
+
+static void check_name(loader *l, const entry *e, const char *what, bool is_taken)
+{
+    if (entry_has_plain_name(l, e, what) && (is_taken || word_is_reserved(str_of(e->name))))
+        loader_mistake(l, e->key, NULL,
+                       "\"%s\" cannot be the name of %s: it already has a meaning in conditions", e->name,
+                       what);
+}
+
+static void compile_all(loader *l, compiler *with, named *conditions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const node *text = conditions[i].origin;
+        term t;
+        if (loader_can_compile(l, text))
+            loader_check(l, named_compile(with, &conditions[i], WANT_CONDITION, str_of(text->text), &t), with,
+                         text);
+    }
+}
+
+void load_actions(loader *l, const entry *section)
+{
+    config_private *private = l->c->private;
+    private->action_count = section_size(l, section);
+    private->actions = ARENA_NEW(l->memory, named, private->action_count);
+    for (size_t i = 0; section && i < private->action_count; i++) {
+        const entry *e = &section->value->entries[i];
+        check_name(l, e, "an action", is_built_in_name(e->name) || find_field(l->c, str_of(e->name)));
+        private->actions[i] = (named){.name = e->name, .text = e->value->text, .origin = e->value};
+    }
+    ts_error err;
+    compiler with = event_compiler(l->c, &private->owner, &err);
+    compile_all(l, &with, private->actions, private->action_count);
+}
+
+/* Audiences depend on the clock and on what has been imported, so here they are only checked. */
+void load_audiences(loader *l, const entry *section, const entry *suppress)
+{
+    config *c = l->c;
+    c->audience_count = section_size(l, section);
+    c->audiences = ARENA_NEW(l->memory, audience, c->audience_count);
+    for (size_t i = 0; section && i < c->audience_count; i++) {
+        const entry *e = &section->value->entries[i];
+        const char *const taken[] = {"user_id", "now", "today", NULL};
+        check_name(l, e, "an audience", g_strv_contains(taken, e->name));
+        c->audiences[i] = (audience){e->name, e->value->text};
+    }
+
+    g_auto(compiled) scratch = {0};
+    ts_error err;
+    audience_scope scope;
+    compiler with = audience_compiler(c, &scope, 0, &scratch, &err);
+    scope.trusts_imports = true;
+    for (size_t i = 0; section && i < c->audience_count; i++)
+        scope.audiences[i].origin = section->value->entries[i].value;
+    compile_all(l, &with, scope.audiences, c->audience_count);
+
+    term t;
+    if (suppress && loader_can_compile(l, suppress->value)) {
+        c->suppress = suppress->value->text;
+        loader_check(l, compile_audience_text(&with, str_of(c->suppress), &t), &with, suppress->value);
+    }
+}

@@ -1,0 +1,33 @@
+/* Reads a document into a configuration. A mistake is recorded and reading goes on, so every step must leave
+ * the configuration safe for the next, if not complete. */
+#pragma once
+
+#include "mapping/config/document.h"
+#include "mapping/config/private.h"
+
+typedef struct {
+    config *c;
+    arena *memory;
+    str yaml;
+    const char *path;
+    GArray *problems;
+    size_t reported; /* repeats too, so that it also bounds the work spent on a hopeless file */
+} loader;
+
+void loader_init(loader *l, config *c, str yaml, const char *path);
+/* Hands over the mistakes in the order of the file, and releases the loader. */
+ts_status loader_finish(loader *l, GArray *problems, ts_error *err);
+
+void loader_report(void *l, location where, const ts_error *mistake);
+/* `hint` may be NULL. */
+void loader_mistake(loader *l, const node *at, const char *hint, const char *format, ...) G_GNUC_PRINTF(4, 5);
+/* Reports that `at` is an unknown `what`, with the nearest of `words`, which ends in NULL, or else all of
+ * them. */
+void loader_unknown(loader *l, const node *at, const char *what, const char *const *words);
+/* Whether `text` is worth compiling. Reports it if it is not text. */
+bool loader_can_compile(loader *l, const node *text);
+/* Reports the compiler's failure on `text`, or on the named expression that it blames. Returns whether it was
+ * ok. */
+bool loader_check(loader *l, ts_status status, compiler *c, const node *text);
+/* NULL after a mistake. */
+const expr *loader_compile(loader *l, compiler *c, const node *text, wanted want);

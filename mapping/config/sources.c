@@ -1,0 +1,203 @@
+/* The `sources` section, and the slots that its fields share. */
+#include <stdlib.h>
+
+#include "mapping/config/columns.h"
+#include "mapping/config/event_scope.h"
+#include "mapping/config/sections.h"
+
+enum { MAX_SOURCES = 250, MAX_SLOTS = 1000 };
+
+typedef struct {
+    source_config source;
+    named_zone zone;
+    column_settings given;
+} source_draft;
+
+static void read_kind(loader *l, const entry *e, void *member)
+{
+    *(source_kind *)member = (source_kind)entry_choice(l, e, (const char *const[]){"events", "tags", NULL});
+}
+
+static void read_format(loader *l, const entry *e, void *member)
+{
+    if (g_ascii_strcasecmp(e->value->text, "tsv") == 0)
+        loader_mistake(l, e->value, "write format: csv and delimiter: tab", "unknown format value \"tsv\"");
+    else
+        *(input_format *)member =
+            (input_format)(FORMAT_CSV +
+                           entry_choice(l, e, (const char *const[]){"csv", "jsonl", "access_log", NULL}));
+}
+
+static void read_user_format(loader *l, const entry *e, void *member)
+{
+    *(bool *)member = entry_choice(l, e, (const char *const[]){"id", "rowkey", NULL});
+}
+
+/* One character, as itself or by a name. 0 if it is neither. */
+static char spelled_character(const char *text)
+{
+    static const struct {
+        const char *spelling;
+        char character;
+    } SPELLINGS[] = {{"tab", '\t'},     {"\\t", '\t'},  {"comma", ','},  {"semicolon", ';'},
+                     {"pipe", '|'},     {"space", ' '}, {"\\x01", '\1'}, {"\\001", '\1'},
+                     {"\\u0001", '\1'}, {"^A", '\1'},   {"point", '.'},  {"dot", '.'}};
+    for (size_t i = 0; i < G_N_ELEMENTS(SPELLINGS); i++)
+        if (g_ascii_strcasecmp(text, SPELLINGS[i].spelling) == 0)
+            return SPELLINGS[i].character;
+    if (strlen(text) == 1)
+        return text[0];
+    return '\0';
+}
+
+static void read_delimiter(loader *l, const entry *e, void *member)
+{
+    const char delimiter = spelled_character(e->value->text);
+    if (!delimiter || g_ascii_isalnum(delimiter) || strchr("\"\r\n", delimiter))
+        loader_mistake(
+            l, e->value, "write comma, tab, semicolon, pipe, space, \"\\x01\", or one character in quotes",
+            "delimiter must be one ASCII character, and not a letter, a digit, a quote or a line end");
+    *(char *)member = delimiter;
+}
+
+static void read_decimal(loader *l, const entry *e, void *member)
+{
+    const char decimal = spelled_character(e->value->text);
+    if (decimal != '.' && decimal != ',')
+        loader_mistake(l, e->value, NULL, "decimal must be point or comma");
+    *(char *)member = decimal;
+}
+
+static void read_command(loader *l, const entry *e, void *member)
+{
+    if (e->value->kind != NODE_LIST)
+        loader_mistake(l, e->value,
+                       "write command: [psql, -c, \"select ...\"], or [sh, -c, \"...\"] for a pipeline",
+                       "command takes a list: the program, then each argument");
+    else if (e->value->count && node_is_empty(e->value->items[0]))
+        loader_mistake(l, e->value, NULL, "command needs a program");
+    else
+        read_list(l, e, member);
+}
+
+#define IN_SOURCE(member) offsetof(source_draft, source.member)
+#define IN_COLUMNS(member) offsetof(source_draft, given.member)
+enum { FOR_EVENTS = SETTING_FIRST_KIND, FOR_TAGS = SETTING_SECOND_KIND };
+
+static const setting SOURCE_SETTINGS[] = {
+    {"kind", read_kind, IN_SOURCE(kind), 0},
+    {"files", read_texts, IN_SOURCE(files), SETTING_LOCAL},
+    {"command", read_command, IN_SOURCE(command), SETTING_LOCAL},
+    {"format", read_format, IN_SOURCE(format), 0},
+    {"delimiter", read_delimiter, IN_SOURCE(delimiter), 0},
+    {"decimal", read_decimal, IN_SOURCE(decimal), 0},
+    {"columns", read_list, IN_SOURCE(columns), 0},
+    {"encoding", read_text, IN_SOURCE(encoding), 0},
+    {"time_format", read_text, IN_SOURCE(time_format), 0},
+    {"timezone", read_zone, offsetof(source_draft, zone), 0},
+    {"user_format", read_user_format, IN_SOURCE(user_is_rowkey), 0},
+    {"snapshot", read_boolean, IN_SOURCE(snapshot), FOR_TAGS},
+    {"user", read_later, IN_COLUMNS(user), SETTING_REQUIRED},
+    {"time", read_later, IN_COLUMNS(time), 0},
+    {"event", read_later, IN_COLUMNS(event), FOR_EVENTS},
+    {"session", read_later, IN_COLUMNS(session), FOR_EVENTS},
+    {"id", read_later, IN_COLUMNS(id), FOR_EVENTS},
+    {"fields", read_later, IN_COLUMNS(fields), FOR_EVENTS},
+    {"where", read_later, IN_COLUMNS(where), 0},
+    {0},
+};
+
+static void check_combination(loader *l, const entry *e, const source_draft *draft)
+{
+    const source_config *s = &draft->source;
+    if (s->kind == SOURCE_TAGS)
+        settings_refuse(l, e->value, SOURCE_SETTINGS, FOR_EVENTS, "a source of events");
+    else
+        settings_refuse(l, e->value, SOURCE_SETTINGS, FOR_TAGS, "a source with kind: tags");
+    if (!draft->given.time && (s->kind == SOURCE_EVENTS || s->snapshot))
+        loader_mistake(l, e->key, s->snapshot ? "the rows with the newest time make the snapshot" : NULL,
+                       "%s needs \"time\"", e->name);
+    if (s->files && s->command)
+        loader_mistake(l, e->key, "make them two sources", "%s has both \"files\" and \"command\"", e->name);
+    if ((s->delimiter || s->columns) && s->format != FORMAT_DETECT && s->format != FORMAT_CSV)
+        loader_mistake(l, e->key, NULL, "\"delimiter\" and \"columns\" are only for format: csv");
+}
+
+static source_config load_source(loader *l, const entry *e, size_t index, named_zone zone)
+{
+    source_draft draft = {.source = {.name = e->name, .index = index}, .zone = zone};
+    entry_has_plain_name(l, e, "a source");
+    const size_t reported = l->reported;
+    settings_read(l, e, SOURCE_SETTINGS, &draft);
+    if (l->reported == reported)
+        check_combination(l, e, &draft);
+    draft.source.zone = draft.zone.zone;
+    load_columns(l, &draft.given, &draft.source);
+    if (!l->reported)
+        sign_source(&draft.source, draft.zone.name, l->memory);
+    return draft.source;
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+    return strcmp(((const event_slot *)a)->name, ((const event_slot *)b)->name);
+}
+
+/* Adds the fields of a source to the slots, which stay sorted after the built-in ones. */
+static void add_slots(loader *l, const source_config *source, const entry *e)
+{
+    config *c = l->c;
+    size_t count = c->slot_count;
+    for (size_t i = 0; i < source->field_count; i++) {
+        const source_field *field = &source->fields[i];
+        const event_slot *same = find_field(c, str_of(field->name));
+        const node *at = entry_find(e->value, "fields")->value->entries[i].key;
+        if (same && same->type != field->type)
+            loader_mistake(l, at, "give it one type, or rename it here with {type: ..., column: ...}",
+                           "the field %s has another type in another source", field->name);
+        else if (!same && count == SLOT_FIRST_FIELD + MAX_SLOTS)
+            loader_mistake(l, e->key, NULL, "the sources have more than %d different fields", MAX_SLOTS);
+        else if (!same)
+            c->slots[count++] = (event_slot){field->name, field->type};
+    }
+    c->slot_count = count;
+    qsort(c->slots + SLOT_FIRST_FIELD, count - SLOT_FIRST_FIELD, sizeof(event_slot), compare_slots);
+}
+
+static void assign_slots(const config *c, source_config *source)
+{
+    for (size_t i = 0; i < source->field_count; i++) {
+        const event_slot *slot = find_field(c, str_of(source->fields[i].name));
+        source->fields[i].slot = slot ? (size_t)(slot - c->slots) : 0;
+    }
+}
+
+void load_sources(loader *l, const entry *section, named_zone zone)
+{
+    config *c = l->c;
+    c->slots = ARENA_NEW(l->memory, event_slot, SLOT_FIRST_FIELD + MAX_SLOTS);
+    c->slots[SLOT_SOURCE] = (event_slot){"source", VALUE_STRING};
+    c->slots[SLOT_EVENT] = (event_slot){"event", VALUE_STRING};
+    c->slots[SLOT_SESSION] = (event_slot){"session", VALUE_STRING};
+    c->slot_count = SLOT_FIRST_FIELD;
+
+    const size_t count = section_size(l, section);
+    if (count > MAX_SOURCES) {
+        loader_mistake(l, section->key, NULL, "there are more than %d sources", MAX_SOURCES);
+        return;
+    }
+    c->sources = ARENA_NEW(l->memory, source_config, count);
+    c->source_count = count;
+    for (size_t i = 0; i < count; i++) {
+        c->sources[i] = load_source(l, &section->value->entries[i], i, zone);
+        add_slots(l, &c->sources[i], &section->value->entries[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        assign_slots(c, &c->sources[i]);
+}
+
+void sources_drop_local(json_t *sources)
+{
+    for (void *at = json_object_iter(sources); at; at = json_object_iter_next(sources, at))
+        settings_drop_local(json_object_iter_value(at), SOURCE_SETTINGS);
+}

@@ -1,0 +1,28 @@
+/* The list of tags. Every name in it is valid, and all of them fit one document and one index mapping. */
+#pragma once
+
+#include "mapping/config/private.h"
+
+/* The engine's defaults for one index. */
+enum { INDEX_MAX_FIELDS = 1000, INDEX_MAX_NESTED = 50 };
+
+void tag_list_init(config *c);
+void tag_list_free(config *c);
+
+/* Letters of any script, digits, _ and -. */
+bool name_is_plain(str name);
+/* The type that the name's suffix stands for, or VALUE_MISSING. */
+value_kind suffix_type(str name);
+/* These fail with TS_ERR_CONFIG. */
+ts_status tag_name_check(str name, tag_origin origin, ts_error *err);
+/* Copies the name, and takes the type from it. The name must not be in the list. */
+ts_status tag_list_add(config *c, str name, tag t, size_t *index, ts_error *err);
+/* Makes a tag one with keys, which costs the index more. */
+ts_status tag_list_make_keyed(config *c, size_t index, ts_error *err);
+
+/* Finds a tag, even an imported one that has not been seen. */
+bool tag_list_find(const config *c, str name, size_t *index);
+/* Whether an unknown name may be that of a tag that a source will bring. */
+bool tag_list_may_import(const config *c, str name);
+/* Says why there is no such tag. `with_audiences` also offers their names. */
+void tag_list_describe_unknown(const config *c, str name, bool with_audiences, ts_error *err);

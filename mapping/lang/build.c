@@ -1,0 +1,269 @@
+/* Every builder but that of comparisons. */
+#include "mapping/lang/build.h"
+
+#include "mapping/lang/pattern.h"
+
+void compiler_locate(compiler *c, str place)
+{
+    c->err->status = TS_ERR_CONFIG;
+    c->err->position = (int)(place.data - c->source.data) + 1;
+}
+
+void compiler_describe(compiler *c, str place, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    error_describe(c->err, TS_ERR_CONFIG, "%s", message);
+    compiler_locate(c, place);
+}
+
+const char *type_description(value_kind type)
+{
+    if (type_is_number(type))
+        return "a number";
+    return type == VALUE_STRING ? "text" : type == VALUE_BOOLEAN ? "a condition" : "null";
+}
+
+term build_leaf(compiler *c, expr_op op, value_kind type, size_t index, str text)
+{
+    expr *node = ARENA_NEW(&c->owner->memory, expr, 1);
+    *node = (expr){.op = op, .type = type, .index = index, .position = (int)(text.data - c->source.data) + 1};
+    return (term){.node = node, .text = text};
+}
+
+term build_literal(compiler *c, value v, str text)
+{
+    const term t = build_leaf(c, EXPR_LITERAL, v.kind, 0, text);
+    t.node->literal = v;
+    return t;
+}
+
+static ts_status assemble(compiler *c, expr_op op, value_kind type, const term *parts, size_t count, str text,
+                          term *out)
+{
+    term whole = build_leaf(c, op, type, 0, text);
+    expr *node = whole.node;
+    node->operands = ARENA_NEW(&c->owner->memory, expr *, count);
+    node->operand_count = count;
+    for (size_t i = 0; i < count && node->weight <= EXPR_MAX_WEIGHT; i++) {
+        node->operands[i] = parts[i].node;
+        node->weight += parts[i].node->weight + 1;
+        node->height = MAX(node->height, parts[i].node->height + 1);
+        whole.clock |= parts[i].clock;
+    }
+    if (node->weight > EXPR_MAX_WEIGHT)
+        return compiler_fail(c, text, "the expression has more than %d parts, with those that it names",
+                             EXPR_MAX_WEIGHT);
+    if (node->height > EXPR_MAX_HEIGHT)
+        return compiler_fail(c, text, "the expression is more than %d operators deep", EXPR_MAX_HEIGHT);
+    *out = whole;
+    return TS_OK;
+}
+
+/* `t` must be new, and so not yet shared. */
+static void fold(const compiler *c, term *t)
+{
+    expr *node = t->node;
+    for (size_t i = 0; i < node->operand_count; i++)
+        if (node->operands[i]->op != EXPR_LITERAL)
+            return;
+    const value result = expr_eval_tree(node, &(expr_context){.zone = c->zone});
+    *node = (expr){.op = EXPR_LITERAL, .type = node->type, .position = node->position, .literal = result};
+}
+
+ts_status build_node(compiler *c, expr_op op, value_kind type, const term *parts, size_t count, str text,
+                     term *out)
+{
+    TRY(assemble(c, op, type, parts, count, text, out));
+    fold(c, out);
+    return TS_OK;
+}
+
+ts_status require_single(compiler *c, const term *t)
+{
+    if (!t->is_list)
+        return TS_OK;
+    compiler_describe(c, t->text, "%.*s is a list, which can only be compared", QUOTE(t->text));
+    return compiler_hint(c, "a comparison on a list holds if it holds for any member");
+}
+
+ts_status require_condition(compiler *c, const term *t)
+{
+    const value_kind type = t->node->type;
+    if (type == VALUE_BOOLEAN)
+        return TS_OK;
+    compiler_describe(c, t->text, "%.*s is %s, not a condition", QUOTE(t->text), type_description(type));
+    if (term_is_literal(t))
+        return compiler_hint(c, "compare something with it; for several choices, write x in (a, b)");
+    return compiler_hint(c, "compare it, as in %.*s %s", QUOTE(t->text),
+                         type == VALUE_STRING ? "= 'a'" : "> 0");
+}
+
+static ts_status convert_to_number(compiler *c, term *t)
+{
+    const bool is_time = t->loose == LOOSE_TIME;
+    TRY(assemble(c, is_time ? EXPR_ROW_TIME : EXPR_NUMBER, is_time ? VALUE_INTEGER : VALUE_DOUBLE, t, 1,
+                 t->text, t));
+    /* On rows the text decides, so that an id of 19 digits keeps them all. */
+    t->node->index = c->subject == ON_ROWS ? VALUE_MISSING : VALUE_DOUBLE;
+    if (is_time && c->time_format)
+        t->node->literal = value_string(str_of(c->time_format));
+    fold(c, t);
+    return TS_OK;
+}
+
+ts_status require_number(compiler *c, term *t)
+{
+    if (t->loose)
+        return convert_to_number(c, t);
+    if (type_is_number(t->node->type) || t->node->type == VALUE_MISSING)
+        return TS_OK;
+    compiler_describe(c, t->text, "%.*s is %s, where a number is needed", QUOTE(t->text),
+                      type_description(t->node->type));
+    if (t->node->type == VALUE_BOOLEAN)
+        error_hint(c->err, "write case when %.*s then 1 else 0 end", QUOTE(t->text));
+    return TS_ERR_CONFIG;
+}
+
+ts_status condition_to_integer(compiler *c, term *t)
+{
+    if (t->node->type != VALUE_BOOLEAN)
+        return TS_OK;
+    const term parts[] = {*t, build_literal(c, value_integer(1), t->text),
+                          build_literal(c, value_integer(0), t->text)};
+    return build_node(c, EXPR_CASE, VALUE_INTEGER, parts, G_N_ELEMENTS(parts), t->text, t);
+}
+
+static bool is_true(const term *literal)
+{
+    return literal->node->literal.kind == VALUE_BOOLEAN && literal->node->literal.integer;
+}
+
+ts_status build_logic(compiler *c, expr_op op, term *parts, size_t count, str text, term *out)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(require_condition(c, &parts[i]));
+    if (op == EXPR_NOT && parts[0].node->op == EXPR_NOT) {
+        *out = (term){.node = parts[0].node->operands[0], .text = text};
+        return TS_OK;
+    }
+    if (op == EXPR_NOT)
+        return build_node(c, op, VALUE_BOOLEAN, parts, 1, text, out);
+
+    const bool deciding = op == EXPR_OR;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!term_is_literal(&parts[i])) {
+            parts[kept++] = parts[i];
+        } else if (is_true(&parts[i]) == deciding) {
+            *out = build_literal(c, value_boolean(deciding), text);
+            return TS_OK;
+        }
+    }
+    if (kept != 1)
+        return build_node(c, op, VALUE_BOOLEAN, parts, kept, text, out);
+    *out = (term){.node = parts[0].node, .text = text};
+    return TS_OK;
+}
+
+/* The engine compares stored values with constants, and computes nothing. */
+static ts_status refuse_in_audience(compiler *c, const term *t)
+{
+    if (c->subject != ON_AUDIENCE || term_is_literal(t))
+        return TS_OK;
+    compiler_describe(c, t->text, "an audience cannot compute %.*s", QUOTE(t->text));
+    return compiler_hint(c, "define a derived tag as %.*s, and compare that tag", QUOTE(t->text));
+}
+
+ts_status build_arithmetic(compiler *c, expr_op op, term parts[2], str text, term *out)
+{
+    value_kind type = op == EXPR_DIVIDE ? VALUE_DOUBLE : VALUE_INTEGER;
+    for (size_t i = 0; i < 2; i++) {
+        TRY(require_single(c, &parts[i]));
+        TRY(require_number(c, &parts[i]));
+        if (parts[i].node->type == VALUE_DOUBLE)
+            type = VALUE_DOUBLE;
+    }
+    TRY(build_node(c, op, type, parts, 2, text, out));
+    out->is_computed = true;
+    return refuse_in_audience(c, out);
+}
+
+static bool is_result(expr_op op, size_t i, size_t count)
+{
+    return op == EXPR_COALESCE || i % 2 == 1 || i + 1 == count;
+}
+
+/* The one type of all the results. Loose text goes with anything, and an integer goes with a double. */
+static ts_status result_type(compiler *c, expr_op op, const term *parts, size_t count, value_kind *type)
+{
+    bool has_loose = false;
+    *type = VALUE_MISSING;
+    for (size_t i = 0; i < count; i++) {
+        TRY(is_result(op, i, count) ? require_single(c, &parts[i]) : require_condition(c, &parts[i]));
+        const value_kind kind = parts[i].node->type;
+        if (!is_result(op, i, count) || kind == VALUE_MISSING)
+            continue;
+        if (parts[i].loose)
+            has_loose = true;
+        else if (*type == VALUE_MISSING || kind == *type)
+            *type = kind;
+        else if (type_is_number(kind) && type_is_number(*type))
+            *type = VALUE_DOUBLE;
+        else
+            return compiler_fail(c, parts[i].text, "%.*s is %s, but an earlier result is %s",
+                                 QUOTE(parts[i].text), type_description(kind), type_description(*type));
+    }
+    if (has_loose && *type == VALUE_BOOLEAN)
+        return compiler_fail(c, parts[0].text, "some results are conditions and some are text");
+    if (has_loose)
+        *type = type_is_number(*type) ? VALUE_DOUBLE : VALUE_STRING;
+    return TS_OK;
+}
+
+ts_status build_choice(compiler *c, expr_op op, term *parts, size_t count, str text, term *out)
+{
+    value_kind type = VALUE_MISSING;
+    TRY(result_type(c, op, parts, count, &type));
+    looseness loose = LOOSE_NO;
+    bool is_computed = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_result(op, i, count))
+            continue;
+        is_computed |= parts[i].is_computed;
+        const bool widens = parts[i].node->type == VALUE_INTEGER && c->subject != ON_ROWS;
+        if (type == VALUE_DOUBLE && (parts[i].loose || widens))
+            TRY(convert_to_number(c, &parts[i]));
+        loose = MAX(loose, MIN(parts[i].loose, LOOSE_NUMBER));
+    }
+    TRY(build_node(c, op, type, parts, count, text, out));
+    out->loose = loose;
+    out->is_computed = is_computed;
+    return refuse_in_audience(c, out);
+}
+
+ts_status build_match(compiler *c, expr_op op, term parts[2], str text, term *out)
+{
+    if (parts[0].node->type != VALUE_STRING)
+        return compiler_fail(c, parts[0].text, "%.*s is %s, but a pattern needs text", QUOTE(parts[0].text),
+                             type_description(parts[0].node->type));
+    if (!term_is_literal(&parts[1]) || parts[1].node->literal.kind != VALUE_STRING)
+        return compiler_fail(c, parts[1].text, "a pattern must be text in quotes");
+    if (op == EXPR_EXTRACT)
+        TRY(require_single(c, &parts[0]));
+    const str source = value_str(parts[1].node->literal);
+    if (op == EXPR_LIKE && !like_is_valid(source)) {
+        compiler_describe(c, parts[1].text, "the pattern ends in a backslash that escapes nothing");
+        return compiler_hint(c, "write \\\\ for a backslash");
+    }
+    TRY(assemble(c, op, op == EXPR_EXTRACT ? VALUE_STRING : VALUE_BOOLEAN, parts, 2, text, out));
+    if (op != EXPR_LIKE && pattern_compile(source, c->owner, &out->node->pattern, c->err) != TS_OK) {
+        compiler_locate(c, parts[1].text);
+        return TS_ERR_CONFIG;
+    }
+    fold(c, out);
+    out->loose = op == EXPR_EXTRACT ? LOOSE_TEXT : LOOSE_NO;
+    return op == EXPR_LIKE ? TS_OK : refuse_in_audience(c, out);
+}

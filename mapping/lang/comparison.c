@@ -1,0 +1,254 @@
+/* Builds comparisons. Most mistakes that would quietly select nobody, or everybody, are caught here.
+ * When one side is constant, it ends up on the right. */
+#include <stdlib.h>
+
+#include "mapping/input/time_parse.h"
+#include "mapping/lang/build.h"
+
+enum { FEW_CHOICES = 8 };
+
+static bool is_text_literal(const term *t)
+{
+    return term_is_literal(t) && t->node->literal.kind == VALUE_STRING;
+}
+
+static bool is_missing_literal(const term *t)
+{
+    return term_is_literal(t) && t->node->literal.kind == VALUE_MISSING;
+}
+
+static bool all_literal(const term *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!term_is_literal(&parts[i]))
+            return false;
+    return true;
+}
+
+static expr_op mirrored(expr_op op)
+{
+    static const expr_op MIRRORS[] = {[EXPR_EQUAL] = EXPR_EQUAL,
+                                      [EXPR_LESS] = EXPR_GREATER,
+                                      [EXPR_LESS_EQUAL] = EXPR_GREATER_EQUAL,
+                                      [EXPR_GREATER] = EXPR_LESS,
+                                      [EXPR_GREATER_EQUAL] = EXPR_LESS_EQUAL};
+    return MIRRORS[op];
+}
+
+static ts_status refuse_types(compiler *c, const term *a, const term *b)
+{
+    compiler_describe(c, b->text, "cannot compare %.*s, which is %s, with %.*s, which is %s", QUOTE(a->text),
+                      type_description(a->node->type), QUOTE(b->text), type_description(b->node->type));
+    if (a->node->op == EXPR_DATE || a->node->op == EXPR_MONTH)
+        error_hint(c->err, "put a date in quotes, as in '2026-09-01', or compare time instead");
+    else if (a->node->type == VALUE_BOOLEAN)
+        error_hint(c->err, "join conditions with \"and\", or write x between a and b");
+    else if (a->node->type == VALUE_STRING && term_is_literal(b))
+        error_hint(c->err, "put the value in quotes: '%.*s'", QUOTE(b->text));
+    return TS_ERR_CONFIG;
+}
+
+/* Digits alone could be a date, an epoch or a count, so they are refused. */
+static ts_status quoted_time_to_seconds(compiler *c, const term *number, term *t)
+{
+    const char *text = arena_copy(&c->owner->memory, value_str(t->node->literal)).data;
+    const bool is_digits = *text && !text[strspn(text, "0123456789.") + (*text == '-')];
+    int64_t time_us = 0;
+    ts_error reason = {0};
+    if (is_digits || time_parse(str_of(text), NULL, c->zone, &time_us, &reason) != TS_OK) {
+        compiler_describe(c, t->text, "cannot compare the number %.*s with the text %.*s",
+                          QUOTE(number->text), QUOTE(t->text));
+        if (is_digits)
+            return compiler_hint(c, "drop the quotes: %s; or write a date as '2026-09-01'", text);
+        return compiler_hint(c, "only a date or a time, such as '2026-09-01 08:00', counts as a number");
+    }
+    *t = build_literal(c,
+                       time_us % SECOND_US ? value_double((double)time_us / SECOND_US)
+                                           : value_integer(time_us / SECOND_US),
+                       t->text);
+    return TS_OK;
+}
+
+static ts_status make_number(compiler *c, const term *number, term *t)
+{
+    if (is_text_literal(t) && !t->loose)
+        return quoted_time_to_seconds(c, number, t);
+    /* An imported flag is 0 or 1, and is naturally compared with true and false. */
+    if (term_is_literal(t) && t->node->type == VALUE_BOOLEAN)
+        return condition_to_integer(c, t);
+    if (t->is_computed && t->node->type == VALUE_DOUBLE)
+        return build_node(c, EXPR_ROUND, VALUE_DOUBLE, t, 1, t->text, t);
+    return require_number(c, t);
+}
+
+static bool can_be_number(const term *t)
+{
+    return type_is_number(t->node->type) || t->loose || term_is_literal(t);
+}
+
+static bool is_ordering(expr_op op)
+{
+    return op != EXPR_EQUAL && op != EXPR_IN && op != EXPR_PRESENT;
+}
+
+/* Gives all the operands one type. */
+static ts_status unify(compiler *c, expr_op op, term *parts, size_t count)
+{
+    term number = {0};
+    size_t undeclared = 0;
+    for (size_t i = count; i--;) {
+        const looseness loose = parts[i].loose;
+        if (type_is_number(parts[i].node->type) || loose == LOOSE_NUMBER ||
+            (loose == LOOSE_TIME && is_ordering(op)))
+            number = parts[i];
+        undeclared += loose == LOOSE_UNDECLARED;
+    }
+    if (undeclared == count && is_ordering(op)) {
+        compiler_describe(c, parts[0].text, "cannot tell whether %.*s and %.*s are numbers or text",
+                          QUOTE(parts[0].text), QUOTE(parts[1].text));
+        return compiler_hint(c, "declare one of them under fields, or add + 0 to compare numbers");
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (number.node && !can_be_number(&parts[i]))
+            return i ? refuse_types(c, &number, &parts[i]) : refuse_types(c, &parts[0], &number);
+        if (number.node)
+            TRY(make_number(c, &number, &parts[i]));
+        else if (parts[i].node->type != parts[0].node->type)
+            return refuse_types(c, &parts[0], &parts[i]);
+    }
+    return TS_OK;
+}
+
+/* `date` and `month` are text, so any other spelling would compare without complaint and be wrong. */
+static ts_status check_date_spelling(compiler *c, expr_op op, const term *subject, const term *t)
+{
+    const bool is_date = subject->node->op == EXPR_DATE;
+    if ((!is_date && subject->node->op != EXPR_MONTH) || !is_text_literal(t))
+        return TS_OK;
+    const str example = is_date ? STR("2026-09-01") : STR("2026-09"), text = value_str(t->node->literal);
+    int numbers[3] = {0, 0, !is_date};
+    bool fits = text.size == example.size;
+    for (size_t i = 0, part = 0; fits && i < text.size; i++) {
+        fits = example.data[i] == '-' ? text.data[i] == '-' : g_ascii_isdigit(text.data[i]);
+        if (example.data[i] == '-')
+            part++;
+        else
+            numbers[part] = numbers[part] * 10 + text.data[i] - '0';
+    }
+    if (fits && (is_ordering(op) || date_is_valid((civil_date){numbers[0], numbers[1], numbers[2]})))
+        return TS_OK;
+    compiler_describe(c, t->text, "%.*s is not a %.*s", QUOTE(t->text), QUOTE(subject->text));
+    return compiler_hint(c, "write it as '%s'", example.data);
+}
+
+/* Bounds that move against each other with the clock may cross without anyone being at fault. */
+static ts_status check_bounds(compiler *c, const term parts[3])
+{
+    TRY(require_single(c, &parts[1]));
+    TRY(require_single(c, &parts[2]));
+    if (!all_literal(parts + 1, 2) || is_missing_literal(&parts[2]) || parts[1].clock != parts[2].clock ||
+        value_compare(parts[1].node->literal, parts[2].node->literal) <= 0)
+        return TS_OK;
+    const str subject = parts[0].text, low = parts[1].text, high = parts[2].text;
+    compiler_describe(c, low, "nothing lies between %.*s and %.*s: the first bound is the greater",
+                      QUOTE(low), QUOTE(high));
+    return compiler_hint(c, "write %.*s >= %.*s or %.*s <= %.*s to wrap around, or between %.*s and %.*s",
+                         QUOTE(subject), QUOTE(low), QUOTE(subject), QUOTE(high), QUOTE(high), QUOTE(low));
+}
+
+static ts_status check_for_engine(compiler *c, const term *parts, size_t count, str text)
+{
+    const bool is_on_tag = parts[0].node->op == EXPR_TAG || parts[0].node->op == EXPR_KEYED;
+    if (c->subject != ON_AUDIENCE || all_literal(parts, count) ||
+        (is_on_tag && all_literal(parts + 1, count - 1)))
+        return TS_OK;
+    compiler_describe(c, text, "an audience compares one tag with constants; it cannot answer %.*s",
+                      QUOTE(text));
+    return compiler_hint(c, "define a derived tag, such as my.flag_i: %.*s, and select my.flag_i = 1",
+                         QUOTE(text));
+}
+
+static int compare_literals(const void *a, const void *b)
+{
+    return value_compare((*(const expr *const *)a)->literal, (*(const expr *const *)b)->literal);
+}
+
+static bool is_integer_of_event(const expr *e)
+{
+    return e->type == VALUE_INTEGER &&
+           (e->op == EXPR_SLOT || e->op == EXPR_TIME || e->op == EXPR_HOUR || e->op == EXPR_WEEKDAY);
+}
+
+static void choose_range(expr *e)
+{
+    const value first = e->operands[1]->literal, last = e->operands[e->operand_count - 1]->literal;
+    if (first.kind != VALUE_INTEGER || last.kind != VALUE_INTEGER || first.integer == INT64_MAX)
+        return;
+    const bool has_low = e->op != EXPR_LESS && e->op != EXPR_LESS_EQUAL;
+    const bool has_high = e->op != EXPR_GREATER && e->op != EXPR_GREATER_EQUAL;
+    e->shortcut = SHORTCUT_RANGE;
+    e->literal = value_integer(has_low ? first.integer + (e->op == EXPR_GREATER) : -INT64_MAX);
+    e->fallback = value_integer(has_high ? last.integer - (e->op == EXPR_LESS) : INT64_MAX);
+}
+
+/* For a new node whose operands after the first are literals. */
+static void choose_shortcut(expr *e)
+{
+    const expr *subject = e->operands[0];
+    const size_t choices = e->operand_count - 1;
+    if (subject->op == EXPR_SLOT && subject->type == VALUE_STRING && !is_ordering(e->op) &&
+        choices <= FEW_CHOICES) {
+        e->shortcut = choices == 1 ? SHORTCUT_SLOT_IS : SHORTCUT_SLOT_IN;
+        e->index = subject->index;
+        e->literal = e->operands[1]->literal;
+    } else if (e->op == EXPR_IN) {
+        e->shortcut = SHORTCUT_SORTED_IN;
+        qsort((void *)(e->operands + 1), choices, sizeof(expr *), compare_literals);
+    } else if (is_integer_of_event(subject)) {
+        choose_range(e);
+    }
+}
+
+/* Drops constants that came out missing, as 1 / 0 does. Returns 0 if the comparison then cannot hold. */
+static size_t drop_missing(expr_op op, term *parts, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_missing_literal(&parts[i]))
+            parts[kept++] = parts[i];
+        else if (op != EXPR_IN || i == 0)
+            return 0;
+    }
+    return op == EXPR_IN && kept == 1 ? 0 : kept;
+}
+
+ts_status build_comparison(compiler *c, expr_op op, term *parts, size_t count, str text, term *out)
+{
+    if (op <= EXPR_GREATER_EQUAL && term_is_literal(&parts[0]) && !term_is_literal(&parts[1])) {
+        const term constant = parts[0];
+        parts[0] = parts[1];
+        parts[1] = constant;
+        op = mirrored(op);
+    }
+    for (size_t i = 0; i < count && op != EXPR_PRESENT; i++) {
+        if (parts[i].node->type == VALUE_MISSING) {
+            compiler_describe(c, parts[i].text, "a comparison with null never holds");
+            return compiler_hint(c, "write %.*s is null, or is not null", QUOTE(parts[0].text));
+        }
+        TRY(check_date_spelling(c, op, &parts[0], &parts[i]));
+    }
+    TRY(unify(c, op, parts, count));
+    if (op == EXPR_BETWEEN)
+        TRY(check_bounds(c, parts));
+    TRY(check_for_engine(c, parts, count, text));
+
+    count = drop_missing(op, parts, count);
+    if (!count) {
+        *out = build_literal(c, value_boolean(false), text);
+        return TS_OK;
+    }
+    TRY(build_node(c, op, VALUE_BOOLEAN, parts, count, text, out));
+    if (!term_is_literal(out) && count > 1 && all_literal(parts + 1, count - 1))
+        choose_shortcut(out->node);
+    return TS_OK;
+}

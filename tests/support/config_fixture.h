@@ -1,0 +1,9 @@
+/* Configurations for unit tests. Each call fails the running test on a mistake. */
+#pragma once
+
+#include "mapping/config/compile.h"
+
+/* Parses YAML as "tagsync.yaml" in the directory "/". The caller frees it, as with g_autoptr(config). */
+config *config_fixture(const char *yaml);
+/* The index of a tag in c->tags. */
+size_t config_fixture_tag(const config *c, const char *name);
