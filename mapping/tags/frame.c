@@ -110,7 +110,7 @@ bool frame_same_expr(const expr *a, const expr *b)
 {
     if (a == b || !a || !b)
         return a == b;
-    if (a->op != b->op || a->type != b->type || a->index != b->index || a->pattern != b->pattern ||
+    if (a->op != b->op || a->type != b->type || a->index != b->index ||
         a->operand_count != b->operand_count || value_compare(a->literal, b->literal) != 0)
         return false;
     for (size_t i = 0; i < a->operand_count; i++)
@@ -156,12 +156,6 @@ column *frame_session_column(frame *f)
 {
     static const expr SESSION = {.op = EXPR_SESSION, .type = VALUE_STRING};
     return frame_column(f, &SESSION);
-}
-
-column *frame_event_column(frame *f)
-{
-    static const expr EVENT = {.op = EXPR_SLOT, .type = VALUE_STRING, .index = SLOT_EVENT};
-    return frame_column(f, &EVENT);
 }
 
 const int64_t *frame_local_seconds(frame *f)

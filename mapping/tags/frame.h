@@ -56,7 +56,6 @@ void frame_narrow(frame *f, int64_t from_us, int64_t to_us);
 /* Before the first load. Equal expressions share a column; NULL gives NULL. A condition gives 0 or 1. */
 column *frame_column(frame *f, const expr *e);
 column *frame_session_column(frame *f);
-column *frame_event_column(frame *f);
 /* Whether two expressions are written alike. Accepts NULL. */
 bool frame_same_expr(const expr *a, const expr *b);
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "mapping/base/suggest.h"
-#include "mapping/tags/grouping.h"
 
 enum { MAX_LEADING = 1000 };
 
@@ -109,16 +108,21 @@ value measure_weight(const measure_plan *plan, const total *sum)
     return value_double(kind == VALUE_DOUBLE ? copysign(G_MAXDOUBLE, sum->real) : (double)sum->whole);
 }
 
+const total *measure_weigh(const measure_plan *plan, grouping values, selection events)
+{
+    const cell *weights = plan->weight ? column_cells(plan->frame, plan->weight) : NULL;
+    const value_kind kind = measure_weight_kind(plan);
+    total *sums = ARENA_NEW0(&plan->frame->work, total, values.count);
+    for (size_t i = 0; i < events.count; i++)
+        total_add(&sums[values.group_of[i]], kind, weights ? weights[events.at[i]] : 1);
+    return sums;
+}
+
 static void gather_top(const measure_plan *plan, selection events, summary *seen)
 {
     frame *f = plan->frame;
     const grouping groups = group_events(f, plan->argument, events);
-    const cell *weights = plan->weight ? column_cells(f, plan->weight) : NULL;
-    const value_kind kind = measure_weight_kind(plan);
-    total *sums = ARENA_NEW0(&f->work, total, groups.count);
-    for (size_t i = 0; i < events.count; i++)
-        total_add(&sums[groups.group_of[i]], kind, weights ? weights[events.at[i]] : 1);
-
+    const total *sums = measure_weigh(plan, groups, events);
     candidate *candidates = ARENA_NEW(&f->work, candidate, groups.count);
     for (size_t i = 0; i < groups.count; i++)
         candidates[i] =
@@ -187,7 +191,7 @@ static const struct function FUNCTIONS[] = {
     {"top", "top(x) or top(x, weight)", 1, 2, .number_argument = 2, .result = GIVES_ARGUMENT,
      .gathers = GATHERS_RANKS, .gather = gather_top, .finish = finish_best},
     {"session_seconds", "session_seconds()", 0, 0, .zero_when_empty = true, .reads_sessions = true,
-     .gathers = GATHERS_WHOLE_USERS, .gather = gather_session_seconds, .finish = finish_count},
+     .gather = gather_session_seconds, .finish = finish_count},
 };
 /* clang-format on */
 

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "mapping/tags/grouping.h"
-
 void measure_prepare(measure_plan *plan, frame *f, const measure *m)
 {
     *plan = (measure_plan){.measure = m, .frame = f, .by = frame_column(f, m->by)};

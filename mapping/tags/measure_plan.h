@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mapping/tags/filter.h"
+#include "mapping/tags/grouping.h"
 #include "mapping/tags/total.h"
 
 typedef struct {
@@ -20,12 +21,11 @@ typedef struct {
     int64_t best_us;
 } summary;
 
-/* What one call of `gather` must be given. */
+/* How the results of several users combine. */
 typedef enum {
-    GATHERS_ANY_EVENTS,
-    GATHERS_WHOLE_USERS,
-    GATHERS_DISTINCT, /* everything at once; over many users, count the values */
-    GATHERS_RANKS     /* everything at once; over many users, weigh the values and call measure_rank */
+    GATHERS_SUMMARY,  /* `gather` adds each to one summary */
+    GATHERS_DISTINCT, /* the caller counts the values */
+    GATHERS_RANKS     /* the caller weighs the values, and calls measure_rank */
 } gathering;
 
 typedef enum { GIVES_INTEGER, GIVES_DOUBLE, GIVES_ARGUMENT } result_rule;
@@ -54,6 +54,8 @@ typedef struct {
     value key, weight;
 } candidate;
 
+/* The total weight of each value of `top`'s first argument, in the frame's `work`. */
+const total *measure_weigh(const measure_plan *plan, grouping values, selection events);
 /* The type of the totals that `top` compares, and one of them as a candidate's weight. */
 value_kind measure_weight_kind(const measure_plan *plan);
 value measure_weight(const measure_plan *plan, const total *sum);

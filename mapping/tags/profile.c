@@ -35,7 +35,7 @@ void profile_mark_tags(const config *c, const expr *e, bool *wanted)
         profile_mark_tags(c, e->operands[i], wanted);
 }
 
-static bool wants_funnel(const funnel *f, const bool *wanted)
+bool profile_wants_funnel(const funnel *f, const bool *wanted)
 {
     const funnel_output *outputs = NULL;
     return memchr(wanted + f->first_tag, true, funnel_outputs(f, &outputs)) != NULL;
@@ -76,7 +76,7 @@ profiler *profiler_new_for(const config *c, const bool *wanted)
         measure_prepare(&measured->plan, &p->frame, c->tags[i].measure);
     }
     for (size_t i = 0; i < c->funnel_count; i++)
-        if (wants_funnel(&c->funnels[i], wanted))
+        if (profile_wants_funnel(&c->funnels[i], wanted))
             funnel_prepare(&p->funnels[p->funnel_count++], &p->frame, &c->funnels[i]);
     for (size_t i = 0; i < c->derived_count; i++)
         if (wanted[c->derived_order[i]])

@@ -27,5 +27,6 @@ void profile_write(const profiler *p, const profile *user, buffer *out);
 
 /* Sets wanted[i], which has room for every tag, for each tag that the expression reads, directly or not. */
 void profile_mark_tags(const config *c, const expr *e, bool *wanted);
+bool profile_wants_funnel(const funnel *f, const bool *wanted);
 /* A profiler that computes only those tags, and whose due time is theirs. The others are not to be read. */
 profiler *profiler_new_for(const config *c, const bool *wanted);

@@ -1,0 +1,168 @@
+/* Fetches timelines for the pure code in mapping/report. Fetching one user refreshes the view and may replace
+ * its configuration, so a request is compiled only once the first timeline is in hand. */
+#include "sync/report/report.h"
+
+#include <pthread.h>
+
+#include "mapping/index/user_id.h"
+#include "mapping/report/analysis.h"
+#include "sync/parallel.h"
+
+/* For more ids than this, scanning everyone is about as quick as fetching them. */
+enum { MAX_FETCHED_IDS = 50000 };
+
+typedef struct {
+    store_view *view;
+    const report_request *request;
+    const id_set *set;
+    const row_sink *sink;
+    json_t *about;
+    bool is_asked;
+    question question;
+    analysis *threads[PARALLEL_MAX_THREADS];
+    pthread_mutex_t sink_lock;
+} run;
+
+static store_moment moment_of(const store_view *v)
+{
+    return (store_moment){v->config, v->clock_us, v->trimmed_until_us};
+}
+
+static ts_status refuse_unknown_user(const char *user, ts_error *err)
+{
+    return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", user);
+}
+
+static ts_status get_user(store_view *v, const char *text, profile_visitor visit, void *context,
+                          ts_error *err)
+{
+    str user;
+    if (user_id_normalise(str_of(text), &user, err) != TS_OK)
+        return err->status = TS_ERR_CONFIG;
+    return user.size ? store_view_get(v, &user, 1, visit, context, err) : refuse_unknown_user(text, err);
+}
+
+static ts_status send_in_turn(void *context, const value *cells, ts_error *err)
+{
+    run *r = context;
+    pthread_mutex_lock(&r->sink_lock);
+    const ts_status status = r->sink->row(r->sink->context, cells, err);
+    pthread_mutex_unlock(&r->sink_lock);
+    return status;
+}
+
+static ts_status ask_once(run *r, ts_error *err)
+{
+    if (r->is_asked)
+        return TS_OK;
+    r->is_asked = true;
+    question *q = &r->question;
+    const store_moment now = moment_of(r->view);
+    TRY(question_ask(q, r->request, &now, err));
+    question_describe(q, r->about);
+    r->threads[0] = analysis_new(q);
+    if (!report_lists(r->request)) {
+        q->sink = *r->sink;
+        return TS_OK;
+    }
+    q->sink = (row_sink){.row = send_in_turn, .context = r};
+    return r->sink->begin(r->sink->context, q->columns, q->column_count, err);
+}
+
+static ts_status add_scanned(void *context, size_t thread, timeline *t, ts_error *err)
+{
+    run *r = context;
+    if (r->set && !id_set_has(r->set, t->user))
+        return TS_OK;
+    if (!r->threads[thread])
+        r->threads[thread] = analysis_new(&r->question);
+    return analysis_add(r->threads[thread], t, err);
+}
+
+static ts_status add_fetched(void *context, size_t position G_GNUC_UNUSED, timeline *t,
+                             const profile *user G_GNUC_UNUSED, ts_error *err)
+{
+    run *r = context;
+    if (!t)
+        return r->request->user ? refuse_unknown_user(r->request->user, err) : TS_OK;
+    TRY(ask_once(r, err));
+    return analysis_add(r->threads[0], t, err);
+}
+
+static ts_status fetch_users(run *r, const report_users *only, ts_error *err)
+{
+    g_auto(text_table) users = {0};
+    str user;
+    for (size_t position = 0; only->set && id_set_next(only->set, &position, &user);)
+        text_table_append(&users, user);
+    for (size_t i = 0; !only->set && i < only->count; i++)
+        text_table_add(&users, only->list[i]);
+    return users.count ? store_view_get(r->view, users.texts, users.count, add_fetched, r, err) : TS_OK;
+}
+
+static ts_status add_users(run *r, const report_users *only, ts_error *err)
+{
+    if (r->request->user && only)
+        return error_set(err, TS_ERR_CONFIG, "give --user or --ids, not both");
+    if (r->request->user)
+        return get_user(r->view, r->request->user, add_fetched, r, err);
+    if (only && (!only->set || id_set_size(only->set) <= MAX_FETCHED_IDS))
+        return fetch_users(r, only, err);
+    r->set = only ? only->set : NULL;
+    TRY(ask_once(r, err));
+    return store_view_scan(r->view, add_scanned, r, err);
+}
+
+static ts_status answer(run *r, const report_users *only, ts_error *err)
+{
+    TRY(add_users(r, only, err));
+    TRY(ask_once(r, err));
+    for (size_t i = 1; i < PARALLEL_MAX_THREADS; i++)
+        if (r->threads[i])
+            TRY(analysis_merge(r->threads[0], r->threads[i], err));
+    return analysis_finish(r->threads[0], r->about, err);
+}
+
+ts_status report_run(store_view *v, const report_request *request, const report_users *only,
+                     const row_sink *sink, json_t *about, ts_error *err)
+{
+    run r = {
+        .view = v, .request = request, .sink = sink, .about = about, .sink_lock = PTHREAD_MUTEX_INITIALIZER};
+    const ts_status status = answer(&r, only, err);
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+        analysis_free(r.threads[i]);
+    question_free(&r.question);
+    pthread_mutex_destroy(&r.sink_lock);
+    return status;
+}
+
+typedef struct {
+    store_view *view;
+    const char *user;
+    const history_request *history; /* or else */
+    const events_request *events;
+    const row_sink *sink;
+} look_back;
+
+static ts_status show_past(void *context, size_t position G_GNUC_UNUSED, timeline *t,
+                           const profile *user G_GNUC_UNUSED, ts_error *err)
+{
+    const look_back *look = context;
+    if (!t)
+        return refuse_unknown_user(look->user, err);
+    const store_moment now = moment_of(look->view);
+    return look->history ? history_walk(&now, t, look->history, look->sink, err)
+                         : events_list(&now, t, look->events, look->sink, err);
+}
+
+ts_status report_history(store_view *v, const char *user, const history_request *request,
+                         const row_sink *sink, ts_error *err)
+{
+    return get_user(v, user, show_past, &(look_back){v, user, .history = request, .sink = sink}, err);
+}
+
+ts_status report_events(store_view *v, const char *user, const events_request *request, const row_sink *sink,
+                        ts_error *err)
+{
+    return get_user(v, user, show_past, &(look_back){v, user, .events = request, .sink = sink}, err);
+}
