@@ -1,0 +1,233 @@
+/* report trend: one measure over everyone's events, in groups. A user's events are grouped first, so the
+ * shared table is searched once for each of their groups rather than for each event. */
+#include <stdlib.h>
+
+#include "mapping/lang/expr_write.h"
+#include "mapping/report/analysis.h"
+#include "mapping/tags/measure_plan.h"
+
+typedef struct {
+    measure measure; /* without its `by` */
+    size_t limit;    /* 0 for all rows */
+} trend_details;
+
+typedef struct {
+    summary seen;
+    int64_t users;
+    buffer best_text; /* what seen.best points into */
+} trend_group;
+
+typedef struct {
+    analysis base;
+    measure_plan plan;
+    bool pools_values;
+    tally values; /* if it does: a group's key, then a value, to the value's weight */
+} trend;
+
+static void write_slot_name(buffer *out, const expr *leaf, const void *configuration)
+{
+    buffer_add_text(out, ((const config *)configuration)->slots[leaf->index].name);
+}
+
+static ts_status ask(question *q, ts_error *err)
+{
+    if (!q->request.subject) {
+        error_describe(err, TS_ERR_CONFIG, "report trend needs a measure");
+        error_hint(err, "as in: tagsync report trend 'count()' --by date");
+        return TS_ERR_CONFIG;
+    }
+    const measure *m = NULL;
+    TRY(compile_measure(q->now.config, q->request.subject, q->now.clock_us, &q->owner, &m, err));
+    trend_details *details = ARENA_NEW0(&q->owner.memory, trend_details, 1);
+    q->details = details;
+    details->measure = *m;
+    details->measure.by = NULL;
+    TRY(period_read_count("limit", q->request.limit, 1, REPORT_MAX_ROWS, &details->limit, err));
+    if (m->over_us)
+        q->from_us = MAX(q->from_us, q->to_us - m->over_us);
+    if (m->by) {
+        g_auto(buffer) name = {0};
+        expr_write(&name, m->by, write_slot_name, q->now.config);
+        TRY(question_add_field(q, arena_copy(&q->owner.memory, buffer_str(&name)).data, m->by, err));
+    }
+    question_set_figures(q, (const row_column[]){{"value", ROLE_AMOUNT}, {"users", ROLE_PLAIN}, {0}});
+    return TS_OK;
+}
+
+static void prepare(analysis *a)
+{
+    trend *t = (trend *)a;
+    const measure *m = &((const trend_details *)a->question->details)->measure;
+    measure_prepare(&t->plan, &a->frame, m);
+    const bool ranks = m->function->gathers == GATHERS_RANKS;
+    /* Sessions belong to a user, so two users never share one, whatever its id. */
+    t->pools_values =
+        ranks || (m->function->gathers == GATHERS_DISTINCT && m->arguments[0]->op != EXPR_SESSION);
+    t->values = tally_new(a->question, ranks ? sizeof(total) : 0, SIZE_MAX);
+    a->groups = tally_new(a->question, sizeof(trend_group), REPORT_MAX_ROWS);
+}
+
+static void release(analysis *a)
+{
+    for (size_t i = 0; i < a->groups.keys.count; i++)
+        buffer_free(&((trend_group *)tally_figures(&a->groups, i))->best_text);
+    tally_free(&((trend *)a)->values);
+}
+
+static grouping group_by_fields(analysis *a, selection events)
+{
+    frame *f = &a->frame;
+    grouping groups = group_events(f, a->fields[0], events);
+    for (size_t field = 1; field < a->question->field_count; field++) {
+        const grouping more = group_events(f, a->fields[field], events);
+        cell *pairs = ARENA_NEW(&f->work, cell, events.count);
+        for (size_t i = 0; i < events.count; i++)
+            pairs[i] = (cell)groups.group_of[i] << 32 | more.group_of[i];
+        groups = group_numbers(f, pairs, selection_part(frame_all(f), 0, events.count));
+    }
+    return groups;
+}
+
+/* `key` holds the group's key. */
+static ts_status pool_values(trend *t, selection events, ts_error *err)
+{
+    analysis *a = &t->base;
+    const grouping values = group_events(&a->frame, t->plan.argument, events);
+    const total *weights = t->values.figure_size ? measure_weigh(&t->plan, values, events) : NULL;
+    const size_t group_size = a->key.size;
+    for (size_t i = 0; i < values.count; i++) {
+        a->key.size = group_size;
+        key_add_cell(&a->key, &a->frame, t->plan.argument, values.keys[i]);
+        uint32_t number = 0;
+        TRY(tally_find(&t->values, buffer_str(&a->key), &number, err));
+        if (weights)
+            total_merge(tally_figures(&t->values, number), measure_weight_kind(&t->plan), &weights[i]);
+    }
+    return TS_OK;
+}
+
+static ts_status add_to_group(trend *t, selection events, ts_error *err)
+{
+    analysis *a = &t->base;
+    analysis_start_key(a, events.at[0]);
+    uint32_t number = 0;
+    TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
+    trend_group *group = tally_figures(&a->groups, number);
+    group->users++;
+    if (t->pools_values)
+        return pool_values(t, events, err);
+
+    t->plan.measure->function->gather(&t->plan, events, &group->seen);
+    value *best = &group->seen.best;
+    if (best->kind != VALUE_STRING || best->text == group->best_text.data)
+        return TS_OK;
+    const size_t capacity = group->best_text.capacity;
+    group->best_text.size = 0;
+    buffer_add_str(&group->best_text, value_str(*best));
+    best->text = group->best_text.data;
+    return tally_charge(&a->groups, group->best_text.capacity - capacity, err);
+}
+
+static ts_status add(analysis *a, ts_error *err)
+{
+    trend *t = (trend *)a;
+    const selection events = filter_events(&a->frame, t->plan.filter);
+    if (events.count == 0)
+        return TS_OK;
+    if (a->question->field_count == 0)
+        return add_to_group(t, events, err);
+    const grouping groups = group_by_fields(a, events);
+    const selection *parts = grouping_split(&a->frame, groups, events);
+    for (size_t i = 0; i < groups.count; i++)
+        TRY(add_to_group(t, parts[i], err));
+    return TS_OK;
+}
+
+static void merge_group(void *context, void *figures, void *other_figures)
+{
+    trend_group *group = figures;
+    const trend_group *other = other_figures;
+    summary_merge(&((trend *)context)->plan, &group->seen, &other->seen);
+    group->users += other->users;
+}
+
+static void merge_weight(void *context, void *weight, void *other)
+{
+    const trend *t = context;
+    if (t->values.figure_size)
+        total_merge(weight, measure_weight_kind(&t->plan), other);
+}
+
+static ts_status merge_values(analysis *a, analysis *other, ts_error *err)
+{
+    return tally_merge(&((trend *)a)->values, &((trend *)other)->values, merge_weight, a, err);
+}
+
+/* Leaves `key` at the pooled value, and returns the number of its group. */
+static uint32_t find_group_of_value(trend *t, size_t number, cursor *key)
+{
+    analysis *a = &t->base;
+    const str whole = t->values.keys.texts[number];
+    *key = cursor_of(whole);
+    for (size_t i = 0; i < a->question->field_count; i++)
+        key_read_value(key, a->fields[i], &a->frame.work);
+    arena_reset(&a->frame.work);
+    return text_table_find(&a->groups.keys, (str){whole.data, whole.size - cursor_left(key)});
+}
+
+/* Counts the values of each group, which is all that `distinct` needs, and then ranks them. */
+static void summarise_pool(trend *t)
+{
+    analysis *a = &t->base;
+    cursor key;
+    for (size_t i = 0; i < t->values.keys.count; i++)
+        ((trend_group *)tally_figures(&a->groups, find_group_of_value(t, i, &key)))->seen.count++;
+    if (t->values.figure_size == 0)
+        return;
+
+    arena *memory = &a->frame.results;
+    candidate **ends = ARENA_NEW(memory, candidate *, a->groups.keys.count);
+    for (size_t i = 0; i < a->groups.keys.count; i++)
+        ends[i] =
+            ARENA_NEW(memory, candidate, (size_t)((trend_group *)tally_figures(&a->groups, i))->seen.count);
+    for (size_t i = 0; i < t->values.keys.count; i++) {
+        const uint32_t group = find_group_of_value(t, i, &key);
+        *ends[group]++ = (candidate){key_read_value(&key, t->plan.argument, memory),
+                                     measure_weight(&t->plan, tally_figures(&t->values, i))};
+    }
+    for (size_t i = 0; i < a->groups.keys.count; i++) {
+        summary *seen = &((trend_group *)tally_figures(&a->groups, i))->seen;
+        seen->best = measure_rank(t->plan.measure, ends[i] - seen->count, (size_t)seen->count, memory);
+    }
+}
+
+static ts_status finish(analysis *a, json_t *about G_GNUC_UNUSED, ts_error *err)
+{
+    trend *t = (trend *)a;
+    summarise_pool(t);
+    TRY(analysis_ensure_total(a, err));
+
+    size_t count = a->groups.keys.count;
+    const sorted_group *groups = analysis_sort_groups(a);
+    candidate *rows = ARENA_NEW(&a->frame.results, candidate, count); /* a place in `groups`, and the value */
+    for (size_t i = 0; i < count; i++) {
+        const trend_group *group = tally_figures(&a->groups, groups[i].number);
+        rows[i] =
+            (candidate){value_integer((int64_t)i), t->plan.measure->function->finish(&t->plan, &group->seen)};
+    }
+    const size_t limit = ((const trend_details *)a->question->details)->limit;
+    if (limit) {
+        qsort(rows, count, sizeof *rows, candidate_order);
+        count = MIN(count, limit);
+    }
+    TRY(analysis_begin_rows(a, count, err));
+    for (size_t i = 0; i < count; i++) {
+        const sorted_group *group = &groups[rows[i].key.integer];
+        const int64_t users = ((const trend_group *)tally_figures(&a->groups, group->number))->users;
+        TRY(analysis_send_row(a, group, (const value[]){rows[i].weight, value_integer(users)}, err));
+    }
+    return TS_OK;
+}
+
+const analyser TREND_ANALYSER = {sizeof(trend), ask,    prepare,      add,
+                                 merge_group,   finish, merge_values, release};

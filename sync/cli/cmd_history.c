@@ -1,0 +1,32 @@
+#include "sync/cli/rows_output.h"
+#include "sync/report/report.h"
+
+static ts_status run(cli *c, ts_error *err)
+{
+    const history_request request = {c->arguments[1], cli_text(c, "from"), cli_text(c, "to"),
+                                     cli_text(c, "every")};
+    row_text out;
+    TRY(rows_output_open(c, ROWS_AS_TABLE, &out, err));
+    const row_sink sink = row_text_sink(&out);
+    return row_text_end(&out, report_history(c->view, c->arguments[0], &request, &sink, err), err);
+}
+
+const command history_command = {
+    .name = "history",
+    .usage = "USER TAG",
+    .summary = "show when a user's tag changed, and to what",
+    .example = "tagsync history 255 usage.orders_i --from 2026-09-01 --to 2026-10-01",
+    .details =
+        "The first line is the value at --from. The tag is computed from the user's timeline by its present "
+        "definition, so dates before it was defined work too.",
+    .options =
+        (const option[]){{"from", 0, "TIME", "the first instant; or a duration before the clock, such as 7d"},
+                         {"to", 0, "TIME", "the last instant; the clock by default"},
+                         {"every", 0, "DURATION", "sample the tag this often, rather than list its changes"},
+                         ROWS_FORMAT_OPTION,
+                         {0}},
+    .min_arguments = 2,
+    .max_arguments = 2,
+    .needs = NEEDS_VIEW,
+    .run = run,
+};
