@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "mapping/base/buffer.h"
+#include "mapping/base/lock.h"
 #include "mapping/base/text_table.h"
 #include "mapping/base/vector.h"
 #include "sync/parallel.h"
@@ -21,7 +22,7 @@ typedef struct {
 
 struct spill {
     buffer open[PARALLEL_MAX_THREADS][PARTITIONS];
-    GMutex lock; /* guards the rest */
+    pthread_mutex_t lock; /* guards the rest */
     VECTOR(chunk) written[PARTITIONS];
     int file;
     uint64_t file_size;
@@ -53,7 +54,7 @@ ts_status spill_temporary_file(int *descriptor, ts_error *err)
 spill *spill_new(void)
 {
     spill *s = g_new0(spill, 1);
-    g_mutex_init(&s->lock);
+    pthread_mutex_init(&s->lock, NULL);
     s->file = -1;
     return s;
 }
@@ -69,13 +70,13 @@ void spill_free(spill *s)
     }
     if (s->file >= 0)
         close(s->file);
-    g_mutex_clear(&s->lock);
+    pthread_mutex_destroy(&s->lock);
     g_free(s);
 }
 
 static ts_status place_chunk(spill *s, unsigned partition, chunk *placed, ts_error *err)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&s->lock);
+    HOLD_LOCK(&s->lock);
     if (s->file < 0)
         TRY(spill_temporary_file(&s->file, err));
     enum { PAGE_BYTES = 4096 }; /* threads that share no page do not wait for each other's writes */

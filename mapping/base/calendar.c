@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "mapping/base/lock.h"
+
 enum {
     DAY_SECONDS = 86400,
     REMEMBERED_DAYS = 48000, /* 1970 to 2101 */
@@ -14,15 +16,16 @@ enum {
 };
 
 struct time_zone {
+    char *name;
     GTimeZone *rules;
     atomic_int *offsets; /* by day; NULL for UTC */
 };
 
 ts_status zone_find(const char *name, const time_zone **out, ts_error *err)
 {
-    static GMutex lock;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static GHashTable *zones;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    HOLD_LOCK(&lock);
     if (!zones)
         zones = g_hash_table_new(g_str_hash, g_str_equal);
     *out = g_hash_table_lookup(zones, name);
@@ -39,10 +42,16 @@ ts_status zone_find(const char *name, const time_zone **out, ts_error *err)
         return TS_ERR_CONFIG;
     }
     time_zone *zone = g_new(time_zone, 1);
-    *zone = (time_zone){rules, g_str_equal(name, "UTC") ? NULL : g_new0(atomic_int, REMEMBERED_DAYS)};
-    g_hash_table_insert(zones, g_strdup(name), zone);
+    *zone = (time_zone){g_strdup(name), rules,
+                        g_str_equal(name, "UTC") ? NULL : g_new0(atomic_int, REMEMBERED_DAYS)};
+    g_hash_table_insert(zones, zone->name, zone);
     *out = zone;
     return TS_OK;
+}
+
+const char *zone_name(const time_zone *zone)
+{
+    return zone->name;
 }
 
 static int ask_offset(const time_zone *zone, int64_t epoch_seconds)

@@ -14,6 +14,7 @@ typedef struct time_zone time_zone;
 
 /* Takes an IANA name, "UTC" or an offset such as "+08:00". The zone lives as long as the process. */
 ts_status zone_find(const char *name, const time_zone **out, ts_error *err);
+const char *zone_name(const time_zone *zone);
 /* Epoch seconds to the seconds since 1970 on the zone's wall clock. */
 int64_t zone_to_local(const time_zone *zone, int64_t epoch_seconds);
 /* The reverse. A time that occurs twice means its first occurrence; a skipped one moves on by the gap. */
@@ -33,7 +34,8 @@ static inline int64_t floor_divide(int64_t n, int64_t divisor)
     return n / divisor - (n % divisor < 0);
 }
 
-/* Appends ISO 8601, as in 2026-09-01T08:00:00+08:00, with Z for no offset and a fraction only if there is one. */
+/* Appends ISO 8601, as in 2026-09-01T08:00:00+08:00, with Z for no offset and a fraction only if there is
+ * one. */
 void time_write(buffer *out, int64_t time_us, const time_zone *zone);
 
 /* The same for a message: printf("%s", time_text_of(t, zone).text). */

@@ -25,7 +25,6 @@ catalog *catalog_new(const char *store_id)
     catalog *c = g_new(catalog, 1);
     *c = (catalog){.store_id = g_strdup(store_id),
                    .definitions = g_strdup(""),
-                   .trimmed_until_us = INT64_MIN,
                    .sources = g_ptr_array_new_with_free_func(free_source)};
     return c;
 }

@@ -36,12 +36,11 @@ typedef struct {
 typedef struct {
     char *store_id, *definitions;
     int64_t keep_us;
-    uint64_t revision; /* grows with every change, and by one at least for each dump */
-    uint64_t sweep;    /* everyone computed before this revision must be computed again */
-    bool is_settling;  /* a source is being replaced, so computing would drop events not yet read again */
-    int64_t trimmed_until_us; /* INT64_MIN if `keep` has dropped nothing */
-    GPtrArray *sources;       /* stored_source; after catalog_adopt, in the order of config->sources */
-    config *config;           /* borrowed; set by catalog_adopt */
+    uint64_t revision;  /* grows with every change, and by one at least for each dump */
+    uint64_t sweep;     /* everyone computed before this revision must be computed again */
+    bool is_settling;   /* a source is being replaced, so computing would drop events not yet read again */
+    GPtrArray *sources; /* stored_source; after catalog_adopt, in the order of config->sources */
+    config *config;     /* borrowed; set by catalog_adopt */
 } catalog;
 
 catalog *catalog_new(const char *store_id);

@@ -22,10 +22,9 @@ char *catalog_format(const catalog *c)
     for (size_t i = 0; i < c->sources->len; i++)
         json_array_append_new(sources, source_json(catalog_source(c, i)));
     json_auto_t *root =
-        json_pack("{si ss ss sI sI sI sb sI so}", "format", STORE_FORMAT, "store_id", c->store_id,
-                  "definitions", c->definitions, "keep_us", (json_int_t)c->keep_us, "revision",
-                  (json_int_t)c->revision, "sweep", (json_int_t)c->sweep, "settling", c->is_settling,
-                  "trimmed_until_us", (json_int_t)c->trimmed_until_us, "sources", sources);
+        json_pack("{si ss ss sI sI sI sb so}", "format", STORE_FORMAT, "store_id", c->store_id, "definitions",
+                  c->definitions, "keep_us", (json_int_t)c->keep_us, "revision", (json_int_t)c->revision,
+                  "sweep", (json_int_t)c->sweep, "settling", c->is_settling, "sources", sources);
     return json_dumps(root, JSON_COMPACT);
 }
 
@@ -55,12 +54,12 @@ static bool read_source(catalog *c, json_t *object)
 static catalog *read_catalog(json_t *root)
 {
     const char *store_id = NULL, *definitions = NULL;
-    json_int_t keep_us = 0, revision = 0, sweep = 0, trimmed_until_us = 0;
+    json_int_t keep_us = 0, revision = 0, sweep = 0;
     int is_settling = 0;
     json_t *sources = NULL;
-    if (json_unpack(root, "{ss ss sI sI sI sb sI so}", "store_id", &store_id, "definitions", &definitions,
+    if (json_unpack(root, "{ss ss sI sI sI sb so}", "store_id", &store_id, "definitions", &definitions,
                     "keep_us", &keep_us, "revision", &revision, "sweep", &sweep, "settling", &is_settling,
-                    "trimmed_until_us", &trimmed_until_us, "sources", &sources))
+                    "sources", &sources))
         return NULL;
     g_autoptr(catalog) c = catalog_new(store_id);
     g_free(c->definitions);
@@ -69,7 +68,6 @@ static catalog *read_catalog(json_t *root)
     c->revision = (uint64_t)revision;
     c->sweep = (uint64_t)sweep;
     c->is_settling = is_settling;
-    c->trimmed_until_us = trimmed_until_us;
     for (size_t i = 0; i < json_array_size(sources); i++)
         if (!read_source(c, json_array_get(sources, i)))
             return NULL;

@@ -56,24 +56,30 @@ bool record_is_empty(const record *r)
     return true;
 }
 
-static void drop_rows_until(record *r, track *t, int64_t until_us)
+/* Returns the time of the last row dropped, or INT64_MIN. */
+static int64_t drop_rows_until(record *r, track *t, int64_t until_us)
 {
     size_t old = 0;
     while (old < t->rows.count && t->rows.items[old].time_us <= until_us)
         old++;
     if (!old)
-        return;
+        return INT64_MIN;
+    const int64_t last_us = t->rows.items[old - 1].time_us;
     t->rows.count -= old;
     memmove(t->rows.items, t->rows.items + old, t->rows.count * sizeof *t->rows.items);
     r->is_changed = true;
+    return last_us;
 }
 
-void record_trim(record *r, int64_t until_us)
+int64_t record_trim(record *r, int64_t until_us)
 {
+    int64_t lost_us = INT64_MIN;
     for (size_t i = 0; i < r->track_count; i++) {
-        drop_rows_until(r, &r->tracks[i], until_us);
-        r->is_changed |= imports_trim(&r->tracks[i], until_us);
+        const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us);
+        lost_us = imports_trim(&r->tracks[i], until_us) ? until_us : MAX(lost_us, dropped_us);
     }
+    r->is_changed |= lost_us != INT64_MIN;
+    return lost_us;
 }
 
 void record_erase(record *r, int64_t erased_us)

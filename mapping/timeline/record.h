@@ -92,8 +92,9 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
                           int64_t erased_us);
 /* Drops all that is dated up to `erased_us`, and undated imports unless the user has been active since. */
 void record_erase(record *r, int64_t erased_us);
-/* Drops events up to `until_us`, and imported values that were already replaced by then. */
-void record_trim(record *r, int64_t until_us);
+/* Drops events up to `until_us`, and imported values that were already replaced by then. Returns the latest
+ * moment of which something was lost, or INT64_MIN. */
+int64_t record_trim(record *r, int64_t until_us);
 /* Valid until the record changes. */
 timeline *record_timeline(record *r);
 

@@ -3,18 +3,19 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "mapping/base/lock.h"
 #include "sync/cli/commands.h"
 
 enum { PROGRESS_DELAY_US = 300000, PROGRESS_EVERY_US = 100000 };
 
 static atomic_bool stop_requested;
-static GMutex progress_lock;
+static pthread_mutex_t progress_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool progress_is_showing;
 static int64_t next_progress_us;
 
 void console_clear(void)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&progress_lock);
+    HOLD_LOCK(&progress_lock);
     if (progress_is_showing)
         fputs("\r\033[K", stderr);
     progress_is_showing = false;
@@ -23,7 +24,7 @@ void console_clear(void)
 static void show_progress(void *context, const char *stage, uint64_t done, uint64_t total)
 {
     (void)context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&progress_lock);
+    HOLD_LOCK(&progress_lock);
     const int64_t now_us = g_get_monotonic_time();
     if (now_us < next_progress_us)
         return;

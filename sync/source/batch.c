@@ -1,5 +1,6 @@
 #include "sync/source/batch.h"
 
+#include "mapping/base/lock.h"
 #include "sync/parallel.h"
 
 enum { SNAPSHOT_MAX_TIMES = 10000, CACHE_LINE_BYTES = 64 };
@@ -21,7 +22,7 @@ typedef struct {
 struct batch {
     spill *rows;
     GPtrArray *readings;
-    GMutex lock;
+    pthread_mutex_t lock;
     adder adders[PARALLEL_MAX_THREADS];
 };
 
@@ -38,7 +39,7 @@ batch *batch_new(const config *c)
     batch *b = g_new0(batch, 1);
     b->rows = spill_new();
     b->readings = g_ptr_array_new_with_free_func(free_reading);
-    g_mutex_init(&b->lock);
+    pthread_mutex_init(&b->lock, NULL);
     return b;
 }
 
@@ -50,7 +51,7 @@ void batch_free(batch *b)
         buffer_free(&b->adders[i].packed);
     spill_free(b->rows);
     g_ptr_array_unref(b->readings);
-    g_mutex_clear(&b->lock);
+    pthread_mutex_destroy(&b->lock);
     g_free(b);
 }
 
@@ -73,7 +74,7 @@ static ts_status note_time(batch *b, adder *a, const reading *from, int64_t time
 {
     if (a->last_reading == from && (a->last_time_us == time_us || a->has_many_times))
         return TS_OK;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->lock);
+    HOLD_LOCK(&b->lock);
     GHashTable *times = tracked_at(b, from->index)->times;
     g_hash_table_add(times, g_memdup2(&time_us, sizeof time_us));
     a->last_reading = from;

@@ -18,3 +18,7 @@ ts_status marks_compare(marks_update *u,
 ts_status marks_commit(marks_update *u, ts_error *err);
 void marks_free(marks_update *u); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(marks_update, marks_free)
+
+/* For `forget`: adds to a step's commands those that take a partition's users out of every set. */
+ts_status marks_drop_users(workspace *w, unsigned partition, const str *users, size_t count,
+                           redis_commands *step, ts_error *err);

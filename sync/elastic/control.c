@@ -1,0 +1,151 @@
+/* An entry's time is also its version, so that the latest one wins whatever the order of writing. */
+#include "sync/elastic/control.h"
+
+#include "mapping/base/hash.h"
+#include "mapping/index/user_id.h"
+#include "sync/elastic/index.h"
+#include "sync/elastic/search.h"
+
+enum { LATER_INPUTS_NAMED = 100, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
+
+static char *alias_of(const engine *e)
+{
+    return g_strconcat(engine_settings(e)->name, ".control", NULL);
+}
+
+static char *index_path_of(const engine *e)
+{
+    return g_strconcat("/", engine_settings(e)->name, ".control-1", NULL);
+}
+
+static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entry)
+{
+    /* Walks sort on user_id where the engine has nothing better. */
+    json_object_set_new(entry, "user_id", json_stringn(id.data, id.size));
+    g_autofree char *text = json_dumps(entry, JSON_COMPACT);
+    json_decref(entry);
+    bulk_group_add(entries, id, time_us, str_of(text));
+}
+
+void control_add_erasure(bulk_group *entries, str id, int64_t erased_us)
+{
+    add_entry(entries, id, erased_us, json_pack("{sI}", "erased_us", (json_int_t)erased_us));
+}
+
+void control_add_input(bulk_group *entries, const char *store_id, const char *input, int64_t read_us)
+{
+    g_autofree char *id = g_strdup_printf("input-%" G_GINT64_MODIFIER "x", (guint64)hash_str(str_of(input)));
+    g_autofree char *valid = g_utf8_make_valid(input, -1);
+    add_entry(entries, str_of(id), read_us,
+              json_pack("{ss ss sI}", "store", store_id, "input", valid, "read_us", (json_int_t)read_us));
+}
+
+static ts_status create(engine *e, const char *alias, ts_error *err)
+{
+    g_autofree char *path = index_path_of(e);
+    int http_status = 0;
+    TRY(engine_call(e, &(engine_request){"GET", path, NULL, HTTP_NOT_FOUND}, NULL, &http_status, err));
+    if (http_status != HTTP_NOT_FOUND)
+        return TS_OK;
+    engine_version version;
+    TRY(engine_identify(e, &version, err));
+    json_auto_t *body = json_pack("{s{s{}} s{sb s{s{ss} s{ss} s{ss} s{ss}}}}", "aliases", alias, "mappings",
+                                  "dynamic", false, "properties", "erased_us", "type", "long", "read_us",
+                                  "type", "long", "store", "type", "keyword", "user_id", "type", "keyword");
+    if (!version.is_serverless)
+        json_object_set_new(body, "settings",
+                            json_pack("{si ss}", "number_of_shards", 1, "auto_expand_replicas", "0-1"));
+    /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */
+    return engine_call(e, &(engine_request){"PUT", path, body, HTTP_BAD_REQUEST}, NULL, NULL, err);
+}
+
+static ts_status send_entries(engine *e, const char *alias, bulk_group *entries, ts_error *err)
+{
+    bulk_writer *writer = NULL;
+    ts_status status = bulk_writer_new(e, alias, &writer, err);
+    if (status != TS_OK) {
+        bulk_group_free(entries);
+        return status;
+    }
+    bulk_submit(writer, entries);
+    status = bulk_drain(writer, err);
+    g_autoptr(bulk_group) answered = bulk_collect(writer);
+    for (size_t i = 0; status == TS_OK && i < bulk_group_size(answered); i++) {
+        if (bulk_group_item(answered, i).outcome != BULK_REFUSED)
+            continue;
+        status = error_set(err, TS_ERR_REFUSED, "the index %s refused an entry", alias);
+        error_cause(err, "%s", bulk_group_item(answered, i).reason);
+    }
+    bulk_writer_free(writer);
+    return status;
+}
+
+ts_status control_write(engine *e, bulk_group *entries, ts_error *err)
+{
+    g_autoptr(bulk_group) owned = entries;
+    g_autofree char *alias = alias_of(e);
+    if (!bulk_group_size(owned))
+        return TS_OK;
+    TRY(create(e, alias, err));
+    TRY(send_entries(e, alias, g_steal_pointer(&owned), err));
+    return index_refresh(e, alias, err);
+}
+
+static json_t *erasures_query(void)
+{
+    return json_pack("{s{ss}}", "exists", "field", "erased_us");
+}
+
+ts_status control_summarise(engine *e, const char *store_id, int64_t known_us, control_summary *out,
+                            ts_error *err)
+{
+    g_autofree char *alias = alias_of(e);
+    g_autofree char *path = g_strdup_printf("/%s/_search?allow_partial_search_results=false", alias);
+    json_auto_t *body =
+        json_pack("{si s{s{so}} s{s{s[{s{ss}} {s{s{sI}}}]}}}", "size", LATER_INPUTS_NAMED, "aggs", "erasures",
+                  "filter", erasures_query(), "post_filter", "bool", "filter", "term", "store", store_id,
+                  "range", "read_us", "gt", (json_int_t)known_us);
+    json_auto_t *reply = NULL;
+    TRY(engine_call(e, &(engine_request){"POST", path, body, HTTP_NOT_FOUND}, &reply, NULL, err));
+    const json_t *erasures = json_object_get(json_object_get(reply, "aggregations"), "erasures");
+    const json_t *hits = json_object_get(json_object_get(reply, "hits"), "hits");
+    *out =
+        (control_summary){(uint64_t)json_integer_value(json_object_get(erasures, "doc_count")), json_array()};
+    for (size_t i = 0; i < json_array_size(hits); i++)
+        json_array_append(out->later_inputs, json_object_get(json_array_get(hits, i), "_source"));
+    return TS_OK;
+}
+
+typedef struct {
+    void (*visit)(void *context, str id, int64_t erased_us);
+    void *context;
+} erasure_reader;
+
+static ts_status read_erasure(void *context, const search_hit *hit, ts_error *err)
+{
+    (void)err;
+    const erasure_reader *reader = context;
+    g_auto(buffer) id = {0};
+    if (user_id_from_key(&id, hit->key))
+        reader->visit(reader->context, buffer_str(&id), hit->version);
+    return TS_OK;
+}
+
+ts_status control_read_erasures(engine *e, void (*visit)(void *context, str id, int64_t erased_us),
+                                void *context, ts_error *err)
+{
+    g_autofree char *alias = alias_of(e);
+    json_auto_t *query = erasures_query();
+    const search_walk walk = {.index = alias,
+                              .query = query,
+                              .with_version = true,
+                              .visit = read_erasure,
+                              .context = &(erasure_reader){visit, context}};
+    return search_walk_all(e, &walk, err);
+}
+
+ts_status control_delete(engine *e, ts_error *err)
+{
+    g_autofree char *path = index_path_of(e);
+    return engine_call(e, &(engine_request){"DELETE", path, NULL, HTTP_NOT_FOUND}, NULL, NULL, err);
+}

@@ -1,0 +1,11 @@
+/* An index follows one store. Without this guard an emptied or different Redis would overwrite good profiles.
+ */
+#pragma once
+
+#include "sync/elastic/index.h"
+#include "sync/store/meta.h"
+
+/* Refuses an index that another store wrote. Find the index before loading `m`: its store exists first. */
+ts_status ownership_check(const workspace *w, const meta *m, const index_info *index, ts_error *err);
+/* Refuses when there is no index. */
+ts_status ownership_require_index(const workspace *w, const index_info *index, ts_error *err);

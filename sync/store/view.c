@@ -1,0 +1,214 @@
+#include "sync/store/view.h"
+
+#include "mapping/timeline/record.h"
+#include "sync/parallel.h"
+#include "sync/store/backlog.h"
+#include "sync/store/meta.h"
+#include "sync/store/ownership.h"
+#include "sync/store/records.h"
+
+enum { USERS_A_TRIP = 1024, OLD_CLOCK_HOURS = 26 };
+
+struct store_view_state {
+    meta meta;
+    record *record;
+    profiler *profiler;
+    redis_commands commands;
+};
+
+static void take_times(store_view *v)
+{
+    v->clock_us = v->state->meta.clock_us;
+    v->trimmed_until_us = meta_number(&v->state->meta, NOTE_TRIMMED, INT64_MIN);
+}
+
+/* On failure the view stays as it was. */
+static ts_status load(store_view *v, ts_error *err)
+{
+    g_auto(meta) loaded = {0};
+    g_autoptr(config) stored = NULL;
+    TRY(meta_load(v->workspace, &loaded, err));
+    TRY(meta_require_catalog(v->workspace, &loaded, err));
+    TRY(config_with_definitions(v->workspace->config, loaded.catalog->definitions, &stored, err));
+    TRY(catalog_adopt(loaded.catalog, stored, err));
+
+    struct store_view_state *state = v->state;
+    g_clear_pointer(&state->record, record_free);
+    g_clear_pointer(&state->profiler, profiler_free);
+    meta_free(&state->meta);
+    config_free(v->config);
+    state->meta = loaded;
+    loaded = (meta){0};
+    v->config = g_steal_pointer(&stored);
+    state->record = record_new(state->meta.catalog);
+    state->profiler = profiler_new(v->config);
+    take_times(v);
+    return TS_OK;
+}
+
+ts_status store_view_open(workspace *w, store_view **out, ts_error *err)
+{
+    g_autoptr(store_view) v = g_new0(store_view, 1);
+    v->workspace = w;
+    v->state = g_new0(struct store_view_state, 1);
+    *out = NULL;
+    TRY(load(v, err));
+    *out = g_steal_pointer(&v);
+    return TS_OK;
+}
+
+void store_view_free(store_view *v)
+{
+    if (!v)
+        return;
+    record_free(v->state->record);
+    profiler_free(v->state->profiler);
+    redis_commands_free(&v->state->commands);
+    meta_free(&v->state->meta);
+    config_free(v->config);
+    g_free(v->state);
+    g_free(v);
+}
+
+/* Runs the view's commands with a look at the store's root after them, and catches up with it. */
+static ts_status run_and_refresh(store_view *v, ts_error *err)
+{
+    const size_t peek = meta_peek(v->workspace, &v->state->commands);
+    TRY(redis_run(v->workspace->redis, &v->state->commands, err));
+    if (!meta_catch_up(&v->state->meta, redis_reply(&v->state->commands, peek)))
+        return load(v, err);
+    take_times(v);
+    return TS_OK;
+}
+
+ts_status store_view_refresh(store_view *v, ts_error *err)
+{
+    redis_commands_clear(&v->state->commands);
+    return run_and_refresh(v, err);
+}
+
+profiler *store_view_profiler(store_view *v)
+{
+    return v->state->profiler;
+}
+
+static ts_status visit_profile(store_view *v, str user, str packed, size_t position, profile_visitor visit,
+                               void *context, ts_error *err)
+{
+    TRY(record_load(v->state->record, user, packed, err));
+    timeline *t = record_timeline(v->state->record);
+    profile computed = {0};
+    profile_compute(v->state->profiler, t, v->clock_us, &computed);
+    return visit(context, position, computed.exists ? t : NULL, computed.exists ? &computed : NULL, err);
+}
+
+ts_status store_view_get(store_view *v, const str *users, size_t count, profile_visitor visit, void *context,
+                         ts_error *err)
+{
+    redis_commands *q = &v->state->commands;
+    for (size_t first = 0; first < count; first += USERS_A_TRIP) {
+        const size_t end = MIN(count, first + USERS_A_TRIP);
+        redis_commands_clear(q);
+        for (size_t i = first; i < end; i++)
+            partition_users_command(q, "HGET", v->workspace, partition_of(users[i]), "users", &users[i], 1);
+        TRY(count == 1 ? run_and_refresh(v, err) : redis_run(v->workspace->redis, q, err));
+        for (size_t i = first; i < end; i++)
+            TRY(visit_profile(v, users[i], reply_str(redis_reply(q, i - first)), i, visit, context, err));
+    }
+    return TS_OK;
+}
+
+typedef struct scan scan;
+
+typedef struct {
+    const scan *shared;
+    size_t thread;
+    workspace *workspace;
+    record *record;
+} scanner;
+
+struct scan {
+    store_view *view;
+    timeline_visitor visit;
+    void *context;
+    store_states states;
+    scanner scanners[PARALLEL_MAX_THREADS];
+};
+
+static ts_status visit_record(void *context, str user, str packed, const partition_state *state,
+                              ts_error *err)
+{
+    (void)state;
+    const scanner *s = context;
+    if (!s->shared->visit || !packed.size)
+        return TS_OK;
+    TRY(record_load(s->record, user, packed, err));
+    return s->shared->visit(s->shared->context, s->thread, record_timeline(s->record), err);
+}
+
+static ts_status scan_partition(void *context, size_t thread, size_t partition, ts_error *err)
+{
+    scan *shared = context;
+    const workspace *parent = shared->view->workspace;
+    scanner *s = &shared->scanners[thread];
+    if (!s->workspace) {
+        *s = (scanner){shared, thread, NULL, record_new(shared->view->state->meta.catalog)};
+        TRY(workspace_clone(parent, parent->observer, &s->workspace, err));
+    }
+    observer_progress(parent->observer, "reading timelines", partition, PARTITIONS);
+    return records_scan(s->workspace, (unsigned)partition, &shared->states.of[partition], visit_record, s,
+                        err);
+}
+
+ts_status store_view_scan(store_view *v, timeline_visitor visit, void *context, ts_error *err)
+{
+    scan shared = {.view = v, .visit = visit, .context = context};
+    ts_status status = states_load(v->workspace, &shared.states, err);
+    if (status == TS_OK)
+        status = parallel_for(PARTITIONS, parallel_thread_count(), scan_partition, &shared, err);
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
+        workspace_free(shared.scanners[i].workspace);
+        record_free(shared.scanners[i].record);
+    }
+    states_free(&shared.states);
+    return status;
+}
+
+static ts_status note_if_behind(store_view *v, const index_info *index, ts_error *err)
+{
+    const meta *m = &v->state->meta;
+    const observer *o = v->workspace->observer;
+    g_auto(store_states) states = {0};
+    uint64_t groups = 0;
+    backlog waiting = {0};
+    TRY(states_load(v->workspace, &states, err));
+    TRY(partition_lengths(v->workspace, "pending", NULL, &groups, err));
+    TRY(groups ? backlog_measure(v->workspace, &waiting, err)
+               : partition_lengths(v->workspace, "parked", NULL, &waiting.parked, err));
+    if (waiting.pending || waiting.parked)
+        observer_note(o,
+                      "the index is behind the store: %" G_GUINT64_FORMAT
+                      " documents are pending and %" G_GUINT64_FORMAT " parked; see tagsync status",
+                      waiting.pending, waiting.parked);
+    else if (states.total.swept < m->catalog->sweep || states.total.next_due_us <= m->clock_us ||
+             m->catalog->is_settling || !g_str_equal(index->uuid, meta_note(m, NOTE_INDEX)))
+        observer_note(o, "the index is behind the store: a sync has not finished; run tagsync sync");
+    return TS_OK;
+}
+
+ts_status store_view_check_index(store_view *v, ts_error *err)
+{
+    const meta *m = &v->state->meta;
+    const observer *o = v->workspace->observer;
+    index_info index;
+    TRY(index_find(v->workspace->engine, &index, err));
+    TRY(ownership_check(v->workspace, m, &index, err));
+    TRY(ownership_require_index(v->workspace, &index, err));
+    TRY(note_if_behind(v, &index, err));
+    if (*meta_note(m, NOTE_LAST_ERROR))
+        observer_note(o, "the last sync failed: %s", meta_note(m, NOTE_LAST_ERROR));
+    if (meta_now_us(m) - v->clock_us > OLD_CLOCK_HOURS * HOUR_US)
+        observer_note(o, "the tags are old: they are as of %s, the clock of the last sync",
+                      time_text_of(v->clock_us, v->config->zone).text);
+    return TS_OK;
+}
