@@ -46,24 +46,26 @@ void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
 funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64_t *due_us)
 {
     frame *f = plan->frame;
-    const size_t count = f->count;
-    step_set *steps_of = ARENA_NEW0(&f->work, step_set, count);
-    for (size_t step = 0; step < plan->funnel->step_count; step++) {
-        const uint8_t *holds = condition_holds(f, plan->steps[step]);
-        for (size_t i = 0; i < count; i++)
-            steps_of[i] |= (step_set)holds[i] << step;
-    }
-    uint32_t *fitting = ARENA_NEW(&f->work, uint32_t, count);
-    size_t fitting_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        fitting[fitting_count] = i;
-        fitting_count += steps_of[i] != 0;
+    step_set *steps_of = ARENA_NEW0(&f->work, step_set, f->count);
+    uint32_t *fitting = ARENA_NEW(&f->work, uint32_t, f->count), *end = fitting;
+    const size_t step_count = plan->funnel->step_count;
+    for (size_t word = 0; word < frame_word_count(f); word++) {
+        event_bits fits[FUNNEL_MAX_STEPS], fits_any = 0;
+        for (size_t step = 0; step < step_count; step++)
+            fits_any |= fits[step] = condition_holds(f, plan->steps[step])[word];
+        const uint32_t *position = end;
+        for (end = bits_list(fits_any, word, end); position < end; position++) {
+            step_set steps = 0;
+            for (size_t step = step_count; step--;)
+                steps = 2 * steps + bit_at(&fits[step], *position % EVENTS_PER_WORD);
+            steps_of[*position] = steps;
+        }
     }
 
     int64_t any_leaves_us = NEVER_US;
     const funnel_events found = {
         .window = selection_over(f, frame_all(f), over_us, &any_leaves_us),
-        .step_events = selection_over(f, (selection){fitting, fitting_count}, over_us, due_us),
+        .step_events = selection_over(f, (selection){fitting, (size_t)(end - fitting)}, over_us, due_us),
         .steps_of = steps_of,
     };
     /* Only here does an event that comes before every step count for anything. */

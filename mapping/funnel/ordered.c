@@ -157,14 +157,14 @@ static const int64_t *find_barriers(const funnel_plan *plan)
     frame *f = plan->frame;
     if (!plan->funnel->strict && !plan->exclude)
         return NULL;
-    const uint8_t *excluded = plan->funnel->strict ? NULL : condition_holds(f, plan->exclude);
+    const event_bits *excluded = plan->funnel->strict ? NULL : condition_holds(f, plan->exclude);
     int64_t *barrier_us = ARENA_NEW(&f->work, int64_t, f->count);
     int64_t latest_us = NO_TIME, earlier_us = NO_TIME;
     for (size_t i = 0; i < f->count; i++) {
         if (latest_us < f->events[i].time_us)
             earlier_us = latest_us;
         barrier_us[i] = earlier_us;
-        if (!excluded || excluded[i])
+        if (!excluded || bit_at(excluded, i))
             latest_us = f->events[i].time_us;
     }
     return barrier_us;
@@ -246,9 +246,9 @@ static bool is_cut_off(const funnel_plan *plan, const attempt *a)
     frame *f = plan->frame;
     if (plan->funnel->strict)
         return f->events[f->count - 1].time_us > a->end_us;
-    const uint8_t *excluded = plan->exclude ? condition_holds(f, plan->exclude) : NULL;
+    const event_bits *excluded = plan->exclude ? condition_holds(f, plan->exclude) : NULL;
     for (size_t end = f->count; excluded && end && f->events[end - 1].time_us > a->end_us; end--)
-        if (excluded[end - 1])
+        if (bit_at(excluded, end - 1))
             return true;
     return false;
 }

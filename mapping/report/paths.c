@@ -68,9 +68,9 @@ static int step_order(const void *a, const void *b, void *context)
     const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
     if (f->events[left].time_us != f->events[right].time_us)
         return COMPARE(left, right);
-    const uint8_t *anchors = p->anchor ? condition_holds(f, p->anchor) : NULL;
-    if (anchors && anchors[left] != anchors[right])
-        return anchors[left] == p->details->leads_to_anchor ? 1 : -1;
+    const event_bits *anchors = p->anchor ? condition_holds(f, p->anchor) : NULL;
+    if (anchors && bit_at(anchors, left) != bit_at(anchors, right))
+        return bit_at(anchors, left) == p->details->leads_to_anchor ? 1 : -1;
     const cell *names = column_cells(f, p->shown);
     return column_compare(f, p->shown, names[left], names[right]);
 }
@@ -93,13 +93,13 @@ static selection settle_ties(paths *p, selection session)
 static size_t walk_route(paths *p, selection session, cell route[MAX_DEPTH])
 {
     frame *f = &p->base.frame;
-    const uint8_t *anchors = p->anchor ? condition_holds(f, p->anchor) : NULL;
+    const event_bits *anchors = p->anchor ? condition_holds(f, p->anchor) : NULL;
     const cell *names = column_cells(f, p->shown);
     const bool collapses = p->base.question->request.collapse != NULL;
     size_t count = 0;
     for (size_t i = 0; i < session.count && count < p->details->depth; i++) {
         const uint32_t position = session.at[p->details->leads_to_anchor ? session.count - 1 - i : i];
-        if (count ? !collapses || route[count - 1] != names[position] : !anchors || anchors[position])
+        if (count ? !collapses || route[count - 1] != names[position] : !anchors || bit_at(anchors, position))
             route[count++] = names[position];
     }
     return count;

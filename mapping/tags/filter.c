@@ -10,7 +10,7 @@ struct condition {
     column *subject;   /* for TEST_ANYTHING, the condition itself */
     int64_t low, high; /* TEST_RANGE, inclusive */
     condition **parts; /* TEST_LOGIC, one for each operand */
-    const uint8_t *holds;
+    const event_bits *holds;
     uint64_t load;
     condition *next;
 };
@@ -84,55 +84,68 @@ static uint32_t find_text(text_table *texts, str wanted)
     return TEXT_NONE;
 }
 
-static void test_range(frame *f, column *subject, cell low, cell high, uint8_t *holds)
+static size_t events_in_word(const frame *f, size_t word)
 {
-    const cell *cells = column_cells(f, subject);
-    for (size_t i = 0, count = f->count; i < count; i++)
-        holds[i] = cells[i] - low <= high - low;
+    return MIN(EVENTS_PER_WORD, f->count - word * EVENTS_PER_WORD);
 }
 
-static void test_logic(frame *f, const condition *c, uint8_t *holds)
+static event_bits whole_word(const frame *f, size_t word)
 {
-    const size_t count = f->count;
-    const bool needs_all = c->source->op == EXPR_AND;
-    memset(holds, needs_all, count);
-    for (size_t part = 0; part < c->source->operand_count; part++) {
-        const uint8_t *operand = condition_holds(f, c->parts[part]);
-        for (size_t i = 0; i < count; i++)
-            holds[i] = needs_all ? holds[i] & operand[i] : holds[i] | operand[i];
+    return UINT64_MAX >> (EVENTS_PER_WORD - events_in_word(f, word));
+}
+
+/* The range may wrap around, as that of signed numbers does. */
+static inline event_bits word_in_range(const frame *f, const cell *cells, size_t word, cell low, cell high)
+{
+    cells += word * EVENTS_PER_WORD;
+    event_bits bits = 0;
+    for (size_t i = events_in_word(f, word); i--;)
+        bits = 2 * bits + (high - low >= cells[i] - low);
+    return bits;
+}
+
+static void test_range(const frame *f, const cell *cells, cell low, cell high, event_bits *holds)
+{
+    for (size_t word = 0; word < frame_word_count(f); word++)
+        holds[word] = word_in_range(f, cells, word, low, high);
+}
+
+static void test_logic(frame *f, const condition *c, event_bits *holds)
+{
+    const expr_op op = c->source->op;
+    for (size_t word = 0; word < frame_word_count(f); word++) {
+        event_bits bits = op == EXPR_AND ? whole_word(f, word) : 0;
+        for (size_t part = 0; part < c->source->operand_count; part++) {
+            const event_bits operand = condition_holds(f, c->parts[part])[word];
+            bits = op == EXPR_AND ? bits & operand : bits | operand;
+        }
+        holds[word] = op == EXPR_NOT ? bits ^ whole_word(f, word) : bits;
     }
-    for (size_t i = 0; c->source->op == EXPR_NOT && i < count; i++)
-        holds[i] ^= 1;
 }
 
-static void test_anything(frame *f, const condition *c, uint8_t *holds)
-{
-    cell *cells = ARENA_NEW(&f->work, cell, f->count);
-    column_evaluate(f, c->subject, cells);
-    for (size_t i = 0, count = f->count; i < count; i++)
-        holds[i] = cells[i] == 1;
-}
-
-const uint8_t *condition_holds(frame *f, condition *c)
+const event_bits *condition_holds(frame *f, condition *c)
 {
     if (c->load == f->load)
         return c->holds;
-    uint8_t *holds = ARENA_NEW(&f->results, uint8_t, f->count);
+    event_bits *holds = ARENA_NEW(&f->results, event_bits, frame_word_count(f));
     switch (c->test) {
     case TEST_TEXT: {
         const cell text = find_text(f->timeline->texts, value_str(c->source->operands[1]->literal));
-        test_range(f, c->subject, text, text, holds);
+        test_range(f, column_cells(f, c->subject), text, text, holds);
         break;
     }
     case TEST_RANGE:
-        test_range(f, c->subject, (cell)c->low, (cell)c->high, holds);
+        test_range(f, column_cells(f, c->subject), (cell)c->low, (cell)c->high, holds);
         break;
     case TEST_LOGIC:
         test_logic(f, c, holds);
         break;
-    case TEST_ANYTHING:
-        test_anything(f, c, holds);
+    case TEST_ANYTHING: {
+        cell *cells = ARENA_NEW(&f->work, cell, f->count);
+        column_evaluate(f, c->subject, cells);
+        test_range(f, cells, true, true, holds);
         break;
+    }
     }
     c->load = f->load;
     c->holds = holds;
@@ -164,30 +177,17 @@ selection filter_events(frame *f, filter *which)
 {
     if (which->load == f->load)
         return which->events;
-    selection s = frame_all(f);
     if (!which->where && !which->present[0])
-        return s;
-    uint32_t *kept = ARENA_NEW(&f->results, uint32_t, s.count);
-    if (which->where) {
-        const uint8_t *holds = condition_holds(f, which->where);
-        size_t count = 0;
-        for (uint32_t i = 0; i < s.count; i++) {
-            kept[count] = i;
-            count += holds[i];
-        }
-        s = (selection){kept, count};
-    }
-    for (size_t c = 0; c < FILTER_MAX_COLUMNS && which->present[c] && s.count; c++) {
-        const cell *cells = column_cells(f, which->present[c]);
-        size_t count = 0;
-        for (size_t i = 0; i < s.count; i++) {
-            const uint32_t position = s.at[i];
-            kept[count] = position;
-            count += cells[position] != CELL_MISSING;
-        }
-        s = (selection){kept, count};
+        return frame_all(f);
+    uint32_t *kept = ARENA_NEW(&f->results, uint32_t, f->count), *end = kept;
+    for (size_t word = 0; word < frame_word_count(f); word++) {
+        event_bits bits = which->where ? condition_holds(f, which->where)[word] : UINT64_MAX;
+        for (size_t c = 0; c < FILTER_MAX_COLUMNS && which->present[c] && bits; c++)
+            bits &= word_in_range(f, column_cells(f, which->present[c]), word, CELL_MISSING + 1,
+                                  CELL_MISSING - 1);
+        end = bits_list(bits, word, end);
     }
     which->load = f->load;
-    which->events = s;
-    return s;
+    which->events = (selection){kept, (size_t)(end - kept)};
+    return which->events;
 }

@@ -7,8 +7,30 @@ typedef struct condition condition;
 
 /* Before the first load. NULL gives NULL. */
 condition *frame_condition(frame *f, const expr *e);
-/* 1 or 0, by position. */
-const uint8_t *condition_holds(frame *f, condition *c);
+
+/* A bit for each position. The bits beyond the frame's last event are 0. */
+typedef uint64_t event_bits;
+enum { EVENTS_PER_WORD = 64 };
+
+const event_bits *condition_holds(frame *f, condition *c);
+
+static inline size_t frame_word_count(const frame *f)
+{
+    return (f->count + EVENTS_PER_WORD - 1) / EVENTS_PER_WORD;
+}
+
+static inline bool bit_at(const event_bits *bits, size_t position)
+{
+    return bits[position / EVENTS_PER_WORD] >> position % EVENTS_PER_WORD & 1;
+}
+
+/* Writes the positions of the bits of one word, and returns the end of what it wrote. */
+static inline uint32_t *bits_list(event_bits bits, size_t word, uint32_t *positions)
+{
+    for (; bits; bits &= bits - 1)
+        *positions++ = (uint32_t)(word * EVENTS_PER_WORD) + (uint32_t)__builtin_ctzll(bits);
+    return positions;
+}
 
 enum { FILTER_MAX_COLUMNS = 3 };
 

@@ -59,7 +59,12 @@ static void gather_pick(const measure_plan *plan, selection events, summary *see
 {
     const struct function *function = plan->measure->function;
     frame *f = plan->frame;
-    if (function->picks_by_time || plan->argument->source->op == EXPR_TIME)
+    if (plan->argument->source->op == EXPR_TIME) {
+        const int64_t time_us = selection_time(f, events, function->direction < 0 ? 0 : events.count - 1);
+        offer_pick(function, seen, value_integer(floor_divide(time_us, SECOND_US)), time_us);
+        return;
+    }
+    if (function->picks_by_time)
         events = outermost_instant(f, events, function->direction);
     const cell *cells = column_cells(f, plan->argument);
     cell best = cells[events.at[0]];

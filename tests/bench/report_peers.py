@@ -1,7 +1,7 @@
 """Each report as a DuckDB query, written from docs/reports.md and sharing no code with tagsync.
 
-The queries read a table `events` with user_id, session_id, time (a timestamp in the configured zone), event and
-the fields, and with no row later than the clock. Their columns have the names of the report's.
+The queries read a table `events` with user_id, session_id, time (a timestamp in the configured zone), event
+and the fields, and with no row later than the clock. Their columns have the names of the report's.
 
     for peer in benchmark_peers(clock):
         expected = peer.rows(db)
@@ -79,7 +79,8 @@ def funnel(steps: Sequence[str], within_seconds: int, same: str | None = None) -
     ]
     counts = " union all ".join(
         f"""select {k} as k, '{step}' as step, count(*) as users, median(gap) as median_seconds
-            from (select {"min((time, gap))[2]" if k else "null::bigint"} as gap from s{k} group by user_id)"""
+            from (select {"min((time, gap))[2]" if k else "null::bigint"} as gap
+                  from s{k} group by user_id)"""
         for k, step in enumerate(steps)
     )
     sql = f"""

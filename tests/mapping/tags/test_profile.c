@@ -182,13 +182,15 @@ static void test_a_bot_is_no_trouble(void **state G_GNUC_UNUSED)
                    "  alike: {steps: [a, {name: n, where: event < 'c'}, {name: m, where: event < 'd'}]}\n"
                    "  keyed: {steps: [a, b, c], same: seconds, scope: session, exclude: d}\n"
                    "tags:\n"
-                   "  t.keys_i: distinct(seconds)\n");
+                   "  t.keys_i: distinct(seconds)\n"
+                   "  t.others_i: count() where not (event = 'a' or event like 'b%' and seconds <= 0)\n");
     g_autoptr(GString) events = g_string_new(NULL);
     for (int i = 0; i < EVENTS; i++)
         g_string_append_printf(events, "%d %c seconds=%d;", MIN(i, EVENTS / 2), 'a' + i % 3, -i / 3 * 32768);
     scene_play(&s, "7", events->str);
     profile user;
     scene_document(&s, scene_time(EVENTS), &user);
+    assert_int_equal(tag_value(&s, &user, "t.others_i").integer, EVENTS / 3);
     assert_int_equal(tag_value(&s, &user, "t.keys_i").integer, EVENTS / 3);
     assert_int_equal(tag_value(&s, &user, "funnel.slow.conversions_i").integer, EVENTS / 2 / 3603);
     assert_int_equal(tag_value(&s, &user, "funnel.alike.conversions_i").integer, EVENTS / 6 + 1);
