@@ -15,7 +15,7 @@ static bool has_stray_password(GUri *uri)
 {
     const char *host = g_uri_get_host(uri), *query = g_uri_get_query(uri);
     return g_uri_get_fragment(uri) || (query && strchr(query, '@')) ||
-           (host && *host && strchr(g_uri_get_path(uri), '@'));
+           (host && *host && (strchr(host, '@') || strchr(g_uri_get_path(uri), '@')));
 }
 
 ts_status credentials_parse_url(const char *url, const char *what, GUri **out, ts_error *err)
