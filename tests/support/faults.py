@@ -1,0 +1,100 @@
+"""What the fault tests share: a small workload, and proxies put between a project and its servers.
+
+TAGSYNC_TEST_FAULTS is how many moments each sweep tries. The default is quick; 200 is thorough.
+"""
+
+import os
+import random
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tests.support.http_proxy import HttpProxy, Request
+from tests.support.project import Project
+from tests.support.redis_proxy import RedisProxy
+
+MOMENTS = int(os.environ.get("TAGSYNC_TEST_FAULTS", "6"))
+IMPATIENT: dict[str, str | None] = {"TAGSYNC_RETRY_SECONDS": "0.05"}
+
+SEPTEMBER = 1788220800
+CONFIG = {
+    "sources": {
+        "app": {
+            "files": "logs/*.csv",
+            "user": "user",
+            "time": "time",
+            "event": "event",
+            "fields": {"item": "string", "amount": "integer"},
+        }
+    },
+    "funnels": {"buy": {"steps": ["view", "pay"], "within": "7d"}},
+    "tags": {
+        "usage.events_i": "count()",
+        "usage.spend_i": "sum(amount) over 14d",
+        "usage.last_item_s": "last(item)",
+        "usage.item_spend_i": "sum(amount) by item",
+    },
+}
+
+
+def set_up(project: Project, users: int = 40, **settings: Any) -> Project:
+    """Writes the configuration and a first log, and sets the clock to the end of September 2026."""
+    project.configure(CONFIG | settings)
+    project.as_of = "2026-10-01 00:00:00"
+    add_log(project, users)
+    return project
+
+
+def add_log(project: Project, users: int = 40) -> None:
+    """A new file with three events for each user. A lost or doubled row shows in their counts."""
+    number = len(list(project.folder.glob("logs/*.csv")))
+    draw = random.Random(number)
+    rows = [
+        f"{user},{SEPTEMBER + draw.randrange(30 * 86400)},{draw.choice(['view', 'pay'])},"
+        f"sku-{draw.randrange(3)},{draw.randrange(1000)}\n"
+        for user in list(range(1, users + 1)) * 3
+    ]
+    project.write("new.tmp", "user,time,event,item,amount\n" + "".join(rows))
+    (project.folder / "logs").mkdir(exist_ok=True)
+    (project.folder / "new.tmp").rename(project.folder / f"logs/{number:04}.csv")
+
+
+def sync_words(project: Project) -> list[str]:
+    return ["sync", "--as-of", str(project.as_of)]
+
+
+def assert_recovers(project: Project) -> None:
+    """One ordinary run, and no repair, must restore the invariant."""
+    assert project.sync()["documents_pending"] == 0
+    assert project.assert_index_equals_preview()
+
+
+def some_of(count: int) -> list[int]:
+    """Up to MOMENTS of the numbers from 1 to `count`, evenly spread."""
+    return sorted({1 + (2 * i + 1) * count // (2 * MOMENTS) for i in range(MOMENTS)})
+
+
+def is_tag_bulk(request: Request) -> bool:
+    """A bulk write of users' documents, rather than one to the control index."""
+    return request.path.endswith("/_bulk") and request.parameters.get("require_alias") == "true"
+
+
+@contextmanager
+def engine_proxy(project: Project, tls: ssl.SSLContext | None = None) -> Iterator[HttpProxy]:
+    with HttpProxy(project.engine, tls) as proxy:
+        project.env["TAGSYNC_ES_URL"] = proxy.url
+        try:
+            yield proxy
+        finally:
+            project.env["TAGSYNC_ES_URL"] = project.engine.url
+
+
+@contextmanager
+def redis_proxy(project: Project) -> Iterator[RedisProxy]:
+    with RedisProxy(project.redis) as proxy:
+        project.env["TAGSYNC_REDIS_URL"] = proxy.url
+        try:
+            yield proxy
+        finally:
+            project.env["TAGSYNC_REDIS_URL"] = project.redis.url
