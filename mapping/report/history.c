@@ -8,7 +8,7 @@
 
 enum { MAX_SAMPLES = 100000 };
 /* Each moment reads the events before it, so the work is quadratic. This much takes some seconds. */
-#define MAX_EVENTS_READ UINT64_C(2000000000)
+#define MAX_EVENTS_READ UINT64_C(1000000000)
 /* Before any event, with room to subtract a duration. */
 #define DAWN_US (INT64_MIN / 2)
 
@@ -18,6 +18,7 @@ typedef struct {
     const expr *reference;
     profiler *profiler;
     int64_t from_us, to_us, every_us;
+    const atomic_bool *stop;
     arena scratch;
 } walk;
 
@@ -69,6 +70,8 @@ static value value_at(walk *w, int64_t clock_us, int64_t *due_us)
 
 static ts_status check_work(const walk *w, uint64_t moments, ts_error *err)
 {
+    if (w->stop && atomic_load(w->stop))
+        return error_set(err, TS_ERR_STOPPED, "stopped");
     if (moments * w->timeline->event_count <= MAX_EVENTS_READ && (!w->every_us || moments <= MAX_SAMPLES))
         return TS_OK;
     error_describe(err, TS_ERR_REFUSED, "the history has too many moments to compute");
@@ -114,10 +117,10 @@ static ts_status send_points(walk *w, const row_sink *sink, ts_error *err)
 }
 
 ts_status history_walk(const store_moment *now, timeline *t, const history_request *request,
-                       const row_sink *sink, ts_error *err)
+                       const atomic_bool *stop, const row_sink *sink, ts_error *err)
 {
     g_auto(compiled) owner = {0};
-    walk w = {.now = now, .timeline = t};
+    walk w = {.now = now, .timeline = t, .stop = stop};
     TRY(compile_tag_reference(now->config, request->tag, &owner, &w.reference, err));
     bool *wanted = ARENA_NEW0(&owner.memory, bool, now->config->tag_count);
     profile_mark_tags(now->config, w.reference, wanted);

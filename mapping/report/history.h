@@ -2,6 +2,8 @@
  * them, and NULL when not given. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "mapping/report/period.h"
 #include "mapping/report/rows.h"
 
@@ -12,9 +14,10 @@ typedef struct {
 } history_request;
 
 /* Rows of `time` and `value`: the value at `from`, then each change. Nothing is stored for this, so today's
- * definition answers for any date. TS_ERR_REFUSED for times that need events which `keep` has trimmed. */
+ * definition answers for any date. TS_ERR_REFUSED for times that need events which `keep` has trimmed.
+ * `stop` may be NULL. */
 ts_status history_walk(const store_moment *now, timeline *t, const history_request *request,
-                       const row_sink *sink, ts_error *err);
+                       const atomic_bool *stop, const row_sink *sink, ts_error *err);
 
 typedef struct {
     const char *from, *to; /* `to` is left out */

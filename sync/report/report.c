@@ -151,7 +151,8 @@ static ts_status show_past(void *context, size_t position G_GNUC_UNUSED, timelin
     if (!t)
         return refuse_unknown_user(look->user, err);
     const store_moment now = moment_of(look->view);
-    return look->history ? history_walk(&now, t, look->history, look->sink, err)
+    const observer *o = look->view->workspace->observer;
+    return look->history ? history_walk(&now, t, look->history, o ? o->stop : NULL, look->sink, err)
                          : events_list(&now, t, look->events, look->sink, err);
 }
 

@@ -68,7 +68,7 @@ static void test_history(void **state)
     row_text out = scene_rows(&s, ROWS_AS_CSV);
     const row_sink sink = row_text_sink(&out);
     ts_error err = {0};
-    const ts_status status = history_walk(&now, scene_play(&s, "7", EVENTS), &c->request, &sink, &err);
+    const ts_status status = history_walk(&now, scene_play(&s, "7", EVENTS), &c->request, NULL, &sink, &err);
     scene_expect(&s, row_text_end(&out, status, &err), &err, c->status, c->expected);
 }
 
