@@ -8,6 +8,8 @@
 /* The arguments of a "%.*s" that quotes a cell in a message, which has no room for a long one. */
 #define QUOTED_ARG(s) (int)MIN((s).size, 60), (s).size ? (s).data : ""
 
+#define BYTE_ORDER_MARK STR("\xEF\xBB\xBF")
+
 static inline str str_after(str s, size_t count)
 {
     return (str){s.data + count, s.size - count};

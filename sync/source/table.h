@@ -38,7 +38,7 @@ char table_delimiter(const table_reader *t); /* 0 unless the format is FORMAT_CS
  * and the dotted paths met so far, an array being one cell: those of the first rows at once, and more may
  * follow. */
 const str *table_columns(const table_reader *t, size_t *count);
-/* Ignores letter case, except in JSON Lines. Fails with TS_ERR_CONFIG and the nearest name. */
+/* Ignores letter case. Fails with TS_ERR_CONFIG and the nearest name. */
 ts_status table_find_column(const table_reader *t, const char *name, size_t *index, ts_error *err);
 /* Passes over blank rows. The row is valid until the next call. */
 ts_status table_next(table_reader *t, table_row *row, ts_error *err);

@@ -1,0 +1,429 @@
+/* A row's inputs are gathered as strings, `where` is applied, and then each role is converted. `where` comes
+ * first, so that it can pass over rows that would otherwise be rejected. */
+#include "mapping/input/row_map.h"
+
+#include "mapping/base/hash.h"
+#include "mapping/base/json_writer.h"
+#include "mapping/index/user_id.h"
+#include "mapping/input/take.h"
+#include "mapping/input/time_parse.h"
+
+static void reserve_values(row_mapper *m, size_t count)
+{
+    if (count <= m->capacity)
+        return;
+    m->capacity = count * 2;
+    m->row.values = m->values = g_renew(value, m->values, m->capacity);
+    m->tags = g_renew(size_t, m->tags, m->capacity);
+}
+
+static uint64_t path_bit(uint64_t path)
+{
+    return UINT64_C(1) << path % 64;
+}
+
+static bool is_json(const row_mapper *m)
+{
+    return m->plan->layout->dialect.format == FORMAT_JSONL;
+}
+
+void row_mapper_init(row_mapper *m, const row_plan *plan)
+{
+    const source_config *source = plan->source;
+    *m = (row_mapper){.plan = plan, .shape = plan->shape};
+    m->inputs = ARENA_NEW0(&m->memory, value, source->input_count);
+    m->is_input_seen = ARENA_NEW0(&m->memory, bool, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++)
+        if (source->inputs[i].is_file)
+            m->inputs[i] = value_string(str_of(plan->file));
+        else if (is_json(m))
+            m->wanted_paths |= path_bit(plan->names[i]);
+    reserve_values(m, ROW_FIRST_FIELD + source->field_count);
+    m->context = (expr_context){.values = m->inputs,
+                                .zone = source->zone,
+                                .scratch = &m->scratch,
+                                .decimal = plan->numbers.decimal,
+                                .failure = &m->problem};
+}
+
+void row_mapper_free(row_mapper *m)
+{
+    g_free(m->values);
+    g_free(m->tags);
+    text_table_free(&m->known_paths);
+    buffer_free(&m->path_tags);
+    buffer_free(&m->text);
+    arena_free(&m->scratch);
+    arena_free(&m->memory);
+}
+
+static inline value cell_as_value(str text)
+{
+    return text.size ? value_string(text) : value_missing();
+}
+
+static void gather_columns(row_mapper *m, const scanner *s)
+{
+    const size_t *columns = m->plan->columns, count = m->plan->source->input_count;
+    for (size_t i = 0; i < count; i++)
+        if (columns[i] != NO_COLUMN)
+            m->inputs[i] = columns[i] < s->count ? cell_as_value(s->cells[columns[i]]) : value_missing();
+}
+
+static void gather_paths(row_mapper *m, const scanner *s)
+{
+    const uint64_t *paths = m->plan->names;
+    const size_t count = m->plan->source->input_count;
+    for (size_t i = 0; i < count; i++)
+        if (paths[i])
+            m->inputs[i] = value_missing();
+    for (size_t at = 0; at < s->count; at++) {
+        const uint64_t path = s->nodes[at].path;
+        for (size_t i = m->wanted_paths & path_bit(path) ? 0 : count; i < count; i++)
+            if (paths[i] == path) {
+                m->inputs[i] = cell_as_value(s->cells[at]);
+                m->is_input_seen[i] = true;
+            }
+    }
+}
+
+/* A sum, so that the order of the cells plays no part. */
+static uint64_t hash_cells(row_mapper *m, const scanner *s)
+{
+    uint64_t sum = 0;
+    if (!is_json(m)) {
+        const uint64_t *names = m->plan->names;
+        for (size_t i = 0, count = MIN(s->count, m->plan->layout->name_count); i < count; i++)
+            if (s->cells[i].size && names[i])
+                sum += hash_seeded(s->cells[i], names[i]);
+        return sum;
+    }
+    uint64_t shape = 0;
+    for (size_t i = 0; i < s->count; i++)
+        if (s->cells[i].size && s->nodes[i].kind < NODE_OBJECT) {
+            sum += hash_seeded(s->cells[i], s->nodes[i].path);
+            shape += s->nodes[i].path;
+        }
+    m->shape = shape;
+    return sum;
+}
+
+uint64_t row_content_hash(const input_row *row)
+{
+    uint64_t hash = hash_seeded(row->user, (uint64_t)row->time_us);
+    for (size_t i = 0; i < row->value_count; i++) {
+        const value *v = &row->values[i];
+        const str number = {(const char *)&v->integer, v->kind == VALUE_MISSING ? 0 : sizeof v->integer};
+        hash = hash_seeded(v->kind == VALUE_STRING ? value_str(*v) : number, hash);
+    }
+    return hash;
+}
+
+static ts_status evaluate(row_mapper *m, const expr *e, value *out)
+{
+    m->problem.status = TS_OK;
+    *out = expr_eval(e, &m->context);
+    return out->kind == VALUE_MISSING ? m->problem.status : TS_OK;
+}
+
+static str text_of(row_mapper *m, value v)
+{
+    if (v.kind == VALUE_STRING || v.kind == VALUE_MISSING)
+        return value_str(v);
+    m->text.size = 0;
+    json_write_value(&m->text, v);
+    return arena_copy(&m->scratch, buffer_str(&m->text));
+}
+
+/* Empty if it is missing or the source does not set it. */
+static inline ts_status read_text(row_mapper *m, const column_ref *ref, str *out)
+{
+    if (G_LIKELY(!ref->computed)) {
+        *out = ref->is_set ? value_str(m->inputs[ref->input]) : STR("");
+        return TS_OK;
+    }
+    value v;
+    TRY(evaluate(m, ref->computed, &v));
+    *out = text_of(m, v);
+    return TS_OK;
+}
+
+static inline ts_status keep_string(str text, value *out, ts_error *err)
+{
+    if (G_UNLIKELY(text.size > VALUE_MAX_BYTES))
+        return error_set(err, TS_ERR_DATA, "a value of %zu bytes is over the limit of %d", text.size,
+                         VALUE_MAX_BYTES);
+    *out = cell_as_value(text);
+    return TS_OK;
+}
+
+static inline bool means_null(str text)
+{
+    return !text.size || (text.size <= sizeof "undefined" && *text.data > '9' && is_null_spelling(text));
+}
+
+static ts_status read_user(row_mapper *m)
+{
+    str text, id;
+    m->row.user = STR("");
+    TRY(read_text(m, &m->plan->source->user, &text));
+    TRY(user_id_normalise(text, &id, &m->problem));
+    if (G_UNLIKELY(id.size && is_json(m) && (*id.data == '{' || *id.data == '[') &&
+                   (id.size == 2 || memchr(id.data, '"', id.size) || *id.data == '[')))
+        return error_set(&m->problem, TS_ERR_DATA, "the user %.*s is not an id", QUOTED_ARG(id));
+    if (m->plan->source->user_is_rowkey && id.size) {
+        m->text.size = 0;
+        if (!user_id_from_key(&m->text, id))
+            return error_set(&m->problem, TS_ERR_DATA, "\"%.*s\" is not a row key, such as FF000000",
+                             QUOTED_ARG(id));
+        TRY(user_id_normalise(arena_copy(&m->scratch, buffer_str(&m->text)), &id, &m->problem));
+    }
+    m->row.user = id;
+    return TS_OK;
+}
+
+static ts_status read_time(row_mapper *m)
+{
+    const source_config *source = m->plan->source;
+    if (!source->time.is_set) {
+        m->row.time_us = m->plan->undated_us;
+        return TS_OK;
+    }
+    str text, clock;
+    TRY(read_text(m, &source->time, &text));
+    if (source->clock.is_set) {
+        TRY(read_text(m, &source->clock, &clock));
+        if (!text.size || !clock.size)
+            return error_set(&m->problem, TS_ERR_DATA, "the %s is empty", text.size ? "time of day" : "date");
+        m->text.size = 0;
+        buffer_add_str(&m->text, text);
+        buffer_add_byte(&m->text, ' ');
+        buffer_add_str(&m->text, clock);
+        text = buffer_str(&m->text);
+    }
+    return time_parse(text, source->time_format, source->zone, &m->row.time_us, &m->problem);
+}
+
+static ts_status read_computed_number(row_mapper *m, const source_field *field, value *out)
+{
+    value v;
+    TRY(evaluate(m, field->column.computed, &v));
+    if (v.kind == VALUE_BOOLEAN)
+        v.kind = VALUE_INTEGER;
+    const number_style style = v.kind == VALUE_STRING ? m->plan->numbers : (number_style){'.', true};
+    return number_parse_styled(text_of(m, v), field->type, style, out, &m->problem);
+}
+
+static inline ts_status read_field(row_mapper *m, const source_field *field, value *out)
+{
+    if (field->column.computed && field->type != VALUE_STRING)
+        return read_computed_number(m, field, out);
+    str text;
+    TRY(read_text(m, &field->column, &text));
+    if (field->type == VALUE_STRING || !text.size)
+        return keep_string(text, out, &m->problem);
+    return number_parse_styled(text, field->type, m->plan->numbers, out, &m->problem);
+}
+
+/* A dataframe writes the id 123 as 123.0 once its column has a gap. */
+static str without_zero_fraction(str id)
+{
+    const bool has_one = id.size > 2 && id.data[id.size - 1] == '0' && id.data[id.size - 2] == '.' &&
+                         count_digits(id) == id.size - 2;
+    return (str){id.data, id.size - (has_one ? 2 : 0)};
+}
+
+static ts_status hash_id(row_mapper *m)
+{
+    const source_config *source = m->plan->source;
+    bool has_id = false;
+    m->row.fingerprint = 0;
+    for (size_t i = 0; i < source->id_count; i++) {
+        str part;
+        TRY(read_text(m, &source->id[i], &part));
+        part = without_zero_fraction(str_trim(part));
+        has_id |= !means_null(part);
+        m->row.fingerprint = hash_seeded(part, m->row.fingerprint);
+    }
+    if (has_id)
+        return TS_OK;
+    error_describe(&m->problem, TS_ERR_DATA, "its id is empty");
+    error_hint(&m->problem, "every row needs one once the source has `id`");
+    return TS_ERR_DATA;
+}
+
+static ts_status read_event(row_mapper *m, const scanner *s)
+{
+    const source_config *source = m->plan->source;
+    str text;
+    TRY(read_text(m, &source->event, &text));
+    TRY(keep_string(source->event.is_set ? text : str_of(source->name), &m->values[ROW_EVENT], &m->problem));
+    TRY(read_text(m, &source->session, &text));
+    TRY(keep_string(means_null(text) ? STR("") : without_zero_fraction(text), &m->values[ROW_SESSION],
+                    &m->problem));
+    for (size_t i = 0; i < source->field_count; i++)
+        if (read_field(m, &source->fields[i], &m->values[ROW_FIRST_FIELD + i]) != TS_OK) {
+            error_prefix(&m->problem, "%s: ", source->fields[i].name);
+            return TS_ERR_DATA;
+        }
+    m->row.value_count = ROW_FIRST_FIELD + source->field_count;
+    if (source->id_count)
+        return hash_id(m);
+    /* What comes from the path is part of the row, as a Hive partition's columns are. */
+    m->row.fingerprint = hash_cells(m, s) + (m->plan->uses_file ? row_content_hash(&m->row) : 0);
+    return TS_OK;
+}
+
+static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, value *out, ts_error *err)
+{
+    if (type == VALUE_STRING)
+        return keep_string(text, out, err);
+    const bool is_true = str_equal_any_case(text, STR("true"));
+    if (type == VALUE_INTEGER && (is_true || str_equal_any_case(text, STR("false")))) {
+        *out = value_integer(is_true);
+        return TS_OK;
+    }
+    if (number_parse_styled(text, type, plan->numbers, out, err) == TS_OK)
+        return TS_OK;
+    /* What is a number, though not a whole one, is not tried as an epoch time. */
+    ts_error as_other;
+    int64_t time_us = 0;
+    const source_config *source = plan->source;
+    if (type != VALUE_INTEGER || number_parse_styled(text, VALUE_DOUBLE, plan->numbers, out, &as_other) == TS_OK ||
+        (time_parse(text, source->time_format, source->zone, &time_us, &as_other) != TS_OK &&
+         time_parse(text, NULL, source->zone, &time_us, &as_other) != TS_OK))
+        return TS_ERR_DATA;
+    *out = value_integer(floor_divide(time_us, SECOND_US));
+    return TS_OK;
+}
+
+static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
+{
+    const tag *t = &m->plan->config->tags[index];
+    ts_error later;
+    ts_error *err = m->cells_rejected ? &later : &m->problem;
+    const ts_status status = is_list ? error_set(err, TS_ERR_DATA, "an imported tag is one value, not %.*s",
+                                                 QUOTED_ARG(text))
+                                     : read_tag_cell(m->plan, t->type, text, &m->values[m->row.value_count], err);
+    if (status == TS_OK) {
+        m->tags[m->row.value_count++] = index;
+        return;
+    }
+    error_prefix(err, "%s: ", t->name);
+    m->cells_rejected++;
+}
+
+static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_t *index)
+{
+    const str path = {(const char *)&s->nodes[at].path, sizeof s->nodes[at].path};
+    const uint32_t known = text_table_find(&m->known_paths, path);
+    if (known != TEXT_NONE) {
+        memcpy(index, m->path_tags.data + known * sizeof *index, sizeof *index);
+        return TS_OK;
+    }
+    m->text.size = 0;
+    json_write_path(&m->text, s, at);
+    *index = NO_TAG;
+    if (!json_is_in_array(s, at))
+        TRY(import_column(m->plan->config, buffer_str(&m->text), index, &m->problem));
+    if (*index != NO_TAG) {
+        text_table_append(&m->known_paths, arena_copy(&m->memory, path));
+        buffer_add(&m->path_tags, index, sizeof *index);
+    }
+    return TS_OK;
+}
+
+static ts_status read_tags(row_mapper *m, const scanner *s)
+{
+    reserve_values(m, s->count);
+    m->row.tags = m->tags;
+    m->row.value_count = 0;
+    for (size_t i = 0; i < m->plan->tag_count; i++)
+        add_tag(m, m->plan->tags[i], s->cells[m->plan->tag_columns[i]], false);
+    for (size_t at = 0; is_json(m) && at < s->count; at++) {
+        size_t index = NO_TAG;
+        TRY(find_path_tag(m, s, at, &index));
+        if (index != NO_TAG)
+            add_tag(m, index, s->cells[at], s->nodes[at].kind >= NODE_OBJECT);
+    }
+    if (m->row.value_count || m->cells_rejected)
+        return TS_OK;
+    return error_set(&m->problem, TS_ERR_DATA, "no key is named like a tag, such as crm.age_i");
+}
+
+/* Files joined with cat may not have their columns in one order. */
+static bool has_column_names(const row_mapper *m, const scanner *s)
+{
+    const layout *l = m->plan->layout;
+    size_t found = 0;
+    if (!l->header.size || s->count > 2 * l->name_count)
+        return false;
+    for (size_t input = 0; input < m->plan->source->input_count; input++) {
+        const size_t column = m->plan->columns[input];
+        for (size_t i = 0; column != NO_COLUMN && i < s->count; i++)
+            found += str_equal_any_case(s->cells[i], l->names[column]);
+    }
+    return found >= 2;
+}
+
+static row_outcome reject(row_mapper *m, const scanner *s)
+{
+    const layout *l = m->plan->layout;
+    m->cells_rejected = 0;
+    if (!has_column_names(m, s))
+        return ROW_REJECTED;
+    bool is_same = s->count == l->name_count;
+    for (size_t i = 0; i < s->count && is_same; i++)
+        is_same = column_names_match(s->cells[i], l->names[i]);
+    return is_same ? ROW_HEADER : ROW_OTHER_HEADER;
+}
+
+static ts_status check_shape(row_mapper *m, const scanner *s)
+{
+    if (G_LIKELY(!s->problem))
+        return s->count == m->plan->layout->name_count ? TS_OK : layout_check_width(m->plan->layout, s, &m->problem);
+    error_describe(&m->problem, TS_ERR_DATA, "%s", s->problem);
+    error_hint(&m->problem, "%s", s->is_bad_text ? ENCODING_HINT : "");
+    return TS_ERR_DATA;
+}
+
+/* The user is read even from a broken row, so that erasing them also reaches the rejects. */
+static row_outcome reject_before_user(row_mapper *m, const scanner *s)
+{
+    const ts_error cause = m->problem;
+    if (s->is_bad_text && m->plan->source->user.computed)
+        m->row.user = STR("");
+    else
+        (void)read_user(m);
+    m->problem = cause;
+    return reject(m, s);
+}
+
+row_outcome row_map(row_mapper *m, const scanner *s)
+{
+    const source_config *source = m->plan->source;
+    if (G_UNLIKELY(m->scratch.at != NULL))
+        arena_reset(&m->scratch);
+    m->cells_rejected = 0;
+    if (is_json(m))
+        gather_paths(m, s);
+    else if (layout_is_header(m->plan->layout, s))
+        return ROW_HEADER;
+    else
+        gather_columns(m, s);
+    if (check_shape(m, s) != TS_OK)
+        return reject_before_user(m, s);
+    m->problem.status = TS_OK;
+    if (source->where && !expr_holds(source->where, &m->context)) {
+        if (m->problem.status != TS_OK)
+            return reject_before_user(m, s);
+        return reject(m, s) == ROW_OTHER_HEADER ? ROW_OTHER_HEADER : ROW_FILTERED;
+    }
+    if (read_user(m) != TS_OK)
+        return reject(m, s);
+    if (!m->row.user.size)
+        return ROW_USERLESS;
+    if (read_time(m) != TS_OK || (source->kind == SOURCE_TAGS ? read_tags(m, s) : read_event(m, s)) != TS_OK)
+        return reject(m, s);
+    return ROW_KEPT;
+}

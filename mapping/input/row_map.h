@@ -1,0 +1,46 @@
+/* Turns scanned cells into an input_row, as a row_plan says. One mapper serves one thread. Imported tags in JSON
+ * add to the configuration as they are met, so such a file must be read on one thread. */
+#pragma once
+
+#include "mapping/input/row.h"
+#include "mapping/input/row_plan.h"
+
+enum { VALUE_MAX_BYTES = 32000 }; /* the engine refuses a keyword of 32 KiB */
+
+typedef enum {
+    ROW_KEPT,
+    ROW_FILTERED, /* by `where` */
+    ROW_USERLESS,
+    ROW_REJECTED,
+    ROW_HEADER,      /* the header again, and no row */
+    ROW_OTHER_HEADER /* a header with other columns, so the rows below it cannot be trusted */
+} row_outcome;
+
+typedef struct {
+    /* Of the last row, valid until the next. The caller sets its position and is_tail. For a rejected row,
+     * `row.user` is the best guess, or empty. */
+    input_row row;
+    uint64_t shape;        /* the set of its columns */
+    size_t cells_rejected; /* imported tags that were left out of a kept row */
+    ts_error problem;      /* why the row, or the first of those cells, was rejected */
+    bool *is_input_seen;   /* JSON: by input, whether any row has had it */
+
+    const row_plan *plan;
+    value *inputs, *values;
+    size_t *tags, capacity;
+    uint64_t wanted_paths; /* a bit for each input's path, to pass over other cells quickly */
+    text_table known_paths;
+    buffer path_tags; /* size_t: the tag of each known path */
+    buffer text;
+    expr_context context;
+    arena scratch, memory;
+} row_mapper;
+
+/* The mapper must not move afterwards. */
+void row_mapper_init(row_mapper *m, const row_plan *plan);
+void row_mapper_free(row_mapper *m);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_mapper, row_mapper_free)
+
+row_outcome row_map(row_mapper *m, const scanner *cells);
+/* A hash of what the source keeps of a row, whatever other columns it has. */
+uint64_t row_content_hash(const input_row *row);

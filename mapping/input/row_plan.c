@@ -1,0 +1,169 @@
+#include "mapping/input/row_plan.h"
+
+#include "mapping/input/take.h"
+
+bool source_uses_file(const source_config *source)
+{
+    for (size_t i = 0; i < source->input_count; i++)
+        if (source->inputs[i].is_file)
+            return true;
+    return false;
+}
+
+static bool expr_reads(const expr *e, size_t input)
+{
+    if (!e)
+        return false;
+    for (size_t i = 0; i < e->operand_count; i++)
+        if (expr_reads(e->operands[i], input))
+            return true;
+    return e->op == EXPR_COLUMN && e->index == input;
+}
+
+static bool ref_reads(const column_ref *ref, size_t input)
+{
+    return ref->is_set && (ref->computed ? expr_reads(ref->computed, input) : ref->input == input);
+}
+
+bool source_input_is_optional(const source_config *source, size_t input)
+{
+    const column_ref *roles[] = {&source->user, &source->time, &source->clock, &source->event, &source->session};
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
+        if (ref_reads(roles[i], input))
+            return false;
+    for (size_t i = 0; i < source->id_count; i++)
+        if (ref_reads(&source->id[i], input))
+            return false;
+    return !expr_reads(source->where, input);
+}
+
+bool tag_name_of_column(buffer *out, str column)
+{
+    const char *family_end = column.size ? memchr(column.data, ':', column.size) : NULL;
+    const str name = family_end ? str_between(family_end + 1, column.data + column.size) : column;
+    if (name.size < sizeof "a.bi" - 1 || !memchr(name.data, '.', name.size))
+        return false;
+    const char type = name.data[name.size - 1];
+    const bool has_underscore = name.data[name.size - 2] == '_';
+    if (!type || !strchr("idsIDS", type) || (!has_underscore && !family_end))
+        return false;
+    /* A header that some tool put in capitals names the same tags. */
+    const bool is_recased = g_ascii_isupper(type) || g_ascii_isupper(*name.data);
+    for (size_t i = 0; i + 1 + has_underscore < name.size; i++)
+        buffer_add_byte(out, is_recased ? g_ascii_tolower(name.data[i]) : name.data[i]);
+    buffer_add_byte(out, '_');
+    buffer_add_byte(out, g_ascii_tolower(type));
+    return true;
+}
+
+ts_status import_column(config *c, str column, size_t *index, ts_error *err)
+{
+    g_auto(buffer) name = {0};
+    *index = NO_TAG;
+    if (!tag_name_of_column(&name, column))
+        return TS_OK;
+    for (size_t i = 0; i < c->tag_count; i++)
+        if (str_equal_any_case(str_of(c->tags[i].name), buffer_str(&name)))
+            return config_import_tag(c, str_of(c->tags[i].name), index, err);
+    return config_import_tag(c, buffer_str(&name), index, err);
+}
+
+static bool is_input(const row_plan *plan, size_t column)
+{
+    for (size_t i = 0; i < plan->source->input_count; i++)
+        if (plan->columns[i] == column)
+            return true;
+    return false;
+}
+
+static ts_status bind_tags(row_plan *plan, ts_error *err)
+{
+    const layout *l = plan->layout;
+    plan->tag_columns = ARENA_NEW(&plan->memory, size_t, l->name_count);
+    plan->tags = ARENA_NEW(&plan->memory, size_t, l->name_count);
+    for (size_t column = 0; column < l->name_count; column++) {
+        size_t index = NO_TAG;
+        TRY(import_column(plan->config, l->names[column], &index, err));
+        if (index == NO_TAG) {
+            if (l->names[column].size && !is_input(plan, column))
+                plan->ignored_column = MIN(plan->ignored_column, column);
+            continue;
+        }
+        for (size_t i = 0; i < plan->tag_count; i++)
+            if (plan->tags[i] == index)
+                return error_set(err, TS_ERR_DATA, "two columns set the tag %s", plan->config->tags[index].name);
+        plan->tag_columns[plan->tag_count] = column;
+        plan->tags[plan->tag_count++] = index;
+    }
+    if (plan->tag_count)
+        return TS_OK;
+    error_describe(err, TS_ERR_DATA, "no column is named like a tag");
+    error_hint(err, "a tag's column is namespace.name and a type, as in crm.age_i, crm.spend_d or crm.city_s");
+    return TS_ERR_DATA;
+}
+
+/* Columns that share a name get different hashes, so that swapping their cells makes another row. */
+static void hash_names(row_plan *plan)
+{
+    const layout *l = plan->layout;
+    g_auto(text_table) seen = {0};
+    plan->names = ARENA_NEW0(&plan->memory, uint64_t, l->name_count);
+    uint64_t *repeats = ARENA_NEW0(&plan->memory, uint64_t, l->name_count);
+    for (size_t i = 0; i < l->name_count; i++) {
+        if (!l->names[i].size)
+            continue;
+        g_autofree char *folded = g_utf8_casefold(l->names[i].data, (gssize)l->names[i].size);
+        const str name = arena_copy(&plan->memory, str_of(folded));
+        plan->names[i] = path_hash(name, repeats[text_table_add(&seen, name)]++);
+        plan->shape += plan->names[i];
+    }
+}
+
+static ts_status bind_columns(row_plan *plan, const bool *excused, ts_error *err)
+{
+    const layout *l = plan->layout;
+    for (size_t i = 0; i < plan->source->input_count; i++) {
+        const source_input *input = &plan->source->inputs[i];
+        if (input->is_file || column_find(l->names, l->name_count, input->name, &plan->columns[i], err) == TS_OK)
+            continue;
+        if (excused && excused[i] && plan->columns[i] == NO_COLUMN)
+            continue;
+        if (!*err->hint && l->header.size)
+            error_hint(err, "if the file has no header, list its columns in the source's `columns`");
+        return TS_ERR_DATA;
+    }
+    hash_names(plan);
+    return plan->source->kind == SOURCE_TAGS ? bind_tags(plan, err) : TS_OK;
+}
+
+static number_style style_of(const source_config *source, dialect d)
+{
+    if (d.format == FORMAT_JSONL)
+        return (number_style){.decimal = '.', .is_stated = source->decimal == '.'};
+    if (source->decimal)
+        return (number_style){.decimal = source->decimal, .is_stated = true};
+    return (number_style){.decimal = d.delimiter == ';' ? ',' : '.'};
+}
+
+ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
+{
+    const source_config *source = plan->source;
+    plan->numbers = style_of(source, plan->layout->dialect);
+    plan->uses_file = source_uses_file(source);
+    plan->ignored_column = NO_COLUMN;
+    plan->columns = ARENA_NEW(&plan->memory, size_t, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++)
+        plan->columns[i] = NO_COLUMN;
+    if (plan->layout->dialect.format != FORMAT_JSONL)
+        return bind_columns(plan, excused, err);
+    plan->names = ARENA_NEW0(&plan->memory, uint64_t, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++)
+        if (!source->inputs[i].is_file)
+            plan->names[i] = path_hash(str_of(source->inputs[i].name), 0);
+    return TS_OK;
+}
+
+void row_plan_free(row_plan *plan)
+{
+    arena_free(&plan->memory);
+}
