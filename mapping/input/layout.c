@@ -261,8 +261,6 @@ static input_format detect_format(sample *s)
 {
     if (s->hints->format != FORMAT_DETECT)
         return s->hints->format;
-    if (s->hints->columns || s->hints->delimiter)
-        return FORMAT_CSV;
     if (*str_trim(s->text).data == '{' || starts_as(s, FORMAT_JSONL))
         return FORMAT_JSONL;
     return starts_as(s, FORMAT_ACCESS_LOG) ? FORMAT_ACCESS_LOG : FORMAT_CSV;

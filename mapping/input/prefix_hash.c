@@ -12,7 +12,8 @@ void prefix_add(prefix_hasher *h, str bytes)
             memcpy(h->unhashed + held, bytes.data, taken);
         if (held + taken == PREFIX_CHUNK_BYTES) {
             h->chain_before = h->chain;
-            h->chain = hash_seeded((str){is_whole_chunk ? bytes.data : h->unhashed, PREFIX_CHUNK_BYTES}, h->chain);
+            h->chain =
+                hash_seeded((str){is_whole_chunk ? bytes.data : h->unhashed, PREFIX_CHUNK_BYTES}, h->chain);
         }
         h->size += taken;
         bytes = str_after(bytes, taken);

@@ -1,5 +1,5 @@
-/* Hashes the start of a text, however it arrives. Each chunk's hash seeds the next, so a mark can be checked, and
- * hashing taken up again, from its last chunks alone. Marks are part of the stored format. */
+/* Hashes the start of a text, however it arrives. Each chunk's hash seeds the next, so a mark can be checked,
+ * and hashing taken up again, from its last chunks alone. Marks are part of the stored format. */
 #pragma once
 
 #include "mapping/base/str.h"

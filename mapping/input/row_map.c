@@ -289,7 +289,8 @@ static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, 
     ts_error as_other;
     int64_t time_us = 0;
     const source_config *source = plan->source;
-    if (type != VALUE_INTEGER || number_parse_styled(text, VALUE_DOUBLE, plan->numbers, out, &as_other) == TS_OK ||
+    if (type != VALUE_INTEGER ||
+        number_parse_styled(text, VALUE_DOUBLE, plan->numbers, out, &as_other) == TS_OK ||
         (time_parse(text, source->time_format, source->zone, &time_us, &as_other) != TS_OK &&
          time_parse(text, NULL, source->zone, &time_us, &as_other) != TS_OK))
         return TS_ERR_DATA;
@@ -302,9 +303,9 @@ static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
     const tag *t = &m->plan->config->tags[index];
     ts_error later;
     ts_error *err = m->cells_rejected ? &later : &m->problem;
-    const ts_status status = is_list ? error_set(err, TS_ERR_DATA, "an imported tag is one value, not %.*s",
-                                                 QUOTED_ARG(text))
-                                     : read_tag_cell(m->plan, t->type, text, &m->values[m->row.value_count], err);
+    const ts_status status =
+        is_list ? error_set(err, TS_ERR_DATA, "an imported tag is one value, not %.*s", QUOTED_ARG(text))
+                : read_tag_cell(m->plan, t->type, text, &m->values[m->row.value_count], err);
     if (status == TS_OK) {
         m->tags[m->row.value_count++] = index;
         return;
@@ -381,7 +382,8 @@ static row_outcome reject(row_mapper *m, const scanner *s)
 static ts_status check_shape(row_mapper *m, const scanner *s)
 {
     if (G_LIKELY(!s->problem))
-        return s->count == m->plan->layout->name_count ? TS_OK : layout_check_width(m->plan->layout, s, &m->problem);
+        return s->count == m->plan->layout->name_count ? TS_OK
+                                                       : layout_check_width(m->plan->layout, s, &m->problem);
     error_describe(&m->problem, TS_ERR_DATA, "%s", s->problem);
     error_hint(&m->problem, "%s", s->is_bad_text ? ENCODING_HINT : "");
     return TS_ERR_DATA;

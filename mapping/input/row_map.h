@@ -1,5 +1,5 @@
-/* Turns scanned cells into an input_row, as a row_plan says. One mapper serves one thread. Imported tags in JSON
- * add to the configuration as they are met, so such a file must be read on one thread. */
+/* Turns scanned cells into an input_row, as a row_plan says. One mapper serves one thread. Imported tags in
+ * JSON add to the configuration as they are met, so such a file must be read on one thread. */
 #pragma once
 
 #include "mapping/input/row.h"

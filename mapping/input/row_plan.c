@@ -27,7 +27,8 @@ static bool ref_reads(const column_ref *ref, size_t input)
 
 bool source_input_is_optional(const source_config *source, size_t input)
 {
-    const column_ref *roles[] = {&source->user, &source->time, &source->clock, &source->event, &source->session};
+    const column_ref *roles[] = {&source->user, &source->time, &source->clock, &source->event,
+                                 &source->session};
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         if (ref_reads(roles[i], input))
             return false;
@@ -91,14 +92,16 @@ static ts_status bind_tags(row_plan *plan, ts_error *err)
         }
         for (size_t i = 0; i < plan->tag_count; i++)
             if (plan->tags[i] == index)
-                return error_set(err, TS_ERR_DATA, "two columns set the tag %s", plan->config->tags[index].name);
+                return error_set(err, TS_ERR_DATA, "two columns set the tag %s",
+                                 plan->config->tags[index].name);
         plan->tag_columns[plan->tag_count] = column;
         plan->tags[plan->tag_count++] = index;
     }
     if (plan->tag_count)
         return TS_OK;
     error_describe(err, TS_ERR_DATA, "no column is named like a tag");
-    error_hint(err, "a tag's column is namespace.name and a type, as in crm.age_i, crm.spend_d or crm.city_s");
+    error_hint(err,
+               "a tag's column is namespace.name and a type, as in crm.age_i, crm.spend_d or crm.city_s");
     return TS_ERR_DATA;
 }
 
@@ -124,7 +127,8 @@ static ts_status bind_columns(row_plan *plan, const bool *excused, ts_error *err
     const layout *l = plan->layout;
     for (size_t i = 0; i < plan->source->input_count; i++) {
         const source_input *input = &plan->source->inputs[i];
-        if (input->is_file || column_find(l->names, l->name_count, input->name, &plan->columns[i], err) == TS_OK)
+        if (input->is_file ||
+            column_find(l->names, l->name_count, input->name, &plan->columns[i], err) == TS_OK)
             continue;
         if (excused && excused[i] && plan->columns[i] == NO_COLUMN)
             continue;

@@ -1,4 +1,5 @@
-/* Binds a source's settings to the columns of one file, once, so that mapping a row looks nothing up by name. */
+/* Binds a source's settings to the columns of one file, once, so that mapping a row looks nothing up by name.
+ */
 #pragma once
 
 #include "mapping/input/layout.h"
@@ -14,17 +15,17 @@ typedef struct {
     number_style numbers;
     bool uses_file;
 
-    size_t *columns;  /* by input: its column, or NO_COLUMN for `file`, in JSON, and where the file lacks it */
-    uint64_t *names;  /* a hash of each column's name, 0 if it has none; in JSON, of each input's path */
-    uint64_t shape;   /* the set of named columns */
+    size_t *columns; /* by input: its column, or NO_COLUMN for `file`, in JSON, and where the file lacks it */
+    uint64_t *names; /* a hash of each column's name, 0 if it has none; in JSON, of each input's path */
+    uint64_t shape;  /* the set of named columns */
     size_t *tag_columns, *tags; /* imported tags: where each is, and its index in config->tags */
     size_t tag_count;
     size_t ignored_column; /* the first that is neither a tag nor an input, or NO_COLUMN */
     arena memory;
 } row_plan;
 
-/* The caller has set the members up to `undated_us`, and zeroed the rest. `excused` is NULL, or says for each input
- * whether the file may lack it. Fails with TS_ERR_DATA. */
+/* The caller has set the members up to `undated_us`, and zeroed the rest. `excused` is NULL, or says for each
+ * input whether the file may lack it. Fails with TS_ERR_DATA. */
 ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err);
 void row_plan_free(row_plan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_plan, row_plan_free)
@@ -34,7 +35,8 @@ bool source_uses_file(const source_config *source);
 bool source_input_is_optional(const source_config *source, size_t input);
 
 #define NO_TAG SIZE_MAX
-/* The imported tag that a column sets, as in crm.age_i or cf:crm.agei, or NO_TAG if its name is not like a tag's. */
+/* The imported tag that a column sets, as in crm.age_i or cf:crm.agei, or NO_TAG if its name is not like a
+ * tag's. */
 ts_status import_column(config *c, str column, size_t *index, ts_error *err);
 /* Appends the name of that tag, or returns false. */
 bool tag_name_of_column(buffer *out, str column);

@@ -33,8 +33,8 @@ ts_status feed_pass_to(feed *f, uint64_t offset, ts_error *err);
 /* Moves forward to where a text with this hash would end, and says whether it is that text. */
 ts_status feed_starts_with(feed *f, uint64_t size, uint64_t hash, bool *matches, ts_error *err);
 ts_status feed_is_at_end(feed *f, bool *is_at_end, ts_error *err);
-/* Goes straight to the mark, which is after `lines` lines, checking only the text just before it. A zeroed mark
- * is the start. For regular files. */
+/* Goes straight to the mark, which is after `lines` lines, checking only the text just before it. A zeroed
+ * mark is the start. For regular files. */
 ts_status feed_jump(feed *f, prefix_mark mark, uint64_t lines, bool *matches, ts_error *err);
 /* Passes the next whole rows, never the header. `out->rows` is empty when there are no more. */
 ts_status feed_take(feed *f, block *out, ts_error *err);

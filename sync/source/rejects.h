@@ -1,9 +1,11 @@
-/* Rows that could not be read. The first few are noted at once; all wait in a temporary file until the run
+/* Rows that could not be read. The first few are noted; all wait in a temporary file until the run
  * keeps them, as JSON lines with file, line, cause and the row, in a file that only its owner can read. */
 #pragma once
 
 #include "mapping/config/config.h"
 #include "sync/observer.h"
+
+#define REJECTS_DRAFT_SUFFIX ".new" /* of the file while it is being rewritten */
 
 typedef struct rejects rejects;
 
@@ -11,9 +13,24 @@ rejects *rejects_new(const config *c, const observer *o);
 void rejects_free(rejects *r); /* accepts NULL; drops what was not kept */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rejects, rejects_free)
 
+typedef struct {
+    const char *source, *file;
+    uint64_t line;
+    str row;
+    str user;          /* canonical; empty if unknown */
+    bool is_malformed; /* so `user` may be wrong */
+    const ts_error *why;
+} rejected_row;
+
+/* Any thread may add. */
+ts_status rejects_add(rejects *r, const rejected_row *row, ts_error *err);
+/* Ends one reading: notes the first of its rows, or drops them all if the reading is discarded. */
+ts_status rejects_settle(rejects *r, bool is_discarded, ts_error *err);
+
 /* Sets erased[i] for each of the canonical ids that has been erased. */
 typedef ts_status (*erased_test)(void *context, const str *users, size_t count, bool *erased, ts_error *err);
-/* Adds the waiting rows to the rejects file, once each however often they are read, less those of erased users. */
+/* Adds the waiting rows to the rejects file, once each however often they are read, less those of erased
+ * users. */
 ts_status rejects_keep(rejects *r, erased_test test, void *context, ts_error *err);
 /* Removes the rows of these users from the file, and rows of no known user that contain one of the ids. */
 ts_status rejects_forget(const config *c, const str *users, size_t count, ts_error *err);

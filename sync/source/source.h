@@ -28,8 +28,8 @@ typedef struct {
 } source_totals;
 
 /* Adds to `totals`. When one file or the command fails, the rest is still read, the ledger and the batch stay
- * fit to apply, and the first failure is returned; later ones are noted. TS_ERR_STOPPED and TS_ERR_SYSTEM mean
- * that nothing may be applied. */
+ * fit to apply, and the first failure is returned; later ones are noted. TS_ERR_STOPPED and TS_ERR_SYSTEM
+ * mean that nothing may be applied. */
 ts_status source_read(const source_request *request, source_totals *totals, ts_error *err);
 /* Cheap: whether source_read would find any file changed, by their names, sizes and times alone. */
 bool source_has_news(const config *c, const source_config *source, const ledger *l);

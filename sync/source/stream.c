@@ -30,7 +30,8 @@ file_stamp file_stamp_of(const struct stat *status)
 {
     const uint64_t second_ns = 1000000000;
     return (file_stamp){status->st_ino, (uint64_t)status->st_size,
-                        (uint64_t)MAX(status->st_mtim.tv_sec, 0) * second_ns + (uint64_t)status->st_mtim.tv_nsec,
+                        (uint64_t)MAX(status->st_mtim.tv_sec, 0) * second_ns +
+                            (uint64_t)status->st_mtim.tv_nsec,
                         (uint64_t)status->st_ctim.tv_sec * second_ns + (uint64_t)status->st_ctim.tv_nsec};
 }
 
@@ -51,7 +52,8 @@ static ssize_t read_raw(stream *s, char *into, size_t size)
     while (got < 0 && observer_check(s->origin.observer, &stop) == TS_OK) {
         if (!s->is_regular && poll(&waiting, 1, STOP_CHECK_MS) <= 0)
             continue;
-        got = s->is_regular ? pread(s->origin.fd, into, size, (off_t)s->raw_position) : read(s->origin.fd, into, size);
+        got = s->is_regular ? pread(s->origin.fd, into, size, (off_t)s->raw_position)
+                            : read(s->origin.fd, into, size);
         if (got < 0 && errno != EINTR && errno != EAGAIN)
             break;
     }

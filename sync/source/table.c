@@ -62,7 +62,8 @@ static ts_status start(table_reader *t, const char *path, const table_options *o
                                   .encoding = options->encoding,
                                   .observer = options->observer};
     const source_input needed = {.name = options->needed};
-    const layout_hints hints = {options->format, options->delimiter, options->columns, &needed, needed.name != NULL};
+    const layout_hints hints = {options->format, options->delimiter, options->columns, &needed,
+                                needed.name != NULL};
     TRY(feed_open(&t->feed, &origin, err));
     TRY(feed_detect(&t->feed, &hints, err));
     TRY(next_block(t, err));

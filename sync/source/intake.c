@@ -1,0 +1,175 @@
+#include "sync/source/intake.h"
+
+/* Ten thousand files with one quirk get a few notes. */
+#define NOTE(in, ...)                                                                                        \
+    do {                                                                                                     \
+        if ((in)->notes++ < MAX_NOTES)                                                                       \
+            observer_note((in)->request->observer, __VA_ARGS__);                                             \
+    } while (0)
+
+ts_status source_open_feed(const source_config *source, stream_origin origin, feed *f, ts_error *err)
+{
+    layout_hints hints = layout_hints_of(source);
+    if (origin.bytes) /* a request comes in its own format, and in UTF-8 */
+        hints.format = FORMAT_DETECT;
+    origin.encoding = origin.bytes ? NULL : source->encoding;
+    TRY(feed_open(f, &origin, err));
+    return feed_detect(f, &hints, err);
+}
+
+bool *source_excused_inputs(const source_config *source, const GArray *files)
+{
+    bool *excused = g_new0(bool, source->input_count + 1);
+    const listed_file *newest = files->len ? &g_array_index(files, listed_file, files->len - 1) : NULL;
+    g_auto(feed) f = {0};
+    ts_error unreadable;
+    if (!newest || newest->is_stream ||
+        source_open_feed(source, (stream_origin){.path = newest->path}, &f, &unreadable) != TS_OK)
+        return excused;
+    for (size_t i = 0, column = 0; i < source->input_count; i++)
+        excused[i] = source_input_is_optional(source, i) &&
+                     column_find(f.layout.names, f.layout.name_count, source->inputs[i].name, &column,
+                                 &unreadable) == TS_OK;
+    return excused;
+}
+
+static ts_status bind_plan(intake *in, row_plan *plan, ts_error *err)
+{
+    if (row_plan_bind(plan, in->excused, err) == TS_OK)
+        return TS_OK;
+    if (in->excused || in->files->len < 2)
+        return TS_ERR_DATA;
+    in->excused = source_excused_inputs(plan->source, in->files);
+    return row_plan_bind(plan, in->excused, err);
+}
+
+ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error *err)
+{
+    const source_request *request = p->request = in->request;
+    p->done_bytes = in->done_bytes;
+    p->total_bytes = in->total_bytes;
+    p->plan.config = request->config;
+    p->plan.source = request->source;
+    p->plan.layout = &p->feed->layout;
+    TRY(bind_plan(in, &p->plan, err));
+    if (request->source->kind != SOURCE_EVENTS || request->source->id_count || request->body)
+        return TS_OK;
+    if (!in->witnesses)
+        in->witnesses = witnesses_new(request->ledger);
+    p->witnesses = witnesses_begin(in->witnesses, &p->plan, self) ? in->witnesses : NULL;
+    return TS_OK;
+}
+
+reading *intake_begin_reading(const intake *in, uint64_t holder)
+{
+    const source_request *request = in->request;
+    reading *r = batch_begin_reading(request->batch, request->source);
+    r->holder = holder;
+    r->is_undated = !request->source->time.is_set;
+    r->is_piecemeal = request->body != NULL;
+    return r;
+}
+
+uint64_t intake_take_holder(const intake *in)
+{
+    return in->request->ledger->last_holder = ledger_take_number(in->request->ledger);
+}
+
+static void add_tag_once(GArray *tags, size_t index)
+{
+    for (unsigned i = 0; i < tags->len; i++)
+        if (g_array_index(tags, size_t, i) == index)
+            return;
+    g_array_append_val(tags, index);
+}
+
+static void count_rows(source_totals *totals, const pump *p)
+{
+    const tally *t = &p->tally;
+    if (t->rows.kept) {
+        totals->first_us = totals->rows_added ? MIN(totals->first_us, t->first_us) : t->first_us;
+        totals->last_us = totals->rows_added ? MAX(totals->last_us, t->last_us) : t->last_us;
+    }
+    totals->rows_added += t->rows.kept;
+    totals->rows_skipped += t->rows.filtered + t->rows.userless;
+    totals->rows_rejected += t->rows.rejected;
+    totals->cells_rejected += t->cells_rejected;
+    size_t tag_count = 0;
+    const size_t *tags = pump_imported_tags(p, &tag_count);
+    for (size_t i = 0; totals->imported_tags && i < tag_count; i++)
+        add_tag_once(totals->imported_tags, tags[i]);
+}
+
+static void note_quirks(intake *in, const pump *p)
+{
+    const source_config *source = in->request->source;
+    const layout *l = &p->feed->layout;
+    const char *file = p->plan.file;
+    if (p->tally.swallowing_line)
+        NOTE(in,
+             "%s:%" G_GUINT64_FORMAT ": quotes make one row of %" G_GUINT64_FORMAT
+             " lines that each look like a row; check that they are not stray",
+             file, p->tally.swallowing_line, p->tally.swallowed_lines);
+    if (l->rows_above)
+        NOTE(in, "%s: %zu full lines above the header are not read", file, l->rows_above);
+    if (p->plan.ignored_column != NO_COLUMN)
+        NOTE(in, "%s: the column \"%s\" is not imported, as it is not named like a tag (crm.age_i)", file,
+             l->names[p->plan.ignored_column].data);
+    for (size_t i = 0; l->dialect.format != FORMAT_JSONL && i < source->input_count; i++)
+        if (p->plan.columns[i] == NO_COLUMN && !source->inputs[i].is_file)
+            NOTE(in, "%s has no column \"%s\", which newer files have, so its rows lack that value", file,
+                 source->inputs[i].name);
+}
+
+static void note_keys_seen(intake *in, const pump *p)
+{
+    const size_t count = in->request->source->input_count;
+    if (p->feed->layout.dialect.format != FORMAT_JSONL || !row_total(pump_whole_rows(p)))
+        return;
+    if (!in->is_key_seen)
+        in->is_key_seen = g_new0(bool, count);
+    for (size_t i = 0; i < count; i++)
+        in->is_key_seen[i] |= !pump_never_saw(p, i);
+}
+
+ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *err)
+{
+    for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
+        s->reading->is_discarded = status != TS_OK;
+    TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
+    if (status != TS_OK)
+        return status;
+    count_rows(in->totals, p);
+    note_quirks(in, p);
+    note_keys_seen(in, p);
+    return TS_OK;
+}
+
+void intake_record(intake *in, const pump *p, ledger_entry *e, bool is_from_start)
+{
+    const tally *t = &p->tally;
+    e->is_json = p->feed->layout.dialect.format == FORMAT_JSONL;
+    if (t->first.content && !in->request->body) {
+        e->first = is_from_start || !e->first.content ? t->first : e->first;
+        e->last = t->last;
+    }
+    if (in->witnesses)
+        witnesses_add(in->witnesses, e);
+    e->is_changed = true;
+    if (t->rows.kept)
+        ledger_note_reading(e);
+}
+
+ts_status intake_absorb(intake *in, const char *name, ts_status status, ts_error *err)
+{
+    if (status == TS_OK || status == TS_ERR_STOPPED || status == TS_ERR_SYSTEM)
+        return status;
+    if (name)
+        error_prefix(err, "%s: ", name);
+    err->status = TS_ERR_DATA;
+    if (in->failure.status == TS_OK)
+        in->failure = *err;
+    else if (in->later_failures++ < MAX_NOTES)
+        observer_note_error(in->request->observer, err);
+    return TS_OK;
+}

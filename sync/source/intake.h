@@ -1,0 +1,44 @@
+/* One call of source_read: what reading files and reading streams share. */
+#pragma once
+
+#include "sync/source/listing.h"
+#include "sync/source/pump.h"
+
+enum { MAX_NOTES = 5 };
+
+typedef struct {
+    const source_request *request;
+    source_totals *totals;
+    GArray *files;        /* listed_file, oldest first; empty for a command or a request */
+    witnesses *witnesses; /* made when first needed */
+    bool *excused;        /* likewise: by input, whether older files may lack it */
+    bool *is_key_seen;    /* by input; NULL until JSON has been read */
+    uint64_t done_bytes, total_bytes;
+    unsigned notes, later_failures;
+    ts_error failure; /* the first */
+} intake;
+
+/* Opens an input as the source describes it, and detects its layout. Only the origin's place need be set. */
+ts_status source_open_feed(const source_config *source, stream_origin origin, feed *f, ts_error *err);
+/* Says which columns an older file may lack: those that only fields read, and that the newest file has. That
+ * is how a field can be added along with its column. The caller frees the result with g_free. */
+bool *source_excused_inputs(const source_config *source, const GArray *files);
+
+/* Readies a pump whose `feed` and `plan.file` are set. `self` is the input's own entry, if it has one. */
+ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error *err);
+/* Begins a reading under this holder. */
+reading *intake_begin_reading(const intake *in, uint64_t holder);
+uint64_t intake_take_holder(const intake *in);
+/* Ends the readings of a pump: discards them if `status` is a failure, and otherwise counts their rows. */
+ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *err);
+/* Records in the entry what the pump has read. */
+void intake_record(intake *in, const pump *p, ledger_entry *e, bool is_from_start);
+/* A failure of one input, whose `name` (which may be NULL) goes before the message, is kept for the end, and
+ * the result is then TS_OK. One that ends the whole run is passed on. */
+ts_status intake_absorb(intake *in, const char *name, ts_status status, ts_error *err);
+
+ts_status intake_read_files(intake *in, ts_error *err);
+/* Whether a file needs no look at its content. */
+bool file_is_settled(const ledger_entry *e, const listed_file *file, bool is_following);
+ts_status intake_read_stream(intake *in, const char *name, stream_origin origin, ts_error *err);
+ts_status intake_read_command(intake *in, ts_error *err);

@@ -1,0 +1,151 @@
+/* The inside of a ledger, for the files of this folder.
+ *
+ *   a file:   | header | row | row | ... | row | tail
+ *             |<---------- prefix ------------>|<- tail_size ->|
+ *
+ * An entry outlives its file, since the same content may come back under any name. */
+#pragma once
+
+#include "mapping/input/prefix_hash.h"
+#include "sync/source/ledger.h"
+#include "sync/source/stream.h"
+
+enum { KEPT_TAILS = 8, KEPT_STRETCHES = 16, KEPT_RUNS = 16 };
+
+/* The numbers are part of the stored format. */
+typedef enum {
+    ENTRY_FILE,
+    ENTRY_COPY,     /* a file that was not read: it is what `original` was, or with none, has no row yet */
+    ENTRY_STREAMS,  /* every stream or request of one name */
+    ENTRY_COMMAND,  /* every run of the command */
+    ENTRY_FORGOTTEN /* gone files, once there are too many to remember one by one */
+} entry_kind;
+
+/* With `id`: the bytes up to `size` that no earlier stretch has were read under this holder. */
+typedef struct {
+    uint64_t size, hash, holder;
+    uint64_t is_next_holder; /* 1 if no other reading came between the stretch before and this one */
+} stretch;
+
+typedef struct {
+    uint64_t holder;
+    char *user;
+} given_tail;
+
+/* A run of the command that succeeded. `batch` is 0 until the ledger is saved. */
+typedef struct {
+    uint64_t started_us, batch;
+} command_run;
+
+/* One row, to know it again when it comes back with other columns. `content` is 0 if there is none. */
+typedef struct {
+    uint64_t content, fingerprint, shape, time_us;
+} witness;
+
+typedef struct {
+    uint64_t kept, filtered, userless, rejected;
+} row_counts;
+
+typedef struct {
+    uint64_t key;
+    entry_kind kind;
+    char *name; /* a file's path, from the configuration's directory if it is below it */
+    file_stamp stamp;
+    uint64_t head; /* as in a feed */
+    prefix_mark prefix;
+    uint64_t lines, tail_size, tail_hash; /* tail_hash is of the prefix and the tail together */
+    row_counts rows, tail_rows;
+    uint64_t holder, last_batch, original;
+    witness first, last;
+    GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
+    bool is_doubted, is_unresumable;
+    bool is_lost;     /* it was in doubt and gone: should it come back, it is read from the start */
+    bool is_waiting;  /* it has a tail that was too fresh to read */
+    bool is_replaced; /* another entry has taken its path */
+    bool is_json;
+
+    /* Not stored. */
+    bool is_claimed; /* in this source_read, by a file that is there */
+    bool is_found;   /* by a source_read since the last one of all the source's files */
+    bool is_changed, is_unstamped, was_just_read;
+} ledger_entry;
+
+struct ledger {
+    uint64_t last_number;
+    uint64_t last_holder;
+    GHashTable *entries; /* by key; owns them */
+    GHashTable *by_name; /* files and copies that are not replaced */
+    GArray *deleted;     /* keys */
+    GHashTable *failed;  /* name to the file_stamp at which reading failed */
+    bool was_saved, has_listed_all;
+    const config *config; /* of the last source_read */
+    const source_config *source;
+};
+
+static inline GHashTableIter entry_walk(const ledger *l)
+{
+    GHashTableIter walk;
+    g_hash_table_iter_init(&walk, l->entries);
+    return walk;
+}
+
+static inline bool entry_next(GHashTableIter *walk, ledger_entry **e)
+{
+    return g_hash_table_iter_next(walk, NULL, (void **)e);
+}
+
+static inline uint64_t row_total(row_counts c)
+{
+    return c.kept + c.filtered + c.userless + c.rejected;
+}
+
+static inline bool entry_is_file(const ledger_entry *e)
+{
+    return e->kind == ENTRY_FILE || e->kind == ENTRY_COPY;
+}
+
+static inline bool entry_gave_rows(const ledger_entry *e)
+{
+    return e->kind != ENTRY_COPY && (e->rows.kept || e->tail_rows.kept);
+}
+
+static inline bool entry_needs_reading_again(const ledger_entry *e)
+{
+    return e->is_doubted || e->is_lost;
+}
+
+static inline size_t list_length(const GArray *list)
+{
+    return list ? list->len : 0;
+}
+
+/* A key is a number from the counter, which a file's first holder may share. */
+ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key);
+void ledger_delete(ledger *l, ledger_entry *e);
+ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
+/* The entry that gathers input of this name which cannot be read again. NULL if there is none and not `adds`.
+ */
+ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool adds);
+/* Puts a file's entry at this path, in place of any other. */
+void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp);
+/* Records that rows came from the entry, and are in the coming batch. */
+void ledger_note_reading(ledger_entry *e);
+bool ledger_has_had_rows(const ledger *l);
+/* Drops what is of no more use, after a source_read of all the source's files. */
+void ledger_prune(ledger *l);
+/* Whether the entry's path still leads to its file. */
+bool entry_is_on_disk(const ledger_entry *e, const config *c);
+
+void entry_add_tail(ledger_entry *e, uint64_t holder, str user);
+void entry_add_stretch(ledger_entry *e, stretch added);
+void entry_add_run(ledger_entry *e, command_run run);
+void entry_free(void *entry);
+void entry_encode(buffer *out, const ledger_entry *e);
+/* Fills in a zeroed entry. False if the bytes are damaged. */
+bool entry_decode(str bytes, ledger_entry *e);
+
+/* Finds the entries that a file may be, by its head or its inode. Entries must outlive the index. */
+GHashTable *entry_index_new(void);
+void entry_index_add(GHashTable *index, ledger_entry *e);
+/* The caller frees the array, which may have an entry twice. */
+GPtrArray *entry_index_find(GHashTable *index, uint64_t head, uint64_t inode);

@@ -1,0 +1,275 @@
+/* Threads take turns to cut a block from the feed, then scan and map it alone. Each keeps its own tally. */
+#include "sync/source/pump.h"
+
+#include <pthread.h>
+
+#include "mapping/input/byte_scan.h"
+#include "sync/parallel.h"
+
+enum {
+    WITNESS_REACH_BYTES = 1024, /* a block's last row is looked for this near its end */
+    HOPELESS_ROWS = 100000,     /* when so many are rejected and none is kept, the rest need not be read */
+};
+
+typedef struct {
+    block block;
+    scanner cells;
+    row_mapper mapper;
+    tally tally;
+    bool is_tail;
+} worker;
+
+struct pump_state {
+    pthread_mutex_t lock; /* guards the feed and the two below */
+    bool is_over, has_good_rows;
+    int64_t future_us;
+    worker *workers[PARALLEL_MAX_THREADS];
+};
+
+static const tally EMPTY_TALLY = {.first_us = INT64_MAX, .last_us = INT64_MIN, .first_at = UINT64_MAX};
+
+static worker *worker_of(pump *p, size_t thread)
+{
+    worker **w = &p->state->workers[thread];
+    if (!*w) {
+        *w = g_new(worker, 1);
+        **w = (worker){.cells.trims = true, .tally = EMPTY_TALLY};
+        row_mapper_init(&(*w)->mapper, &p->plan);
+    }
+    return *w;
+}
+
+static ts_status set_aside(pump *p, worker *w, ts_error *err)
+{
+    const scanner *s = &w->cells;
+    const bool is_ragged = p->feed->layout.name_count && s->count != p->feed->layout.name_count;
+    const rejected_row row = {.source = p->request->source->name,
+                              .file = p->plan.file,
+                              .line = s->line,
+                              .row = s->raw,
+                              .user = w->mapper.row.user,
+                              .is_malformed = s->problem || is_ragged,
+                              .why = &w->mapper.problem};
+    return p->request->rejects ? rejects_add(p->request->rejects, &row, err) : TS_OK;
+}
+
+static ts_status reject_row(pump *p, worker *w, ts_error *err)
+{
+    tally *t = &w->tally;
+    if (!t->rows.rejected++) {
+        t->problem_line = w->cells.line;
+        t->problem = w->mapper.problem;
+    }
+    t->bad_text += w->cells.is_bad_text;
+    return set_aside(p, w, err);
+}
+
+static void watch_row(pump *p, worker *w)
+{
+    const row_mapper *m = &w->mapper;
+    tally *t = &w->tally;
+    t->first_us = MIN(t->first_us, m->row.time_us);
+    t->last_us = MAX(t->last_us, m->row.time_us);
+    t->future += m->row.time_us > p->state->future_us;
+    if (p->witnesses)
+        witnesses_check(p->witnesses, m);
+    const bool is_first_of_block = !t->last.content || t->last_at < w->block.offset;
+    const bool is_near_end = w->cells.end - w->cells.at < WITNESS_REACH_BYTES;
+    if (G_LIKELY(!is_first_of_block && !is_near_end) || w->is_tail)
+        return;
+    t->last = witness_of(m);
+    t->last_at = m->row.position;
+    if (!t->first.content) {
+        t->first = t->last;
+        t->first_at = t->last_at;
+    }
+}
+
+static ts_status keep_row(pump *p, size_t thread, worker *w, const span **place, ts_error *err)
+{
+    input_row *row = &w->mapper.row;
+    row->position = w->block.offset + (uint64_t)(w->cells.raw.data - w->block.rows.data);
+    row->is_tail = w->is_tail;
+    while (row->position >= (*place)->end)
+        ++*place;
+    if (G_UNLIKELY(w->is_tail)) {
+        buffer_add_str(&p->tail_user, row->user);
+        p->tail_holder = (*place)->reading->holder;
+    }
+    w->tally.rows.kept++;
+    watch_row(p, w);
+    if (G_UNLIKELY(w->mapper.cells_rejected)) {
+        w->tally.cells_rejected += w->mapper.cells_rejected;
+        TRY(set_aside(p, w, err));
+    }
+    return p->request->batch ? batch_add_row(p->request->batch, thread, (*place)->reading, row, err) : TS_OK;
+}
+
+/* Two stray quotes in one column make a cell that is valid, and holds the rows between them. */
+static void note_swallowing(worker *w)
+{
+    const scanner *s = &w->cells;
+    const size_t delimiters = count_byte(s->raw, s->dialect.delimiter);
+    if (w->tally.swallowing_line || s->count < 2 || delimiters != s->line_count * (s->count - 1))
+        return;
+    w->tally.swallowing_line = s->line;
+    w->tally.swallowed_lines = s->line_count;
+}
+
+static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
+{
+    const span *place = p->spans;
+    scanner_start(&w->cells, p->feed->layout.dialect, buffer_str(&w->block.rows), w->block.line);
+    while (scanner_next(&w->cells)) {
+        if (G_UNLIKELY(w->cells.line_count > 1))
+            note_swallowing(w);
+        switch (row_map(&w->mapper, &w->cells)) {
+        case ROW_KEPT:
+            TRY(keep_row(p, thread, w, &place, err));
+            break;
+        case ROW_FILTERED:
+            w->tally.rows.filtered++;
+            break;
+        case ROW_USERLESS:
+            w->tally.rows.userless++;
+            break;
+        case ROW_REJECTED:
+            TRY(reject_row(p, w, err));
+            break;
+        case ROW_HEADER:
+            break;
+        case ROW_OTHER_HEADER:
+            if (w->is_tail) /* it may be the same header, half written */
+                break;
+            error_describe(err, TS_ERR_DATA,
+                           "line %" G_GUINT64_FORMAT " is another header, with other columns", w->cells.line);
+            error_hint(err, "keep each export in a file of its own");
+            return TS_ERR_DATA;
+        }
+    }
+    return TS_OK;
+}
+
+/* Leaves the block empty when the work is over, for this thread or any other. */
+static ts_status take_block(pump *p, worker *w, ts_status so_far, ts_error *err)
+{
+    struct pump_state *shared = p->state;
+    pthread_mutex_lock(&shared->lock);
+    ts_status status = so_far == TS_OK ? observer_check(p->request->observer, err) : so_far;
+    shared->has_good_rows |= w->tally.rows.kept || w->tally.rows.filtered;
+    shared->is_over |= !shared->has_good_rows && w->tally.rows.rejected >= HOPELESS_ROWS;
+    w->block.rows.size = 0;
+    if (status == TS_OK && !shared->is_over)
+        status = feed_take(p->feed, &w->block, err);
+    if (status != TS_OK)
+        w->block.rows.size = 0;
+    shared->is_over |= !w->block.rows.size;
+    observer_progress(p->request->observer, "reading", p->done_bytes + stream_raw_position(p->feed->stream),
+                      p->total_bytes);
+    pthread_mutex_unlock(&shared->lock);
+    return status;
+}
+
+static ts_status read_blocks(void *context, size_t thread, size_t item, ts_error *err)
+{
+    (void)item;
+    pump *p = context;
+    worker *w = worker_of(p, thread);
+    ts_status status = take_block(p, w, TS_OK, err);
+    while (w->block.rows.size)
+        status = take_block(p, w, read_block(p, thread, w, err), err);
+    return status;
+}
+
+static void merge_tally(tally *into, const tally *part)
+{
+    if (part->rows.rejected && (!into->rows.rejected || part->problem_line < into->problem_line)) {
+        into->problem_line = part->problem_line;
+        into->problem = part->problem;
+    }
+    if (part->swallowing_line && (!into->swallowing_line || part->swallowing_line < into->swallowing_line)) {
+        into->swallowing_line = part->swallowing_line;
+        into->swallowed_lines = part->swallowed_lines;
+    }
+    if (part->first_at < into->first_at) {
+        into->first = part->first;
+        into->first_at = part->first_at;
+    }
+    if (part->last.content && part->last_at >= into->last_at) {
+        into->last = part->last;
+        into->last_at = part->last_at;
+    }
+    into->rows = row_counts_add(into->rows, part->rows);
+    into->future += part->future;
+    into->bad_text += part->bad_text;
+    into->cells_rejected += part->cells_rejected;
+    into->first_us = MIN(into->first_us, part->first_us);
+    into->last_us = MAX(into->last_us, part->last_us);
+}
+
+ts_status pump_rows(pump *p, ts_error *err)
+{
+    const source_config *source = p->request->source;
+    p->tally = EMPTY_TALLY;
+    p->state = g_new0(struct pump_state, 1);
+    /* A day's grace, so that a clock or a time zone that is a little off stops nothing. */
+    p->state->future_us = source->time.is_set ? g_get_real_time() + DAY_US : NEVER_US;
+    pthread_mutex_init(&p->state->lock, NULL);
+    const bool adds_tags = source->kind == SOURCE_TAGS && p->feed->layout.dialect.format == FORMAT_JSONL;
+    const size_t threads = p->feed->is_drained || adds_tags ? 1 : parallel_thread_count();
+    worker_of(p, 0);
+    const ts_status status = parallel_for(threads, threads, read_blocks, p, err);
+    for (size_t i = 0; i < threads; i++)
+        if (p->state->workers[i])
+            merge_tally(&p->tally, &p->state->workers[i]->tally);
+    const bool gave_up = !p->state->has_good_rows && p->tally.rows.rejected >= HOPELESS_ROWS;
+    return status == TS_OK && gave_up ? pump_judge(p, (row_counts){0}, false, err) : status;
+}
+
+ts_status pump_last_line(pump *p, bool is_tail, ts_error *err)
+{
+    worker *w = worker_of(p, 0);
+    w->tally = EMPTY_TALLY;
+    w->is_tail = is_tail;
+    feed_take_tail(p->feed, &w->block);
+    const ts_status status = read_block(p, 0, w, err);
+    if (is_tail) {
+        p->tail_rows = w->tally.rows;
+        w->tally.future = w->tally.bad_text = 0;
+    }
+    merge_tally(&p->tally, &w->tally);
+    return status;
+}
+
+bool pump_never_saw(const pump *p, size_t input)
+{
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+        if (p->state->workers[i] && p->state->workers[i]->mapper.is_input_seen[input])
+            return false;
+    return p->feed->layout.dialect.format == FORMAT_JSONL && !p->request->source->inputs[input].is_file;
+}
+
+const size_t *pump_imported_tags(const pump *p, size_t *count)
+{
+    const buffer *in_json = &p->state->workers[0]->mapper.path_tags;
+    *count = in_json->size ? in_json->size / sizeof(size_t) : p->plan.tag_count;
+    return in_json->size ? (const size_t *)(const void *)in_json->data : p->plan.tags;
+}
+
+void pump_free(pump *p)
+{
+    for (size_t i = 0; p->state && i < PARALLEL_MAX_THREADS; i++) {
+        worker *w = p->state->workers[i];
+        if (!w)
+            continue;
+        buffer_free(&w->block.rows);
+        scanner_free(&w->cells);
+        row_mapper_free(&w->mapper);
+        g_free(w);
+    }
+    if (p->state)
+        pthread_mutex_destroy(&p->state->lock);
+    g_free(p->state);
+    buffer_free(&p->tail_user);
+    row_plan_free(&p->plan);
+}

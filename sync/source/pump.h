@@ -1,0 +1,69 @@
+/* Moves the rows of one input into the batch, on several threads, and judges whether the input was read
+ * right. */
+#pragma once
+
+#include "sync/source/feed.h"
+#include "sync/source/source.h"
+#include "sync/source/witness.h"
+
+typedef struct {
+    row_counts rows;
+    uint64_t future, bad_text, cells_rejected;
+    int64_t first_us, last_us;
+    witness first, last;
+    uint64_t first_at, last_at; /* the positions of those two */
+    uint64_t problem_line;      /* of the earliest rejected row */
+    ts_error problem;
+    uint64_t swallowing_line, swallowed_lines; /* the earliest quoted cell whose lines look like rows */
+} tally;
+
+/* The rows that start before `end`, and after the span before, belong to this reading. */
+typedef struct {
+    uint64_t end;
+    reading *reading;
+} span;
+
+/* The caller fills in the first group, and zeroes the rest. Free it even after a failure. */
+typedef struct {
+    const source_request *request; /* with no batch and no rejects, rows are only counted */
+    feed *feed;
+    row_plan plan;                    /* bound */
+    const span *spans;                /* the last has no end */
+    witnesses *witnesses;             /* NULL if rows need no check */
+    uint64_t done_bytes, total_bytes; /* for progress: of other input before this, and of all */
+
+    tally tally;
+    row_counts tail_rows; /* which are in the tally too */
+    buffer tail_user;     /* empty unless a tail was added */
+    uint64_t tail_holder;
+    struct pump_state *state;
+} pump;
+
+/* Every whole row. */
+ts_status pump_rows(pump *p, ts_error *err);
+/* Then the last line with no line end, as a tail or as an ordinary row. */
+ts_status pump_last_line(pump *p, bool is_tail, ts_error *err);
+/* Whether no row of JSON had this input. */
+bool pump_never_saw(const pump *p, size_t input);
+/* The index in config->tags of each imported tag that the input has. */
+const size_t *pump_imported_tags(const pump *p, size_t *count);
+void pump_free(pump *p);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pump, pump_free)
+
+/* Fails with TS_ERR_DATA and the likely cause if the rows cannot be what the user meant. `before` counts the
+ * rows that earlier runs took from the same file. A tail that is not kept proves nothing, as it may be cut
+ * short. */
+ts_status pump_judge(const pump *p, row_counts before, bool may_lack_users, ts_error *err);
+
+static inline row_counts row_counts_add(row_counts a, row_counts b)
+{
+    return (row_counts){a.kept + b.kept, a.filtered + b.filtered, a.userless + b.userless,
+                        a.rejected + b.rejected};
+}
+
+static inline row_counts pump_whole_rows(const pump *p)
+{
+    const row_counts all = p->tally.rows, tail = p->tail_rows;
+    return (row_counts){all.kept - tail.kept, all.filtered - tail.filtered, all.userless - tail.userless,
+                        all.rejected - tail.rejected};
+}

@@ -1,0 +1,173 @@
+#include "sync/source/read_file.h"
+
+enum { FRESH_SECONDS = 5 };
+
+typedef struct {
+    intake *in;
+    const listed_file *file;
+    recognition known;
+    bool resumes;
+    uint64_t holder; /* of the new bytes */
+    bool is_next_holder;
+    span spans[KEPT_STRETCHES + 1];
+    uint64_t known_size; /* how much of the file is as its entry had it */
+    prefix_mark prefix;
+    uint64_t lines;
+    bool is_waiting;
+    pump pump;
+} file_pass;
+
+bool file_is_fresh(file_stamp stamp)
+{
+    return ABS(g_get_real_time() - (int64_t)(stamp.modified_ns / 1000)) < FRESH_SECONDS * SECOND_US;
+}
+
+static bool is_undated(const file_pass *pass)
+{
+    return !pass->in->request->source->time.is_set;
+}
+
+/* With `id`, bytes that were read before keep their rank, or they would undo the corrections made since. */
+static void begin_readings(file_pass *pass)
+{
+    const ledger_entry *e = pass->known.entry;
+    const bool has_id = pass->in->request->source->id_count > 0;
+    span *next = pass->spans;
+    for (size_t i = 0; e && i < list_length(e->stretches); i++) {
+        const stretch *s = &g_array_index(e->stretches, stretch, i);
+        const uint64_t end = MIN(s->size, pass->known_size);
+        if (end > pass->pump.feed->passed.size)
+            *next++ = (span){end, intake_begin_reading(pass->in, s->holder)};
+    }
+    pass->is_next_holder = e && e->holder == pass->in->request->ledger->last_holder;
+    pass->holder = e && pass->resumes && !has_id ? e->holder : intake_take_holder(pass->in);
+    *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->holder)};
+    pass->pump.spans = pass->spans;
+}
+
+/* The store may have missed earlier withdrawals if it missed rows, so starting over repeats them. */
+static ts_status withdraw_tails(const file_pass *pass, ts_error *err)
+{
+    const ledger_entry *e = pass->known.entry;
+    const size_t count = e ? list_length(e->tails) : 0;
+    if (!count || (is_undated(pass) && pass->known.is_same))
+        return TS_OK;
+    for (size_t i = pass->resumes ? count - (e->tail_rows.kept > 0) : 0; i < count; i++) {
+        const given_tail *tail = &g_array_index(e->tails, given_tail, i);
+        TRY(batch_withdraw_tail(pass->in->request->batch, pass->spans[0].reading, str_of(tail->user),
+                                tail->holder, err));
+    }
+    return TS_OK;
+}
+
+/* A log that has just been rotated may have had only anonymous visitors so far. */
+static bool may_lack_users(const file_pass *pass)
+{
+    const source_request *request = pass->in->request;
+    return (request->is_following || pass->pump.feed->layout.dialect.format == FORMAT_ACCESS_LOG) &&
+           ledger_has_had_rows(request->ledger);
+}
+
+static ts_status pump_file(file_pass *pass, ts_error *err)
+{
+    pump *p = &pass->pump;
+    const ledger_entry *e = pass->known.entry;
+    TRY(withdraw_tails(pass, err));
+    TRY(pump_rows(p, err));
+    pass->prefix = prefix_mark_of(&p->feed->passed);
+    pass->lines = p->feed->lines;
+    /* A tail that has been counted is not taken away just to wait for it. */
+    const bool has_counted_tail =
+        e && e->tail_size && pass->prefix.size == e->prefix.size && pass->known.is_same;
+    pass->is_waiting = p->feed->ahead.size && pass->in->request->is_following && !has_counted_tail &&
+                       file_is_fresh(stream_stamp(p->feed->stream));
+    if (!pass->is_waiting)
+        TRY(pump_last_line(p, true, err));
+    return pump_judge(p, e && pass->resumes ? e->rows : (row_counts){0}, may_lack_users(pass), err);
+}
+
+static void record_stretch(const file_pass *pass, ledger_entry *e, prefix_mark end)
+{
+    size_t count = list_length(e->stretches);
+    for (; count && g_array_index(e->stretches, stretch, count - 1).size > pass->known_size; count--) {
+        stretch *cut = &g_array_index(e->stretches, stretch, count - 1);
+        if (count > 1 && cut[-1].size >= pass->known_size)
+            continue;
+        *cut = (stretch){e->prefix.size, e->prefix.hash, cut->holder, cut->is_next_holder};
+        break;
+    }
+    if (e->stretches)
+        g_array_set_size(e->stretches, (unsigned)count);
+    if (end.size > pass->known_size)
+        entry_add_stretch(e, (stretch){end.size, end.hash, pass->holder, pass->is_next_holder});
+}
+
+static ledger_entry *record(file_pass *pass)
+{
+    const pump *p = &pass->pump;
+    ledger *l = pass->in->request->ledger;
+    ledger_entry *e = pass->known.entry ? pass->known.entry : ledger_add(l, ENTRY_FILE, pass->holder);
+    const prefix_mark end = prefix_mark_of(&p->feed->passed);
+    if (pass->in->request->source->id_count)
+        record_stretch(pass, e, end);
+    if (e->tail_rows.kept) /* withdrawing it is news for the store too */
+        ledger_note_reading(e);
+    e->head = p->feed->head;
+    e->prefix = pass->prefix;
+    e->lines = pass->lines;
+    e->tail_size = end.size - e->prefix.size;
+    e->tail_hash = end.hash;
+    e->rows = row_counts_add(pass->resumes ? e->rows : (row_counts){0}, pump_whole_rows(p));
+    e->tail_rows = p->tail_rows;
+    e->holder = pass->holder;
+    e->is_waiting = pass->is_waiting;
+    e->is_doubted = e->is_lost = e->is_unresumable = false;
+    if (p->tail_user.size)
+        entry_add_tail(e, p->tail_holder, buffer_str(&p->tail_user));
+    ledger_place(l, e, pass->file->name, stream_stamp(p->feed->stream));
+    intake_record(pass->in, p, e, !pass->resumes);
+    return e;
+}
+
+static ts_status read_from_prefix(file_pass *pass, ledger_entry **out, ts_error *err)
+{
+    const ledger_entry *e = pass->known.entry;
+    const bool resumes = e && pass->resumes;
+    bool is_in_place = false;
+    TRY(feed_jump(pass->pump.feed, resumes ? e->prefix : (prefix_mark){0}, resumes ? e->lines : 0,
+                  &is_in_place, err));
+    if (!is_in_place)
+        return TS_OK;
+    TRY(intake_prepare(pass->in, &pass->pump, e, err));
+    begin_readings(pass);
+    TRY(intake_settle(pass->in, &pass->pump, pump_file(pass, err), err));
+    *out = record(pass);
+    return TS_OK;
+}
+
+ts_status read_file(intake *in, const listed_file *file, feed *f, recognition known, ledger_entry **out,
+                    ts_error *err)
+{
+    ledger_entry *e = known.entry;
+    const file_stamp stamp = stream_stamp(f->stream);
+    file_pass pass = {.in = in, .file = file, .known = known};
+    pass.pump =
+        (pump){.feed = f, .plan = {.file = file->name, .undated_us = (int64_t)(stamp.modified_ns / 1000)}};
+    *out = NULL;
+    if (e) {
+        const bool is_redated =
+            is_undated(&pass) && (stamp.modified_ns != e->stamp.modified_ns || !known.is_same);
+        const bool starts_over = entry_needs_reading_again(e) || is_redated;
+        if (known.is_same && !starts_over) {
+            e->is_waiting = false;
+            ledger_place(in->request->ledger, e, file->name, stamp);
+            *out = e;
+            return TS_OK;
+        }
+        pass.resumes = !starts_over && !e->is_unresumable;
+        pass.known_size = e->prefix.size + (known.has_same_tail ? e->tail_size : 0);
+    }
+    const ts_status status = read_from_prefix(&pass, out, err);
+    pump_free(&pass.pump);
+    return status;
+}

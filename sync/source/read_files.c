@@ -1,0 +1,255 @@
+/* Works out which entry each of a source's files is, so that only new bytes are read.
+ *
+ * 1. A file whose stamp has not changed claims its entry.
+ * 2. A changed file claims the entry of its path or inode, if it still starts as that did. This comes before
+ * any reading, so that a copy cannot take an entry from the file that it was copied from.
+ * 3. Oldest first, each changed file is read: from where its entry ends, or from where any unclaimed entry
+ * that it starts with ends, or from the start. One that equals a claimed entry is a copy, and is not read.
+ *
+ * No entry is deleted until all that is done. */
+#include "sync/source/read_file.h"
+
+#define LARGE_FILE_BYTES (UINT64_C(64) << 20)
+
+typedef struct {
+    const listed_file *file;
+    recognition known; /* from step 2 */
+    file_stamp stamp;  /* at which that was so */
+} changed_file;
+
+typedef struct {
+    intake *in;
+    ledger *ledger;
+    bool names_matter;
+    GArray *changed;
+    GHashTable *index; /* made only if a file has changed */
+    GPtrArray
+        *only_tails; /* entries that changed files had, with a tail and no row: their head is no guide */
+} survey;
+
+bool file_is_settled(const ledger_entry *e, const listed_file *file, bool is_following)
+{
+    return e && memcmp(&e->stamp, &file->stamp, sizeof e->stamp) == 0 && !entry_needs_reading_again(e) &&
+           (!e->is_waiting || (is_following && file_is_fresh(file->stamp)));
+}
+
+static bool may_be(const survey *s, const ledger_entry *e, const char *name)
+{
+    const source_config *source = s->in->request->source;
+    const bool has_same_name = g_str_equal(e->name, name);
+    if (e->kind != ENTRY_FILE || (!row_total(e->rows) && !e->tail_size) ||
+        (s->names_matter && !has_same_name))
+        return false;
+    /* An export that goes back to what it said two exports ago is a correction like any other. */
+    if (source->id_count && e->is_replaced && has_same_name)
+        return false;
+    return !e->is_claimed || (source->time.is_set && (e->is_found || !entry_needs_reading_again(e)));
+}
+
+static void keep_possible(const survey *s, GPtrArray *candidates, const char *name, bool only_unclaimed)
+{
+    for (unsigned i = candidates->len; i--;) {
+        const ledger_entry *e = g_ptr_array_index(candidates, i);
+        if (!e || !may_be(s, e, name) || (only_unclaimed && (e->is_claimed || e->is_replaced)))
+            g_ptr_array_remove_index_fast(candidates, i);
+    }
+}
+
+static ts_status open_file(const survey *s, const listed_file *file, feed *f, ts_error *err)
+{
+    const stream_origin origin = {.path = file->path, .observer = s->in->request->observer};
+    return source_open_feed(s->in->request->source, origin, f, err);
+}
+
+/* With `id` an edit in the middle is a correction, so the whole prefix is always compared. */
+static ledger_entry *only_grown(const survey *s, const GPtrArray *candidates, file_stamp now)
+{
+    const source_request *request = s->in->request;
+    for (unsigned i = 0; i < candidates->len && !request->source->id_count; i++) {
+        ledger_entry *e = g_ptr_array_index(candidates, i);
+        const bool has_grown = now.size > e->stamp.size ||
+                               (now.size == e->stamp.size && now.modified_ns == e->stamp.modified_ns);
+        if (now.inode == e->stamp.inode && has_grown && row_total(e->rows) &&
+            (request->is_following || e->prefix.size > LARGE_FILE_BYTES))
+            return e;
+    }
+    return NULL;
+}
+
+static ts_status claim_own_entry(survey *s, changed_file *c, ts_error *err)
+{
+    const listed_file *file = c->file;
+    g_autoptr(GPtrArray) candidates = entry_index_find(s->index, 0, file->stamp.inode);
+    ledger_entry *named = g_hash_table_lookup(s->ledger->by_name, file->name);
+    g_ptr_array_add(candidates, named);
+    keep_possible(s, candidates, file->name, true);
+    if (!candidates->len)
+        return TS_OK;
+    if (named && named->tail_size && !row_total(named->rows))
+        g_ptr_array_add(s->only_tails, named);
+    g_auto(feed) f = {0};
+    TRY(open_file(s, file, &f, err));
+    c->stamp = stream_stamp(f.stream);
+    ledger_entry *grown = only_grown(s, candidates, c->stamp);
+    TRY(grown ? recognise_grown(&f, file->name, grown, &c->known, err)
+              : recognise(&f, file->name, candidates, &c->known, err));
+    if (c->known.entry)
+        c->known.entry->is_claimed = c->known.entry->is_found = true;
+    return TS_OK;
+}
+
+/* An entry with no rows, for a copy or for a file that has none yet, so that it costs one stat from now on.
+ */
+static ledger_entry *place_unread(const survey *s, const listed_file *file, const feed *f)
+{
+    ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);
+    if (!e || e->kind != ENTRY_COPY)
+        e = ledger_add(s->ledger, ENTRY_COPY, ledger_take_number(s->ledger));
+    ledger_place(s->ledger, e, file->name, stream_stamp(f->stream));
+    e->original = 0;
+    e->head = f->head;
+    e->prefix = prefix_mark_of(&f->passed);
+    return e;
+}
+
+static void skip_copy(const survey *s, const listed_file *file, const feed *f, const ledger_entry *original)
+{
+    const ledger_entry *before = g_hash_table_lookup(s->ledger->by_name, file->name);
+    const bool is_known_copy = before && before->original == original->key;
+    ledger_entry *copy = place_unread(s, file, f);
+    copy->original = original->key;
+    const bool is_whole = copy->prefix.size == original->prefix.size + original->tail_size;
+    if (!is_known_copy)
+        s->in->totals->rows_repeated += is_whole ? row_total(original->rows) + row_total(original->tail_rows)
+                                                 : f->lines + 1 - f->layout.body_line;
+}
+
+static ts_status read_changed(survey *s, const changed_file *c, ts_error *err)
+{
+    const listed_file *file = c->file;
+    g_auto(feed) f = {0};
+    const ts_status opened = open_file(s, file, &f, err);
+    if (opened == TS_ERR_NOT_FOUND) /* rotated away since it was listed */
+        return TS_OK;
+    if (f.layout.is_header_unended || (opened == TS_OK && f.layout.is_empty)) {
+        if (f.layout.is_header_unended && !s->in->request->is_following)
+            observer_note(s->in->request->observer, "%s has no whole line yet, and so no rows", file->name);
+        place_unread(s, file, &f);
+        return TS_OK;
+    }
+    TRY(opened);
+    recognition known = c->known;
+    const file_stamp stamp = stream_stamp(f.stream);
+    if (known.entry && stamp.inode != c->stamp.inode) /* likewise, since it was recognised */
+        return TS_OK;
+    known.is_same &= memcmp(&stamp, &c->stamp, sizeof stamp) == 0;
+    if (!known.entry) {
+        g_autoptr(GPtrArray) candidates = entry_index_find(s->index, f.head, 0);
+        g_ptr_array_extend(candidates, s->only_tails, NULL, NULL);
+        keep_possible(s, candidates, file->name, false);
+        TRY(recognise(&f, file->name, candidates, &known, err));
+    }
+    if (known.is_copy) {
+        skip_copy(s, file, &f, known.entry);
+        return TS_OK;
+    }
+    ledger_entry *e = NULL;
+    TRY(read_file(s->in, file, &f, known, &e, err));
+    if (e)
+        entry_index_add(s->index, e);
+    return TS_OK;
+}
+
+static void make_index(survey *s)
+{
+    s->index = entry_index_new();
+    ledger_entry *e = NULL;
+    for (GHashTableIter at = entry_walk(s->ledger); entry_next(&at, &e);)
+        if (e->kind == ENTRY_FILE)
+            entry_index_add(s->index, e);
+}
+
+static ts_status read_all_changed(survey *s, ts_error *err)
+{
+    intake *in = s->in;
+    if (s->changed->len && !s->index)
+        make_index(s);
+    for (unsigned i = 0; i < s->changed->len; i++) {
+        changed_file *c = &g_array_index(s->changed, changed_file, i);
+        in->total_bytes += c->file->stamp.size;
+        if (claim_own_entry(s, c, err) != TS_OK) /* reading it will say why */
+            c->known = (recognition){0};
+    }
+    for (unsigned i = 0; i < s->changed->len; i++) {
+        const changed_file *c = &g_array_index(s->changed, changed_file, i);
+        TRY(observer_check(in->request->observer, err));
+        const ts_status status = read_changed(s, c, err);
+        g_hash_table_remove(s->ledger->failed, c->file->name);
+        if (status != TS_OK)
+            g_hash_table_insert(s->ledger->failed, g_strdup(c->file->name),
+                                g_memdup2(&c->file->stamp, sizeof(file_stamp)));
+        TRY(intake_absorb(in, c->file->name, status, err));
+        in->done_bytes += c->file->stamp.size;
+    }
+    g_array_set_size(s->changed, 0);
+    return TS_OK;
+}
+
+static void add_changed(survey *s, const listed_file *file)
+{
+    const changed_file c = {.file = file};
+    g_array_append_val(s->changed, c);
+}
+
+static void claim_settled(survey *s)
+{
+    const source_request *request = s->in->request;
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < s->in->files->len; i++) {
+        const listed_file *file = &g_array_index(s->in->files, listed_file, i);
+        ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);
+        g_hash_table_add(listed, e);
+        if (file_is_settled(e, file, request->is_following))
+            e->is_claimed = e->is_found = true;
+        else if (!file->is_stream)
+            add_changed(s, file);
+    }
+    /* A file that this run was not asked to read keeps its entry while it is there. */
+    ledger_entry *e = NULL;
+    for (GHashTableIter at = entry_walk(s->ledger); entry_next(&at, &e);)
+        if (!g_hash_table_contains(listed, e))
+            e->is_claimed = entry_is_on_disk(e, request->config);
+}
+
+/* Once a log has been compressed and removed, its copy takes its entry over. */
+static void add_orphaned_copies(survey *s)
+{
+    for (unsigned i = 0; i < s->in->files->len; i++) {
+        const listed_file *file = &g_array_index(s->in->files, listed_file, i);
+        const ledger_entry *copy = g_hash_table_lookup(s->ledger->by_name, file->name);
+        const ledger_entry *original =
+            copy && copy->is_claimed ? ledger_by_key(s->ledger, copy->original) : NULL;
+        if (original && !original->is_claimed &&
+            (original->tail_hash == copy->prefix.hash || entry_needs_reading_again(original)))
+            add_changed(s, file);
+    }
+}
+
+ts_status intake_read_files(intake *in, ts_error *err)
+{
+    survey s = {.in = in,
+                .ledger = in->request->ledger,
+                .names_matter = source_uses_file(in->request->source),
+                .changed = g_array_new(false, false, sizeof(changed_file)),
+                .only_tails = g_ptr_array_new()};
+    claim_settled(&s);
+    ts_status status = read_all_changed(&s, err);
+    if (status == TS_OK) {
+        add_orphaned_copies(&s);
+        status = read_all_changed(&s, err);
+    }
+    g_array_unref(s.changed);
+    g_ptr_array_unref(s.only_tails);
+    g_clear_pointer(&s.index, g_hash_table_unref);
+    return status;
+}

@@ -1,0 +1,138 @@
+/* Finds out what a request is to read, and reads it. */
+#include "sync/source/intake.h"
+
+#include <unistd.h>
+
+static bool has_had_input(const ledger *l)
+{
+    return g_hash_table_size(l->entries) > 0;
+}
+
+/* One glob of several may well have nothing yet, as for the compressed logs of a new service. */
+static ts_status list_globs(intake *in, ts_error *err)
+{
+    const source_request *request = in->request;
+    const char *empty = NULL;
+    for (const char *const *pattern = request->source->files; pattern && *pattern; pattern++) {
+        const unsigned before = in->files->len;
+        TRY(intake_absorb(in, NULL, listing_add_glob(in->files, request->config, *pattern, err), err));
+        empty = !empty && in->files->len == before ? *pattern : empty;
+    }
+    if (!empty || has_had_input(request->ledger))
+        return TS_OK;
+    const ts_status status = listing_refuse_empty(request->config, request->source, empty, err);
+    if (!in->files->len)
+        return intake_absorb(in, NULL, status, err);
+    observer_note_error(request->observer, err);
+    return TS_OK;
+}
+
+/* Files that were once named on the command line are read again too, if the store may lack their rows. */
+static void list_doubted(intake *in)
+{
+    ledger_entry *e = NULL;
+    for (GHashTableIter at = entry_walk(in->request->ledger); entry_next(&at, &e);) {
+        if (!e->is_doubted || !entry_is_on_disk(e, in->request->config))
+            continue;
+        g_autofree char *path = config_path(in->request->config, e->name);
+        ts_error vanished;
+        (void)listing_add_path(in->files, in->request->config, path, &vanished);
+    }
+}
+
+static void begin_ledger(const source_request *request, bool lists_all)
+{
+    ledger *l = request->ledger;
+    ledger_entry *e = NULL;
+    for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
+        e->is_claimed = false;
+        e->is_found &= !lists_all;
+        e->was_just_read &= !l->was_saved;
+    }
+    l->was_saved = false;
+    l->has_listed_all |= lists_all;
+    l->config = request->config;
+    l->source = request->source;
+}
+
+static ts_status read_listed(intake *in, ts_error *err)
+{
+    listing_sort(in->files, source_uses_file(in->request->source));
+    TRY(intake_read_files(in, err));
+    for (unsigned i = 0; i < in->files->len; i++) {
+        const listed_file *file = &g_array_index(in->files, listed_file, i);
+        if (file->is_stream)
+            TRY(intake_read_stream(in, file->path ? "a pipe" : file->name,
+                                   (stream_origin){.path = file->path, .fd = STDIN_FILENO}, err));
+    }
+    return TS_OK;
+}
+
+static ts_status read_input(intake *in, ts_error *err)
+{
+    const source_request *request = in->request;
+    begin_ledger(request, !request->body && !request->paths);
+    if (request->body)
+        return intake_read_stream(in, "request body", (stream_origin){.bytes = request->body}, err);
+    if (request->paths) {
+        for (const char *const *path = request->paths; *path; path++)
+            TRY(intake_absorb(in, NULL, listing_add_path(in->files, request->config, *path, err), err));
+        return read_listed(in, err);
+    }
+    TRY(list_globs(in, err));
+    list_doubted(in);
+    TRY(read_listed(in, err));
+    return request->source->command && !request->skips_command ? intake_read_command(in, err) : TS_OK;
+}
+
+/* JSON has no header to catch a misspelt key. Later runs may be too small to have every key, and are let be.
+ */
+static void note_unseen_keys(const intake *in)
+{
+    const source_config *source = in->request->source;
+    for (size_t i = 0; in->is_key_seen && i < source->input_count; i++)
+        if (!in->is_key_seen[i])
+            observer_note(in->request->observer,
+                          "source %s: no row has \"%s\"; check its spelling and letter case", source->name,
+                          source->inputs[i].name);
+}
+
+ts_status source_read(const source_request *request, source_totals *totals, ts_error *err)
+{
+    intake in = {.request = request, .totals = totals, .files = listing_new()};
+    const bool is_first = !has_had_input(request->ledger);
+    ts_status status = read_input(&in, err);
+    witnesses_free(in.witnesses);
+    if (status == TS_OK && !request->body && !request->paths)
+        ledger_prune(request->ledger);
+    if (status == TS_OK && is_first && !request->body)
+        note_unseen_keys(&in);
+    if (in.later_failures > MAX_NOTES)
+        observer_note(request->observer, "source %s: %u more files failed", request->source->name,
+                      in.later_failures - MAX_NOTES);
+    if (status == TS_OK && in.failure.status != TS_OK) {
+        *err = in.failure;
+        status = err->status;
+    }
+    g_array_unref(in.files);
+    g_free(in.excused);
+    g_free(in.is_key_seen);
+    return status;
+}
+
+bool source_has_news(const config *c, const source_config *source, const ledger *l)
+{
+    g_autoptr(GArray) files = listing_new();
+    ts_error unreadable;
+    for (const char *const *pattern = source->files; pattern && *pattern; pattern++)
+        (void)listing_add_glob(files, c, *pattern, &unreadable);
+    listing_sort(files, source_uses_file(source));
+    for (unsigned i = 0; i < files->len; i++) {
+        const listed_file *file = &g_array_index(files, listed_file, i);
+        const file_stamp *failed = g_hash_table_lookup(l->failed, file->name);
+        if (!file_is_settled(g_hash_table_lookup(l->by_name, file->name), file, true) &&
+            !(failed && memcmp(failed, &file->stamp, sizeof *failed) == 0))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,50 @@
+/* Reads the first block of each of a source's files as a run would, and keeps nothing. */
+#include "sync/source/command.h"
+#include "sync/source/intake.h"
+
+enum { MAX_PROBLEMS = 20 };
+
+static ts_status check_file(intake *in, const listed_file *file, ts_error *err)
+{
+    g_auto(feed) f = {0};
+    const ts_status opened =
+        source_open_feed(in->request->source, (stream_origin){.path = file->path}, &f, err);
+    if (f.layout.is_header_unended || (opened == TS_OK && f.layout.is_empty))
+        return TS_OK;
+    TRY(opened);
+    f.is_drained = true;
+    g_auto(pump) p = {.feed = &f, .plan.file = file->name};
+    TRY(intake_prepare(in, &p, NULL, err));
+    const span whole = {UINT64_MAX, NULL};
+    p.spans = &whole;
+    TRY(pump_rows(&p, err));
+    /* A sample with no users says little about the rest of a long file. */
+    return pump_judge(&p, (row_counts){0}, f.passed.size < file->stamp.size / 2, err);
+}
+
+void source_check(config *c, const source_config *source, GArray *problems)
+{
+    g_autoptr(ledger) unused = ledger_new(0);
+    const source_request request = {.config = c, .source = source, .ledger = unused};
+    g_autoptr(GArray) files = listing_new();
+    ts_error err;
+    if (source->command && command_check(c, source, &err) != TS_OK)
+        g_array_append_val(problems, err);
+    for (const char *const *pattern = source->files; pattern && *pattern; pattern++)
+        if (listing_add_glob(files, c, *pattern, &err) != TS_OK)
+            g_array_append_val(problems, err);
+    if (source->files && !files->len && listing_refuse_empty(c, source, source->files[0], &err) != TS_OK)
+        g_array_append_val(problems, err);
+    listing_sort(files, true);
+    intake in = {.request = &request, .files = files};
+    for (unsigned i = 0, found = 0; i < files->len && found < MAX_PROBLEMS; i++) {
+        const listed_file *file = &g_array_index(files, listed_file, i);
+        if (check_file(&in, file, &err) == TS_OK)
+            continue;
+        error_prefix(&err, "%s: ", file->name);
+        g_array_append_val(problems, err);
+        found++;
+    }
+    witnesses_free(in.witnesses);
+    g_free(in.excused);
+}
