@@ -60,8 +60,9 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
         TRY(compile_draft(scope, draft, use->text, out));
     } else {
         const bool is_file = !draft && !use->is_quoted && str_equal(use->name, STR("file"));
-        const size_t input = find_input(scope, draft ? str_of(draft->column) : use->name, is_file);
-        *out = build_leaf(c, EXPR_COLUMN, VALUE_STRING, input, use->text);
+        const str column = draft ? str_of(draft->column) : use->name;
+        *out = build_leaf(c, EXPR_COLUMN, VALUE_STRING, find_input(scope, column, is_file), use->text);
+        out->node->weight = (uint32_t)(column.size / EXPR_BYTES_PER_WEIGHT);
         out->loose = is_file ? LOOSE_NO : LOOSE_UNDECLARED;
     }
     if (draft && out->node->type == VALUE_STRING)
@@ -128,6 +129,17 @@ static column_draft read_field(loader *l, const entry *e)
     return draft;
 }
 
+/* Signatures spell every expression out in full, so the limit on size holds for all of them together. */
+static const expr *weigh(loader *l, const expr *e, const node *text)
+{
+    const bool was_within = l->row_weight <= EXPR_MAX_WEIGHT;
+    l->row_weight += e ? e->weight : 0;
+    if (was_within && l->row_weight > EXPR_MAX_WEIGHT)
+        loader_mistake(l, text, NULL, "the expressions on rows have more than %d parts in all",
+                       EXPR_MAX_WEIGHT);
+    return e;
+}
+
 static column_ref finish_column(row_scope *scope, column_draft *draft)
 {
     if (!draft->computed.text)
@@ -137,7 +149,7 @@ static column_ref finish_column(row_scope *scope, column_draft *draft)
     term t = {0};
     if (loader_can_compile(scope->l, text))
         loader_check(scope->l, compile_draft(scope, draft, str_of(text->text), &t), &scope->with, text);
-    return (column_ref){.is_set = true, .computed = t.node};
+    return (column_ref){.is_set = true, .computed = weigh(scope->l, t.node, text)};
 }
 
 static column_ref load_column(row_scope *scope, const entry *e)
@@ -225,7 +237,8 @@ void load_columns(loader *l, const column_settings *given, source_config *source
     if (source->time.is_set && !source->time.computed && !source->clock.is_set && inputs->len)
         scope.time_column = g_array_index(inputs, source_input, source->time.input).name;
     if (given->where)
-        source->where = loader_compile(l, &scope.with, given->where->value, WANT_CONDITION);
+        source->where = weigh(l, loader_compile(l, &scope.with, given->where->value, WANT_CONDITION),
+                              given->where->value);
 
     source->input_count = inputs->len;
     source->inputs =

@@ -73,6 +73,9 @@ static const char *write_definitions(const node *root, arena *memory)
     json_auto_t *json = node_to_json(root);
     settings_drop_local(json, SETTINGS);
     sources_drop_local(json_object_get(json, "sources"));
+    for (size_t i = 0; i < root->count; i++)
+        if (!root->entries[i].value->count && !*root->entries[i].value->text)
+            json_object_del(json, root->entries[i].name); /* an empty section is as good as none */
     const size_t flags = JSON_COMPACT | JSON_SORT_KEYS, size = json_dumpb(json, NULL, 0, flags);
     char *text = ARENA_NEW0(memory, char, size + 1);
     json_dumpb(json, text, size, flags);

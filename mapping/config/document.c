@@ -121,7 +121,10 @@ static void fill_map(reader *r, node *map, const GPtrArray *children)
     const node *merged = NULL;
     for (size_t i = 0; i + 1 < children->len; i += 2) {
         const node *key = children->pdata[i], *first = g_hash_table_lookup(seen, key->text);
-        const entry e = {key->text, key, children->pdata[i + 1]};
+        node *given = children->pdata[i + 1];
+        if (node_is_empty(given) && given->is_plain)
+            given->where = key->where; /* nothing was written, so messages point at the key */
+        const entry e = {key->text, key, given};
         if (!*key->text) {
             refuse(r, key->where, "a key must be a name", "");
         } else if (first) {
@@ -161,9 +164,14 @@ static bool read_collection(reader *r, size_t depth, node *n)
 
 static bool read_scalar(reader *r, node *n)
 {
-    const str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
+    str text = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
+    const yaml_scalar_style_t style = r->event.data.scalar.style;
+    /* The line end that closes a block is layout. */
+    if ((style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE) && text.size &&
+        text.data[text.size - 1] == '\n')
+        text.size--;
     n->text = arena_copy(r->memory, text).data;
-    n->is_plain = r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    n->is_plain = style == YAML_PLAIN_SCALAR_STYLE;
     n->weight += text.size;
     return strlen(n->text) == text.size || refuse(r, n->where, "text cannot hold a NUL character", "");
 }

@@ -14,7 +14,7 @@ void loader_init(loader *l, config *c, str yaml, const char *path)
     const str byte_order_mark = STR("\xEF\xBB\xBF");
     if (str_equal((str){yaml.data, MIN(yaml.size, byte_order_mark.size)}, byte_order_mark))
         yaml = (str){yaml.data + byte_order_mark.size, yaml.size - byte_order_mark.size};
-    *l = (loader){c, &c->private->owner.memory, yaml, path, g_array_new(FALSE, FALSE, sizeof(problem)), 0};
+    *l = (loader){c, &c->private->owner.memory, yaml, path, g_array_new(FALSE, FALSE, sizeof(problem)), 0, 0};
 }
 
 static int compare_problems(const void *a, const void *b)

@@ -11,7 +11,8 @@ typedef struct {
     str yaml;
     const char *path;
     GArray *problems;
-    size_t reported; /* repeats too, so that it also bounds the work spent on a hopeless file */
+    size_t reported;   /* repeats too, so that it also bounds the work spent on a hopeless file */
+    size_t row_weight; /* of all expressions on rows so far */
 } loader;
 
 void loader_init(loader *l, config *c, str yaml, const char *path);

@@ -4,6 +4,7 @@
 #include "mapping/config/columns.h"
 #include "mapping/config/event_scope.h"
 #include "mapping/config/sections.h"
+#include "mapping/input/time_parse.h"
 
 enum { MAX_SOURCES = 250, MAX_SLOTS = 1000 };
 
@@ -68,6 +69,23 @@ static void read_decimal(loader *l, const entry *e, void *member)
     *(char *)member = decimal;
 }
 
+static void read_encoding(loader *l, const entry *e, void *member)
+{
+    read_text(l, e, member);
+    g_autofree char *converted = g_convert("", 0, "UTF-8", e->value->text, NULL, NULL, NULL);
+    if (*e->value->text && !converted)
+        loader_mistake(l, e->value, "write a name that iconv -l lists, such as GBK, UTF-16 or Windows-1252",
+                       "unknown encoding \"%s\"", e->value->text);
+}
+
+static void read_time_format(loader *l, const entry *e, void *member)
+{
+    ts_error err;
+    read_text(l, e, member);
+    if (*e->value->text && time_format_check(e->value->text, &err) != TS_OK)
+        loader_report(l, e->value->where, &err);
+}
+
 static void read_command(loader *l, const entry *e, void *member)
 {
     if (e->value->kind != NODE_LIST)
@@ -92,8 +110,8 @@ static const setting SOURCE_SETTINGS[] = {
     {"delimiter", read_delimiter, IN_SOURCE(delimiter), 0},
     {"decimal", read_decimal, IN_SOURCE(decimal), 0},
     {"columns", read_list, IN_SOURCE(columns), 0},
-    {"encoding", read_text, IN_SOURCE(encoding), 0},
-    {"time_format", read_text, IN_SOURCE(time_format), 0},
+    {"encoding", read_encoding, IN_SOURCE(encoding), 0},
+    {"time_format", read_time_format, IN_SOURCE(time_format), 0},
     {"timezone", read_zone, offsetof(source_draft, zone), 0},
     {"user_format", read_user_format, IN_SOURCE(user_is_rowkey), 0},
     {"snapshot", read_boolean, IN_SOURCE(snapshot), FOR_TAGS},

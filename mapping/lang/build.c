@@ -33,10 +33,19 @@ term build_leaf(compiler *c, expr_op op, value_kind type, size_t index, str text
     return (term){.node = node, .text = text};
 }
 
+static void set_literal(expr *node, value v)
+{
+    *node = (expr){.op = EXPR_LITERAL,
+                   .type = node->type,
+                   .position = node->position,
+                   .literal = v,
+                   .weight = v.size / EXPR_BYTES_PER_WEIGHT};
+}
+
 term build_literal(compiler *c, value v, str text)
 {
     const term t = build_leaf(c, EXPR_LITERAL, v.kind, 0, text);
-    t.node->literal = v;
+    set_literal(t.node, v);
     return t;
 }
 
@@ -69,8 +78,7 @@ static void fold(const compiler *c, term *t)
     for (size_t i = 0; i < node->operand_count; i++)
         if (node->operands[i]->op != EXPR_LITERAL)
             return;
-    const value result = expr_eval_tree(node, &(expr_context){.zone = c->zone});
-    *node = (expr){.op = EXPR_LITERAL, .type = node->type, .position = node->position, .literal = result};
+    set_literal(node, expr_eval_tree(node, &(expr_context){.zone = c->zone}));
 }
 
 ts_status build_node(compiler *c, expr_op op, value_kind type, const term *parts, size_t count, str text,

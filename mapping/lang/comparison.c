@@ -76,6 +76,8 @@ static ts_status make_number(compiler *c, const term *number, term *t)
     /* An imported flag is 0 or 1, and is naturally compared with true and false. */
     if (term_is_literal(t) && t->node->type == VALUE_BOOLEAN)
         return condition_to_integer(c, t);
+    if (number->loose == LOOSE_TIME && t->loose == LOOSE_UNDECLARED)
+        t->loose = LOOSE_TIME;
     if (t->is_computed && t->node->type == VALUE_DOUBLE)
         return build_node(c, EXPR_ROUND, VALUE_DOUBLE, t, 1, t->text, t);
     return require_number(c, t);
@@ -127,7 +129,9 @@ static ts_status check_date_spelling(compiler *c, expr_op op, const term *subjec
         return TS_OK;
     const str example = is_date ? STR("2026-09-01") : STR("2026-09"), text = value_str(t->node->literal);
     int numbers[3] = {0, 0, !is_date};
-    bool fits = text.size == example.size;
+    /* A year or a month alone sorts before all of its days. */
+    const bool is_prefix = is_ordering(op) && text.size < example.size && example.data[text.size] == '-';
+    bool fits = text.size == example.size || is_prefix;
     for (size_t i = 0, part = 0; fits && i < text.size; i++) {
         fits = example.data[i] == '-' ? text.data[i] == '-' : g_ascii_isdigit(text.data[i]);
         if (example.data[i] == '-')

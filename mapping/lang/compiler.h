@@ -10,6 +10,7 @@ enum {
     EXPR_MAX_NESTING = 100, /* parentheses, calls and named conditions inside one another */
     EXPR_MAX_HEIGHT = 400,
     EXPR_MAX_WEIGHT = 200000,
+    EXPR_BYTES_PER_WEIGHT = 64, /* long text weighs as much as many nodes */
 };
 
 /* Text from a row has no type of its own, and becomes a number where one is needed. */

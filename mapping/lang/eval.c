@@ -122,6 +122,12 @@ static value first_present(const expr *e, const expr_context *context)
     return found;
 }
 
+/* A condition is never missing, not even a `case` with no `else`. */
+static value two_valued(const expr *e, value result)
+{
+    return e->type == VALUE_BOOLEAN && result.kind == VALUE_MISSING ? value_boolean(false) : result;
+}
+
 /* Apart, so that its ts_error does not swell every frame of the recursion. */
 G_GNUC_NO_INLINE static value read_text(const expr *e, str text, const expr_context *context)
 {
@@ -129,9 +135,9 @@ G_GNUC_NO_INLINE static value read_text(const expr *e, str text, const expr_cont
     ts_error *err = context->failure ? context->failure : &ignored;
     if (e->op == EXPR_NUMBER) {
         value number;
-        const char decimal = context->decimal == ',' ? ',' : '.';
-        return number_parse(text, (value_kind)e->index, decimal, &number, err) == TS_OK ? number
-                                                                                        : value_missing();
+        const number_style style = {context->decimal == ',' ? ',' : '.', context->decimal_is_stated};
+        const ts_status status = number_parse_styled(text, (value_kind)e->index, style, &number, err);
+        return status == TS_OK ? number : value_missing();
     }
     int64_t time_us = 0;
     if (time_parse(text, e->literal.text, context->zone, &time_us, err) != TS_OK)
@@ -181,9 +187,9 @@ value expr_eval_tree(const expr *e, const expr_context *context)
     case EXPR_DIVIDE:
         return arithmetic(e->op, expr_eval(e->operands[0], context), expr_eval(e->operands[1], context));
     case EXPR_CASE:
-        return choose_case(e, context);
+        return two_valued(e, choose_case(e, context));
     case EXPR_COALESCE:
-        return first_present(e, context);
+        return two_valued(e, first_present(e, context));
     case EXPR_EXTRACT:
     case EXPR_NUMBER:
     case EXPR_ROW_TIME:

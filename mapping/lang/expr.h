@@ -63,7 +63,7 @@ typedef struct expr {
     struct expr **operands;
     size_t operand_count;
     const struct pattern *pattern;
-    uint32_t weight, height; /* nodes below this one, counting a shared one each time; levels below it */
+    uint32_t weight, height; /* what it adds to its parent, with shared nodes each time; levels below it */
 } expr;
 
 typedef struct {
@@ -71,8 +71,9 @@ typedef struct {
     const text_table *texts;
     const value *values; /* for expressions on rows and on tags */
     const time_zone *zone;
-    arena *scratch; /* holds strings that evaluation makes */
-    char decimal;   /* rows: the decimal mark of their numbers; 0 for '.' */
+    arena *scratch;         /* holds strings that evaluation makes */
+    bool decimal_is_stated; /* rows: by the user, rather than guessed */
+    char decimal;           /* rows: the decimal mark of their numbers; 0 for '.' */
     /* Optional. Filled in when a result is missing or false only because text was not the number or time that
      * it had to be, or a pattern ran past its limit. Left alone otherwise. */
     ts_error *failure;

@@ -36,7 +36,10 @@ static const char *const OPERATOR_NAMES[] = {
 
 void expr_write(buffer *out, const expr *e, name_writer write_name, const void *data)
 {
-    if (e->op == EXPR_LITERAL) {
+    if (e->literal.kind == VALUE_DOUBLE && round_to_15_digits(e->literal.real) != e->literal.real) {
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        buffer_add_text(out, g_ascii_dtostr(digits, sizeof digits, e->literal.real));
+    } else if (e->op == EXPR_LITERAL) {
         json_write_value(out, e->literal);
     } else if (!OPERATOR_NAMES[e->op]) {
         write_name(out, e, data);

@@ -17,3 +17,24 @@ size_t config_fixture_tag(const config *c, const char *name)
     assert_ok(config_find_tag(c, str_of(name), &index, &err), &err);
     return index;
 }
+
+void assert_error_says(const ts_error *err, const char *message, const char *hint)
+{
+    if (!strstr(err->message, message) || !strstr(err->hint, hint))
+        fail_msg("[%s] [%s] does not say [%s] [%s]", err->message, err->hint, message, hint);
+}
+
+void assert_definitions_rebuild(const config *c)
+{
+    g_autoptr(config) again = NULL;
+    ts_error err = {0};
+    if (config_with_definitions(c, c->definitions, &again, &err) != TS_OK)
+        g_error("%s", err.message);
+    g_assert_cmpstr(again->definitions, ==, c->definitions);
+    g_assert_cmpuint(again->source_count, ==, c->source_count);
+    for (size_t i = 0; i < c->source_count; i++)
+        g_assert_cmpstr(again->sources[i].signature, ==, c->sources[i].signature);
+    g_assert_cmpuint(again->tag_count, ==, c->tag_count);
+    for (size_t i = 0; i < c->tag_count; i++)
+        g_assert_cmpstr(again->tags[i].name, ==, c->tags[i].name);
+}

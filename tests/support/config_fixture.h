@@ -7,3 +7,7 @@
 config *config_fixture(const char *yaml);
 /* The index of a tag in c->tags. */
 size_t config_fixture_tag(const config *c, const char *name);
+/* Fails unless the error's message and hint contain these. */
+void assert_error_says(const ts_error *err, const char *message, const char *hint);
+/* Aborts, also in a fuzzer, unless c->definitions give the same definitions, signatures and tags again. */
+void assert_definitions_rebuild(const config *c);
