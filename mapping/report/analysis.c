@@ -40,7 +40,7 @@ static bool is_in_audience(const analysis *a, timeline *t)
     profile user;
     profile_compute(a->profiler, t, q->now.clock_us, &user);
     const expr_context context = {.values = user.values, .zone = q->now.config->zone, .scratch = t->scratch};
-    return user.exists && expr_holds(q->audience, &context);
+    return user.exists && expr_holds_tree(q->audience, &context);
 }
 
 ts_status analysis_add(analysis *a, timeline *t, ts_error *err)

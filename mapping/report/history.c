@@ -65,7 +65,7 @@ static value value_at(walk *w, int64_t clock_us, int64_t *due_us)
     *due_us = user.due_us;
     const expr_context context = {
         .values = user.values, .zone = w->now->config->zone, .scratch = &w->scratch};
-    return user.exists ? expr_eval(w->reference, &context) : value_missing();
+    return user.exists ? expr_eval_tree(w->reference, &context) : value_missing();
 }
 
 static ts_status check_work(const walk *w, uint64_t moments, ts_error *err)

@@ -137,7 +137,8 @@ static void compute_tags(profiler *p, int64_t *due_us)
     const expr_context context = {.values = p->values, .zone = f->config->zone, .scratch = &f->results};
     for (size_t i = 0; i < p->derived_count; i++) {
         const tag *derived = &f->config->tags[p->derived[i]];
-        p->values[p->derived[i]] = conform(expr_eval(derived->derived, &context), derived->type, &f->results);
+        p->values[p->derived[i]] =
+            conform(expr_eval_tree(derived->derived, &context), derived->type, &f->results);
     }
 }
 

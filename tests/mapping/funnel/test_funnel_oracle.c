@@ -216,6 +216,7 @@ static void expect_ordered(world *w, GString *tags)
         last = next;
     const chain *current = choose(w, last ? end_of(last) : -1, false);
     current = current ? current : last;
+    g_assert(current);
     g_string_append_printf(tags, "'at_i':%" G_GINT64_FORMAT ",'conversions_i':%d,",
                            SCENE_EPOCH_SECONDS + end_of(current), conversions);
     if (w->options & SAME)

@@ -15,8 +15,7 @@ static const char DEFINITIONS[] =
     "  t.pays_i: t.spend_d > 0\n";
 
 static const char *const USERS[] = {
-    "0 view app=web item=p; 10 cart item=p; 40 pay amount=0.1; 86400 view app=ios item=q; 172800 view "
-    "app=web",
+    "0 view app=web item=p; 10 cart item=p; 40 pay amount=0.1; 86400 view app=ios; 172800 view app=web",
     "5 view app=ios item=q; 5 view app=web item=p; 30 cart item=q; 172900 pay amount=0.2",
     "86410 view app=web item=p; 86420 view app=web item=p; 999999 pay amount=50",
     "7 ping",
@@ -55,7 +54,7 @@ static const struct report_case {
      .expected = "event,value,users\ncart,\"[\"\"p\"\",\"\"q\"\"]\",2\nview,\"[\"\"p\"\",\"\"q\"\"]\",3\n"},
     {"last over users",
      {"trend", .subject = "last(item)", .by = "date"},
-     .expected = "date,value,users\n2026-09-01,q,2\n2026-09-02,p,2\n"},
+     .expected = "date,value,users\n2026-09-01,q,2\n2026-09-02,p,1\n"},
     {"session lengths add up", {"trend", .subject = "session_seconds()"}, .expected = "value,users\n75,4\n"},
     {"the largest rows",
      {"trend", .subject = "count()", .by = "event", .limit = "2"},
