@@ -66,6 +66,22 @@ void table_add_text(table *t, str text)
     add_cell(t, CELL_TEXT, text, 0);
 }
 
+void table_add_headings(table *t, const char *const *headings)
+{
+    for (; *headings; headings++)
+        table_add_text(t, str_of(*headings));
+    table_end_row(t);
+}
+
+void table_add_prose(table *t, const char *text)
+{
+    g_auto(buffer) line = {0};
+    for (; *text; text++)
+        if (!g_ascii_isspace(*text) || (text[1] && !g_ascii_isspace(text[1])))
+            buffer_add_byte(&line, g_ascii_isspace(*text) ? ' ' : *text);
+    table_add_text(t, buffer_str(&line));
+}
+
 void table_add_number(table *t, const char *format, ...)
 {
     va_list arguments;

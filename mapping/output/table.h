@@ -11,6 +11,10 @@ table *table_new(void);
 void table_free(table *t); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(table, table_free)
 
+/* A whole row of texts; the list ends with NULL. */
+void table_add_headings(table *t, const char *const *headings);
+/* A definition or a condition, with its runs of white space, line ends included, as single spaces. */
+void table_add_prose(table *t, const char *text);
 /* Aligned left. A heading goes right if its column has a number in it. */
 void table_add_text(table *t, str text);
 /* Aligned right, as numbers are. */

@@ -74,3 +74,5 @@ ts_status audience_breakdown(store_view *v, const audience_selection *who, const
  *   "min" and "max" of numbers, "top": [{"value", "count"}, ...] of text and of a `by` tag's keys}, ...]}.
  * It describes the whole index, suppressed users included. */
 ts_status audience_catalogue(store_view *v, const char *patterns, json_t **out, ts_error *err);
+/* The entry of one tag up to "definition", which needs no server. */
+json_t *audience_describe_tag(const tag *t);

@@ -3,7 +3,11 @@
 
 #include "sync/audience/audience.h"
 
-typedef enum { OUTPUT_CSV, OUTPUT_JSONL } output_format;
+typedef enum {
+    OUTPUT_CSV,
+    OUTPUT_JSONL,
+    OUTPUT_AUTOMATIC /* for enriching only: JSON Lines stays JSON Lines, and the rest becomes CSV */
+} output_format;
 
 /* "csv" or "jsonl". Anything else is TS_ERR_CONFIG. */
 ts_status output_format_parse(const char *name, output_format *out, ts_error *err);
@@ -40,3 +44,25 @@ typedef struct {
 /* After a failure, what the sink was given is incomplete and must be thrown away. */
 ts_status audience_export(store_view *v, const export_request *request, const output_sink *sink,
                           export_totals *totals, ts_error *err);
+/* {"rows", "count", "suppressed", "control", "entered", "left"}, for the caller to own. */
+json_t *export_totals_json(const export_totals *t);
+
+typedef struct {
+    const char *path;     /* "-" is stdin */
+    const char *on;       /* the column, or dotted JSON path, that has the user ids */
+    const char *tags;     /* as for an export; NULL for all */
+    const char *encoding; /* NULL for UTF-8 */
+    output_format format;
+} enrich_request;
+
+typedef struct {
+    uint64_t rows;    /* written */
+    uint64_t matched; /* of those, for a user who has a profile */
+    uint64_t
+        rejected; /* unreadable rows, which are left out, and rows with a damaged id, which get no tags */
+} enrich_totals;
+
+/* Writes the file's rows in order, each with its user's tags from the store. It selects nobody, so `suppress`
+ * plays no part. The observer is told of rejected rows. */
+ts_status audience_enrich(store_view *v, const enrich_request *request, const output_sink *sink,
+                          enrich_totals *totals, ts_error *err);

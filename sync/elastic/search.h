@@ -1,25 +1,30 @@
-/* Exact counts and complete walks. A partial answer is always a failure. */
+/* Exact counts and complete walks. A partial answer is always a failure. A `query` is borrowed, and NULL
+ * matches everything. */
 #pragma once
 
+#include "mapping/index/reply.h"
 #include "sync/elastic/engine.h"
 
-/* `query` is borrowed; NULL matches everything. */
 ts_status search_count(engine *e, const char *index, const json_t *query, uint64_t *count, ts_error *err);
 
-typedef struct {
-    str key;         /* the _id */
-    int64_t version; /* if asked for */
-    str source;      /* the document's JSON, if asked for */
-} search_hit;
+/* A new body that counts the matches exactly and fetches none, for the caller to add to. */
+json_t *search_body(const json_t *query);
+/* Sends such a body. The caller owns `*reply`. */
+ts_status search_once(engine *e, const char *index, const json_t *body, json_t **reply, ts_error *err);
+/* How many documents matched, in a reply of search_once. */
+uint64_t search_total(const json_t *reply);
 
 typedef struct {
     const char *index;
     const json_t *query;
     bool with_version, with_source;
+    bool wants_users;            /* `user` in place of `key`, which is much faster */
+    const json_t *source_fields; /* a list of the only fields that `source` needs; may be NULL */
     /* Gets every hit exactly once, in no order, from one thread at a time. */
     ts_status (*visit)(void *context, const search_hit *hit, ts_error *err);
     void *context;
 } search_walk;
 
-/* Walks one point in time, in parallel slices, and fails unless the hits number that snapshot's exact total. */
+/* Walks one point in time, in parallel slices, and fails unless the hits number that snapshot's exact total.
+ */
 ts_status search_walk_all(engine *e, const search_walk *walk, ts_error *err);

@@ -1,0 +1,40 @@
+/* Reads a page of search results, and tags out of its documents. jansson is too slow for each hit, so it gets
+ * only the envelope, and the scanner of JSON Lines gets the hits. */
+#pragma once
+
+#include "mapping/input/scan.h"
+
+typedef struct {
+    str key;          /* the _id, unless users were asked for */
+    str user;         /* if users were asked for */
+    int64_t version;  /* if asked for */
+    str source;       /* the document's JSON, if asked for */
+    int64_t position; /* the first sort value */
+} search_hit;
+
+/* A zeroed one is ready, and keeps its memory from page to page. */
+typedef struct {
+    json_t *envelope; /* the reply with no hits in it */
+    size_t hit_count;
+    buffer spans, scratch;
+    scanner scan;
+} reply_page;
+
+/* False unless `body` is a whole JSON object with a list of hits. Borrows it until the next call. */
+bool reply_page_split(reply_page *page, str body);
+/* The hit is valid until the next call. False if it is not JSON, or lacks a number to continue from. */
+bool reply_page_hit(reply_page *page, size_t index, search_hit *hit);
+void reply_page_free(reply_page *page);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reply_page, reply_page_free)
+
+/* Turns documents back into the values of a profile. */
+typedef struct document_reader document_reader;
+
+/* `wanted` has a flag for each of the configuration's tags, or is NULL for none. Borrows the configuration.
+ */
+document_reader *document_reader_new(const config *c, const bool *wanted);
+void document_reader_free(document_reader *r); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(document_reader, document_reader_free)
+/* Gives values by index in config->tags, then the user's id, valid until the next call. `source` may be
+ * empty. NULL if a wanted tag has not its type and shape. */
+const value *document_values(document_reader *r, str user, str source);

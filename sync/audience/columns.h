@@ -1,0 +1,51 @@
+/* The tags that a request names, as columns of output or as an order. */
+#pragma once
+
+#include "mapping/config/compile.h"
+#include "sync/audience/export.h"
+
+typedef struct {
+    const char *name;
+    const expr *subject; /* an EXPR_TAG or an EXPR_KEYED */
+    bool is_descending;  /* in an order */
+} column;
+
+/* Lives in the `compiled` that it was parsed into. A zeroed one is empty. */
+typedef struct {
+    column *items;
+    size_t count;
+} column_list;
+
+/* Tags, keys of `by` tags and patterns with `*`, separated by commas. Each comes once, and never `user_id`.
+ * A pattern that matches nothing is a mistake. NULL gives none. */
+ts_status columns_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err);
+/* Single values, each with an optional `asc` or `desc`. NULL gives none. */
+ts_status order_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err);
+/* A column for one tag or key. With `is_single`, lists and whole `by` tags are refused. */
+ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
+                       ts_error *err);
+/* A flag for each tag of the configuration: whether one of the lists, either of which may be NULL, reads it.
+ */
+const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner);
+
+/* `values` are a profile's; NULL, for no user, gives a missing value. */
+value column_value(const column *c, const value *values);
+/* Appends one cell, after a comma: in JSON with its name. */
+void cell_write(buffer *out, output_format format, const char *name, value v);
+void columns_write(buffer *out, output_format format, const column_list *list, const value *values);
+/* Appends the names to a CSV header, each after a comma. */
+void columns_write_names(buffer *out, const column_list *list);
+/* Appends bytes that sort as the order says, with missing values last. No key is a prefix of another. */
+void order_write_key(buffer *out, const column_list *order, const value *values);
+
+/* Collects lines for a sink. */
+typedef struct {
+    const output_sink *sink;
+    output_format format;
+    buffer pending;
+} line_writer;
+
+/* Ends the line in `pending`, closing its object in JSON, and passes the lines on when there are enough. */
+ts_status line_end(line_writer *w, ts_error *err);
+/* Passes on the rest, and tells the sink that it is all. */
+ts_status lines_finish(line_writer *w, ts_error *err);

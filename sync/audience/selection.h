@@ -1,0 +1,52 @@
+/* A selection once compiled, and the two ways to put it to the engine: one search, or a walk over its
+ * members. */
+#pragma once
+
+#include "mapping/config/compile.h"
+#include "mapping/index/query.h"
+#include "sync/audience/audience.h"
+#include "sync/elastic/search.h"
+
+typedef struct {
+    store_view *view;
+    const audience_selection *who;
+    compiled owner;        /* callers compile their own expressions into it too */
+    const expr *condition; /* NULL for everyone */
+    const expr *suppress;  /* NULL when nobody is suppressed */
+    const expr *members;   /* the condition less the suppressed; NULL for everyone */
+} selection;
+
+/* Asks no server. Borrows its arguments. Free `*s`, which starts zeroed, even after a failure. */
+ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err);
+void selection_free(selection *s);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection, selection_free)
+
+/* Sets `aggregations[name]` to a filter for the condition, with `inner` (borrowed, may be NULL) under it. */
+ts_status selection_add_filter(const selection *s, json_t *aggregations, const char *name,
+                               const expr *condition, const json_t *inner, ts_error *err);
+/* Searches once, for the size and for the members' `aggregations`, whose results the caller gets in
+ * `*results`. Both may be NULL. Lists of ids are refused. */
+ts_status selection_summarise(const selection *s, const json_t *aggregations, audience_size *size,
+                              json_t **results, ts_error *err);
+
+/* `values` are as in a profile, but only the wanted tags are there. */
+typedef ts_status (*member_visitor)(void *context, str user, const value *values, ts_error *err);
+/* `wanted` has a flag for each tag, or is NULL for none. */
+ts_status selection_walk(const selection *s, const bool *wanted, member_visitor visit, void *context,
+                         audience_size *size, ts_error *err);
+
+/* The names of the wanted tags, as a new list. */
+json_t *wanted_fields(const config *c, const bool *wanted);
+/* document_values, with an error that names the user. */
+ts_status read_member(document_reader *reader, str user, str source, const value **values, ts_error *err);
+
+/* Reading an aggregation's results: `object[name][member]`, and a filter's count. */
+static inline json_t *result_of(const json_t *object, const char *name, const char *member)
+{
+    return json_object_get(json_object_get(object, name), member);
+}
+
+static inline json_int_t result_count(const json_t *object, const char *name)
+{
+    return json_integer_value(result_of(object, name, "doc_count"));
+}

@@ -1,0 +1,123 @@
+#include "sync/cli/output.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "mapping/output/table.h"
+#include "mapping/output/terminal.h"
+#include "sync/cli/commands.h"
+
+static ts_status write_lines(void *context, str lines, ts_error *err)
+{
+    const cli_output *o = context;
+    g_auto(buffer) safe = {0};
+    if (o->is_terminal) {
+        console_clear();
+        terminal_write_lines(&safe, lines);
+        lines = buffer_str(&safe);
+    }
+    return fwrite(lines.data, 1, lines.size, o->stream) == lines.size
+               ? TS_OK
+               : error_system(err, "cannot write %s", o->name);
+}
+
+/* Makes the new name last through a power cut, since --changes is about to count on it. Not every file system
+ * can. */
+static void sync_folder(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+static ts_status finish(void *context, ts_error *err)
+{
+    cli_output *o = context;
+    if (fflush(o->stream) != 0 ||
+        (o->temporary && (fsync(fileno(o->stream)) != 0 || rename(o->temporary, o->path) != 0)))
+        return error_system(err, "cannot write %s", o->name);
+    if (o->temporary)
+        sync_folder(o->path);
+    g_clear_pointer(&o->temporary, g_free);
+    return TS_OK;
+}
+
+/* A hidden file beside the real one. A file that is replaced keeps its permissions, and a link stays a link.
+ */
+static FILE *open_beside(cli_output *o, const struct stat *existing)
+{
+    o->path = existing ? realpath(o->name, NULL) : g_strdup(o->name);
+    if (!o->path)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(o->path);
+    g_autofree char *temporary = g_build_filename(folder, ".tagsync-XXXXXX", NULL);
+    const int descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, existing ? 0600 : 0666);
+    if (descriptor < 0)
+        return NULL;
+    o->temporary = g_steal_pointer(&temporary);
+    if (existing)
+        fchmod(descriptor, existing->st_mode & 0777);
+    return fdopen(descriptor, "w");
+}
+
+ts_status cli_output_open(const char *path, cli_output *out, ts_error *err)
+{
+    *out = (cli_output){.sink = {write_lines, finish, out}, .stream = stdout, .name = "the output"};
+    if (path && strcmp(path, "-") != 0) {
+        struct stat existing;
+        const bool exists = stat(path, &existing) == 0;
+        out->name = path;
+        /* A device or a pipe cannot be replaced. */
+        out->stream = exists && !S_ISREG(existing.st_mode) ? fopen(path, "we")
+                                                           : open_beside(out, exists ? &existing : NULL);
+        if (!out->stream)
+            return error_system(err, "cannot write %s", path);
+    }
+    out->is_terminal = isatty(fileno(out->stream));
+    return TS_OK;
+}
+
+void cli_output_close(cli_output *o)
+{
+    if (o->stream && o->stream != stdout)
+        fclose(o->stream);
+    if (o->temporary)
+        unlink(o->temporary);
+    g_free(o->temporary);
+    g_free(o->path);
+    *o = (cli_output){0};
+}
+
+ts_status cli_output_format(const cli *c, output_format *out, ts_error *err)
+{
+    const char *format = cli_text(c, "format"), *path = cli_text(c, "output");
+    if (format)
+        return output_format_parse(format, out, err);
+    if (path && g_str_has_suffix(path, ".csv"))
+        *out = OUTPUT_CSV;
+    else if (c->json || (path && (g_str_has_suffix(path, ".jsonl") || g_str_has_suffix(path, ".ndjson"))))
+        *out = OUTPUT_JSONL;
+    return TS_OK;
+}
+
+void cli_print_table(const table *t)
+{
+    g_auto(buffer) text = {0};
+    table_write(t, &text);
+    console_clear();
+    fputs(buffer_text(&text), stdout);
+}
+
+value cli_value_of(const json_t *scalar)
+{
+    if (json_is_string(scalar))
+        return value_string((str){json_string_value(scalar), json_string_length(scalar)});
+    if (json_is_real(scalar))
+        return value_double(json_real_value(scalar));
+    return json_is_integer(scalar) ? value_integer(json_integer_value(scalar)) : value_missing();
+}

@@ -1,0 +1,20 @@
+/* The options by which `count` and `export` say who is meant. */
+#pragma once
+
+#include "sync/audience/audience.h"
+#include "sync/cli/cli.h"
+
+// clang-format off
+#define SELECTION_OPTIONS \
+    {"ids", 0, "FILE", "only the users in this list"}, \
+    {"exclude-ids", 0, "FILE", "none of the users in this list"}, \
+    {"include-suppressed", 0, NULL, "do not apply `suppress`"}
+// clang-format on
+
+/* Reads the first argument and those options. Free `*who`, which starts zeroed, even after a failure. */
+ts_status cli_selection(const cli *c, audience_selection *who, ts_error *err);
+void cli_selection_free(audience_selection *who);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(audience_selection, cli_selection_free)
+
+/* Whether `suppress` is in force, so that a summary should say how many it removed. */
+bool cli_suppresses(const cli *c);
