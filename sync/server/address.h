@@ -1,0 +1,19 @@
+/* The address that the server listens on. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+#include "mapping/base/error.h"
+
+typedef struct {
+    const char *text; /* borrowed */
+    struct sockaddr_storage socket;
+    socklen_t size;
+    bool is_loopback;
+} listen_address;
+
+/* Takes IPV4:PORT, [IPV6]:PORT or localhost:PORT. Other names are refused: what they mean can change. */
+ts_status address_parse(const char *text, listen_address *out, ts_error *err);
+/* The caller closes the listening socket, and frees the URL, which has the port that was really taken. */
+ts_status address_listen(const listen_address *address, int *descriptor, char **url, ts_error *err);

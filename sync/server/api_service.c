@@ -1,0 +1,150 @@
+/* The deployment as a whole: posted batches, what it defines, and its health. */
+#include <inttypes.h>
+
+#include "sync/admin/admin.h"
+#include "sync/server/handlers.h"
+
+ts_status handle_batch(request *r, ts_error *err)
+{
+    workspace *w = r->worker->workspace;
+    const source_config *source = NULL;
+    if (config_find_source(w->config, r->name, &source, err) != TS_OK)
+        return err->status = TS_ERR_NOT_FOUND;
+    if (!r->body.size)
+        return error_set(err, TS_ERR_DATA, "the body is empty; send rows as CSV or JSON Lines");
+
+    const str body = buffer_str(&r->body);
+    sync_options options = r->options->sync;
+    options.source = source->name;
+    options.body = &body;
+    sync_summary summary = {0};
+    const ts_status status = sync_run(w, &options, &summary, err);
+    if (status == TS_ERR_DATA || status == TS_ERR_CONFIG || (status != TS_OK && !summary.is_stored))
+        return status;
+
+    /* The rows are safe, so the sender may let go of them; a later sync does what is left. */
+    json_t *result = sync_summary_json(&summary, w->config->zone);
+    if (status != TS_OK)
+        json_object_set_new(result, "delayed_by", error_json(err));
+    r->metrics->rows_posted += summary.rows_new;
+    r->metrics->rows_rejected += summary.rows_rejected;
+    return reply_json(r, result);
+}
+
+static json_t *sources_json(const config *c)
+{
+    json_t *list = json_array();
+    for (const source_config *s = c->sources; s < c->sources + c->source_count; s++) {
+        json_t *fields = json_array();
+        for (const source_field *f = s->fields; f < s->fields + s->field_count; f++)
+            json_array_append_new(
+                fields, json_pack("{ss sb}", "name", f->name, "is_number", f->type != VALUE_STRING));
+        json_array_append_new(list, json_pack("{ss ss so}", "name", s->name, "kind",
+                                              s->kind == SOURCE_TAGS ? "tags" : "events", "fields", fields));
+    }
+    return list;
+}
+
+static json_t *funnels_json(const config *c)
+{
+    json_t *list = json_array();
+    for (const funnel *f = c->funnels; f < c->funnels + c->funnel_count; f++) {
+        json_t *steps = json_array();
+        for (size_t i = 0; i < f->step_count; i++)
+            json_array_append_new(steps, json_string(f->steps[i].name));
+        json_array_append_new(list, json_pack("{ss ss so}", "name", f->name, "mode",
+                                              f->mode == FUNNEL_ORDERED ? "ordered" : "last_visit", "steps",
+                                              steps));
+    }
+    return list;
+}
+
+/* Unlike the catalogue, this needs no engine. */
+static json_t *tags_json(const config *c)
+{
+    json_t *list = json_array();
+    for (const tag *t = c->tags; t < c->tags + c->tag_count; t++)
+        if (t->origin != TAG_IMPORTED || t->is_seen)
+            json_array_append_new(list, audience_describe_tag(t));
+    return list;
+}
+
+ts_status handle_project(request *r, ts_error *err G_GNUC_UNUSED)
+{
+    const store_view *v = r->worker->view;
+    const config *c = v->config;
+    json_t *audiences = json_array();
+    for (const audience *a = c->audiences; a < c->audiences + c->audience_count; a++)
+        json_array_append_new(audiences, json_pack("{ss ss}", "name", a->name, "condition", a->condition));
+    return reply_json(r, json_pack("{ss ss ss so so so so ss?}", "name", c->name, "timezone",
+                                   zone_name(c->zone), "clock", time_text_of(v->clock_us, c->zone).text,
+                                   "sources", sources_json(c), "funnels", funnels_json(c), "tags",
+                                   tags_json(c), "audiences", audiences, "suppress", c->suppress));
+}
+
+ts_status handle_status(request *r, ts_error *err)
+{
+    json_t *status = NULL;
+    TRY(admin_status(r->worker->workspace, &status, err));
+    return reply_json(r, status);
+}
+
+/* Look-ups and posts need only Redis, so an engine that is down must not take the server out of rotation. */
+ts_status handle_health(request *r, ts_error *err)
+{
+    g_auto(redis_commands) ping = {0};
+    redis_keyless(&ping, "PING", r->worker->workspace->config->name);
+    /* Anyone may ask this, so the answer names no address. */
+    if (redis_run(r->worker->workspace->redis, &ping, err) != TS_OK)
+        return error_set(err, TS_ERR_UNAVAILABLE, "Redis does not answer");
+    return reply_bytes(r, TYPE_JSON, STR("{\"ok\":true}\n"));
+}
+
+static void describe_metric(GString *out, const char *name, const char *help)
+{
+    g_string_append_printf(out, "# HELP tagsync_%s %s\n# TYPE tagsync_%s %s\n", name, help, name,
+                           g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+}
+
+static void add_metric(GString *out, const char *name, const char *help, int64_t n)
+{
+    describe_metric(out, name, help);
+    g_string_append_printf(out, "tagsync_%s %" PRId64 "\n", name, n);
+}
+
+static void add_status_metrics(GString *out, const json_t *status)
+{
+    static const char *const GAUGES[][2] = {
+        {"users", "Users in the store."},
+        {"index_documents", "Documents in the index."},
+        {"documents_pending", "Documents that wait for the engine."},
+        {"documents_parked", "Documents that the engine rejected."},
+        {"oldest_pending_seconds", "How long the oldest pending document has waited."},
+        {"last_success_age_seconds", "Time since the last sync that succeeded."},
+        {"redis_bytes", "Memory that Redis uses."},
+    };
+    add_metric(out, "healthy", "1 if the store can be read and the status names no problem.",
+               json_is_true(json_object_get(status, "healthy")));
+    for (size_t i = 0; i < G_N_ELEMENTS(GAUGES); i++) {
+        const json_t *n = json_object_get(status, GAUGES[i][0]);
+        if (json_is_number(n))
+            add_metric(out, GAUGES[i][0], GAUGES[i][1], (int64_t)json_number_value(n));
+    }
+}
+
+/* Answers during an outage too, when it matters most: the store's gauges are then left out. */
+ts_status handle_metrics(request *r, ts_error *err)
+{
+    json_auto_t *status = NULL;
+    g_autoptr(GString) out = g_string_new("");
+    add_status_metrics(out, admin_status(r->worker->workspace, &status, err) == TS_OK ? status : NULL);
+    add_metric(out, "posted_rows_total", "New rows in posted batches.", (int64_t)r->metrics->rows_posted);
+    add_metric(out, "posted_rows_rejected_total", "Posted rows that could not be read.",
+               (int64_t)r->metrics->rows_rejected);
+    add_metric(out, "http_connections", "Open connections.", r->metrics->connections);
+    describe_metric(out, "http_replies_total", "Replies, by the class of their status.");
+    for (unsigned digit = 2; digit < STATUS_CLASSES; digit++)
+        g_string_append_printf(out, "tagsync_http_replies_total{class=\"%uxx\"} %" PRIu64 "\n", digit,
+                               (uint64_t)r->metrics->replies[digit]);
+    return reply_bytes(r, TYPE_METRICS, arena_copy(&r->memory, (str){out->str, out->len}));
+}

@@ -1,0 +1,78 @@
+/* Single users. Reading needs Redis alone, so it works while the engine is down. */
+#include "sync/admin/admin.h"
+#include "sync/report/report.h"
+#include "sync/server/handlers.h"
+
+enum { MAX_USERS_A_REQUEST = 10000 };
+
+/* Appends the document, or null, to the worker's scratch. */
+static ts_status add_document(void *context, size_t position, timeline *t G_GNUC_UNUSED, const profile *user,
+                              ts_error *err G_GNUC_UNUSED)
+{
+    worker *w = context;
+    if (position)
+        buffer_add_byte(&w->scratch, ',');
+    if (user)
+        profile_write(store_view_profiler(w->view), user, &w->scratch);
+    else
+        buffer_add_text(&w->scratch, "null");
+    return TS_OK;
+}
+
+static ts_status reply_scratch(request *r)
+{
+    buffer_add_byte(&r->worker->scratch, '\n');
+    return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&r->worker->scratch)));
+}
+
+ts_status handle_user(request *r, ts_error *err)
+{
+    str user;
+    TRY(request_user(r, &user, err));
+    TRY(store_view_get(r->worker->view, &user, 1, add_document, r->worker, err));
+    if (str_equal(buffer_str(&r->worker->scratch), STR("null")))
+        return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%.*s\"", STR_ARG(user));
+    return reply_scratch(r);
+}
+
+ts_status handle_users(request *r, ts_error *err)
+{
+    user_list users;
+    TRY(request_users(r, "ids", &users, err));
+    if (users.count > MAX_USERS_A_REQUEST)
+        return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);
+    buffer_add_text(&r->worker->scratch, "{\"users\":[");
+    TRY(store_view_get(r->worker->view, users.ids, users.count, add_document, r->worker, err));
+    buffer_add_text(&r->worker->scratch, "]}");
+    return reply_scratch(r);
+}
+
+ts_status handle_history(request *r, ts_error *err)
+{
+    const history_request wanted = {request_text(r, "tag"), request_text(r, "from"), request_text(r, "to"),
+                                    request_text(r, "every")};
+    json_auto_t *answer = json_object();
+    row_collector rows = {.object = answer, .max_rows = REPORT_MAX_ROWS};
+    const row_sink sink = row_collector_sink(&rows);
+    TRY(report_history(r->worker->view, r->name, &wanted, &sink, err));
+    return reply_json(r, json_incref(answer));
+}
+
+ts_status handle_events(request *r, ts_error *err)
+{
+    const events_request wanted = {request_text(r, "from"), request_text(r, "to"), request_text(r, "limit"),
+                                   request_switch(r, "newest-first")};
+    json_auto_t *answer = json_object();
+    row_collector rows = {.object = answer, .max_rows = REPORT_MAX_ROWS};
+    const row_sink sink = row_collector_sink(&rows);
+    TRY(report_events(r->worker->view, r->name, &wanted, &sink, err));
+    return reply_json(r, json_incref(answer));
+}
+
+ts_status handle_forget(request *r, ts_error *err)
+{
+    str user;
+    TRY(request_user(r, &user, err));
+    TRY(admin_forget(r->worker->workspace, &user, 1, err));
+    return reply_json(r, json_pack("{ss%}", "forgotten", user.data, user.size));
+}

@@ -1,0 +1,31 @@
+/* What the routes call. routes.c says what each one does. */
+#pragma once
+
+#include "sync/audience/audience.h"
+#include "sync/server/reply.h"
+#include "sync/server/stream.h"
+
+typedef ts_status handler(request *r, ts_error *err);
+
+/* api_users.c */
+handler handle_user, handle_users, handle_history, handle_events, handle_forget;
+
+/* api_audiences.c */
+handler handle_count, handle_breakdown, handle_members, handle_export, handle_audiences, handle_tags;
+/* Streams a file in the request's format. `produce` chooses the users, and ends with export_members. */
+ts_status reply_export(request *r, stream_producer produce, ts_error *err);
+ts_status export_members(request *r, const audience_selection *who, stream *out, ts_error *err);
+
+/* api_reports.c */
+handler handle_report, handle_report_export;
+
+/* api_service.c */
+handler handle_batch, handle_project, handle_status, handle_health, handle_metrics;
+
+/* openapi.c */
+handler handle_openapi;
+
+/* page.c */
+handler handle_page;
+/* An embedded file, by its path below web/. Empty if there is none. */
+str page_file(const char *name);

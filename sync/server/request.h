@@ -1,0 +1,51 @@
+/* One HTTP request, as a route's handler sees it. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "sync/server/deadlines.h"
+#include "sync/server/metrics.h"
+#include "sync/server/routes.h"
+#include "sync/server/server.h"
+
+/* A connection has one, and uses it again for each of its requests. */
+struct request {
+    const server_options *options;
+    metrics *metrics;
+    struct MHD_Connection *connection;
+    deadline *deadline;
+
+    const route *route;
+    const char *path;  /* as sent, with its escapes */
+    const char *name;  /* what stood for the {placeholder} of the route's path, decoded; else NULL */
+    bool takes_chunks; /* HTTP/1.1 */
+    buffer body;
+    json_t *parameters; /* checked against the route's, each of its own JSON type; NULL if there are none */
+    worker *worker;     /* if the route needs one */
+    arena memory;       /* lasts until the reply has been sent */
+
+    unsigned status; /* 0 leaves it to the handler's result */
+    struct MHD_Response *response;
+    struct stream *stream;
+};
+
+/* Undoes percent escapes into the request's memory. Fails unless the result is UTF-8 with no NUL. */
+ts_status request_decode(request *r, str escaped, const char **out, ts_error *err);
+/* Takes the parameters from the query and, for a route with a JSON body, from that too. */
+ts_status request_read_parameters(request *r, ts_error *err);
+
+/* A parameter's value, or NULL. */
+const char *request_text(const request *r, const char *name);
+bool request_switch(const request *r, const char *name);
+/* Leaves `*out` alone if the parameter was not given. */
+ts_status request_number(const request *r, const char *name, int64_t least, int64_t most, int64_t *out,
+                         ts_error *err);
+
+typedef struct {
+    str *ids; /* canonical; NULL if the parameter was not given, which is not the same as an empty list */
+    size_t count;
+} user_list;
+
+ts_status request_users(request *r, const char *name, user_list *out, ts_error *err);
+/* The canonical id in the path. */
+ts_status request_user(const request *r, str *user, ts_error *err);
