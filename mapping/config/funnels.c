@@ -17,24 +17,24 @@ static void read_condition(loader *l, const entry *e, void *member)
     *(const expr **)member = loader_compile(l, &with, e->value, WANT_CONDITION);
 }
 
-static void read_exclude(loader *l, const entry *e, void *member)
+static const expr *compile_by(loader *l, const node *text, ts_status (*rule)(compiler *, str, term *))
 {
     ts_error err;
     compiler with = compiler_for(l, &err);
     term t = {0};
-    if (loader_can_compile(l, e->value) &&
-        loader_check(l, compile_step_text(&with, str_of(e->value->text), &t), &with, e->value))
-        *(const expr **)member = t.node;
+    const bool is_ok =
+        loader_can_compile(l, text) && loader_check(l, rule(&with, str_of(text->text), &t), &with, text);
+    return is_ok ? t.node : NULL;
+}
+
+static void read_exclude(loader *l, const entry *e, void *member)
+{
+    *(const expr **)member = compile_by(l, e->value, compile_step_text);
 }
 
 static void read_same(loader *l, const entry *e, void *member)
 {
-    ts_error err;
-    compiler with = compiler_for(l, &err);
-    term t = {0};
-    if (loader_can_compile(l, e->value) &&
-        loader_check(l, compile_value_text(&with, str_of(e->value->text), &t), &with, e->value))
-        *(const expr **)member = t.node;
+    *(const expr **)member = compile_by(l, e->value, compile_value_text);
 }
 
 static const setting STEP_SETTINGS[] = {

@@ -19,7 +19,8 @@ void loader_init(loader *l, config *c, str yaml, const char *path);
 /* Hands over the mistakes in the order of the file, and releases the loader. */
 ts_status loader_finish(loader *l, GArray *problems, ts_error *err);
 
-void loader_report(void *l, location where, const ts_error *mistake);
+/* A mistake_handler, whose data is the loader. */
+void loader_report(void *data, location where, const ts_error *mistake);
 /* `hint` may be NULL. */
 void loader_mistake(loader *l, const node *at, const char *hint, const char *format, ...) G_GNUC_PRINTF(4, 5);
 /* Reports that `at` is an unknown `what`, with the nearest of `words`, which ends in NULL, or else all of

@@ -171,7 +171,7 @@ value expr_eval_tree(const expr *e, const expr_context *context)
     case EXPR_KEYED:
         return look_up_key(e, context->values[e->index]);
     case EXPR_SLOT:
-        return cell_value(context->event->cells[e->index], e->type, context->texts);
+        return cell_value(expr_cell(e, context), e->type, context->texts);
     case EXPR_SESSION:
         return cell_value(context->event->session, VALUE_STRING, context->texts);
     case EXPR_TIME:
@@ -270,7 +270,7 @@ static bool comparison_holds(const expr *e, value subject, const expr_context *c
 
 static inline bool slot_is_among(const expr *e, const expr_context *context)
 {
-    const cell c = context->event->cells[e->index];
+    const cell c = expr_cell(e, context);
     if (c == CELL_MISSING)
         return false;
     const str text = context->texts->texts[c];
@@ -284,8 +284,8 @@ static inline bool slot_is_among(const expr *e, const expr_context *context)
 static inline bool is_in_range(const expr *e, const expr_context *context)
 {
     const expr *subject = e->operands[0];
-    const int64_t n = subject->op == EXPR_SLOT ? (int64_t)context->event->cells[subject->index]
-                                               : clock_part(subject->op, context);
+    const int64_t n =
+        subject->op == EXPR_SLOT ? (int64_t)expr_cell(subject, context) : clock_part(subject->op, context);
     return n >= e->literal.integer && n <= e->fallback.integer;
 }
 

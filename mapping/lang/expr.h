@@ -79,6 +79,13 @@ typedef struct {
     ts_error *failure;
 } expr_context;
 
+static inline cell expr_cell(const expr *e, const expr_context *context)
+{
+    if (!context->event)
+        __builtin_unreachable(); /* only expressions on events read slots */
+    return context->event->cells[e->index];
+}
+
 value expr_eval_tree(const expr *e, const expr_context *context);
 bool expr_holds_tree(const expr *condition, const expr_context *context);
 
@@ -87,7 +94,7 @@ bool expr_holds_tree(const expr *condition, const expr_context *context);
 static inline value expr_eval(const expr *e, const expr_context *context)
 {
     if (e->op == EXPR_SLOT)
-        return cell_value(context->event->cells[e->index], e->type, context->texts);
+        return cell_value(expr_cell(e, context), e->type, context->texts);
     return expr_eval_tree(e, context);
 }
 
@@ -102,7 +109,7 @@ static inline bool expr_holds(const expr *condition, const expr_context *context
 {
     if (condition->shortcut != SHORTCUT_SLOT_IS)
         return expr_holds_tree(condition, context);
-    const cell c = context->event->cells[condition->index];
+    const cell c = expr_cell(condition, context);
     return c != CELL_MISSING && expr_text_is(context->texts->texts[c], condition->literal);
 }
 
