@@ -19,7 +19,7 @@ typedef struct {
     loader *l;
     compiler with;
     GArray *inputs;
-    column_draft *fields, event;
+    column_draft *fields, user, event;
     size_t field_count;
     const column_draft *defining; /* the innermost one that is being compiled */
     const char *time_column;      /* while `where` is compiled */
@@ -41,8 +41,10 @@ static ts_status compile_draft(row_scope *scope, column_draft *draft, str use, t
 {
     const column_draft *outer = scope->defining;
     scope->defining = draft;
+    scope->with.gives_user = draft == &scope->user;
     const ts_status status = named_compile(&scope->with, &draft->computed, WANT_VALUE, use, out);
     scope->defining = outer;
+    scope->with.gives_user = outer == &scope->user;
     return status;
 }
 
@@ -223,10 +225,12 @@ void load_columns(loader *l, const column_settings *given, source_config *source
                             .err = &err};
     if (given->fields)
         read_fields(&scope, given->fields);
+    if (given->user)
+        read_column(l, given->user, &scope.user);
     if (given->event)
         read_column(l, given->event, &scope.event);
 
-    source->user = load_column(&scope, given->user);
+    source->user = finish_column(&scope, &scope.user);
     if (given->time)
         load_time(&scope, given->time, source);
     source->event = finish_column(&scope, &scope.event);

@@ -231,23 +231,45 @@ static ts_status result_type(compiler *c, expr_op op, const term *parts, size_t 
     return TS_OK;
 }
 
+/* What a choice among these results is: declared only if all of them are declared alike. */
+static looseness joint_looseness(expr_op op, const term *parts, size_t count)
+{
+    looseness joint = LOOSE_NO;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_result(op, i, count) || parts[i].node->type != VALUE_STRING)
+            continue;
+        const looseness loose = parts[i].loose ? parts[i].loose : LOOSE_TEXT;
+        joint = !joint || joint == loose ? loose : LOOSE_UNDECLARED;
+    }
+    return joint;
+}
+
+static ts_status prepare_result(compiler *c, expr_op op, value_kind type, term *t)
+{
+    const bool widens = t->node->type == VALUE_INTEGER && c->subject != ON_ROWS;
+    if (type == VALUE_DOUBLE && (t->loose || widens))
+        return convert_to_number(c, t);
+    /* An id written as NULL or undefined is no id, so coalesce(uid, device) has to pass over it. */
+    if (op == EXPR_COALESCE && c->gives_user && t->loose)
+        return build_node(c, EXPR_USER_ID, VALUE_STRING, t, 1, t->text, t);
+    return TS_OK;
+}
+
 ts_status build_choice(compiler *c, expr_op op, term *parts, size_t count, str text, term *out)
 {
     value_kind type = VALUE_MISSING;
     TRY(result_type(c, op, parts, count, &type));
-    looseness loose = LOOSE_NO;
-    bool is_computed = false;
+    const looseness joint = type == VALUE_STRING ? joint_looseness(op, parts, count) : LOOSE_NO;
+    bool has_loose = false, is_computed = false;
     for (size_t i = 0; i < count; i++) {
         if (!is_result(op, i, count))
             continue;
+        has_loose |= parts[i].loose != LOOSE_NO;
         is_computed |= parts[i].is_computed;
-        const bool widens = parts[i].node->type == VALUE_INTEGER && c->subject != ON_ROWS;
-        if (type == VALUE_DOUBLE && (parts[i].loose || widens))
-            TRY(convert_to_number(c, &parts[i]));
-        loose = MAX(loose, MIN(parts[i].loose, LOOSE_NUMBER));
+        TRY(prepare_result(c, op, type, &parts[i]));
     }
     TRY(build_node(c, op, type, parts, count, text, out));
-    out->loose = loose;
+    out->loose = has_loose ? joint : LOOSE_NO;
     out->is_computed = is_computed;
     return refuse_in_audience(c, out);
 }

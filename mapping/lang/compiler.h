@@ -47,6 +47,7 @@ typedef struct compiler {
     compiled *owner;
     const time_zone *zone;
     const char *time_format; /* of the source, on rows */
+    bool gives_user;         /* the expression is a source's `user` */
     bool has_clock;          /* `now` and `today` are allowed */
     int64_t now_us;
 

@@ -153,6 +153,10 @@ static value convert(const expr *e, const expr_context *context)
         return v;
     if (e->op == EXPR_ROUND)
         return v.kind == VALUE_DOUBLE ? value_double(round_to_15_digits(v.real)) : v;
+    if (e->op == EXPR_USER_ID) {
+        const str id = str_trim(value_str(v));
+        return id.size && !is_null_spelling(id) ? v : value_missing();
+    }
     if (e->op != EXPR_EXTRACT)
         return v.kind == VALUE_STRING ? read_text(e, value_str(v), context) : value_double(value_real(v));
     str part;
@@ -192,6 +196,7 @@ value expr_eval_tree(const expr *e, const expr_context *context)
         return two_valued(e, first_present(e, context));
     case EXPR_EXTRACT:
     case EXPR_NUMBER:
+    case EXPR_USER_ID:
     case EXPR_ROW_TIME:
     case EXPR_ROUND:
         return convert(e, context);

@@ -37,7 +37,8 @@ typedef enum {
     EXPR_COALESCE,
     EXPR_EXTRACT,
     /* Conversions that type checking adds. None is left in an audience. */
-    EXPR_NUMBER, /* text or an integer as a number of the value_kind `index`; VALUE_MISSING is either kind */
+    EXPR_NUMBER,  /* text or an integer as a number of the value_kind `index`; VALUE_MISSING is either kind */
+    EXPR_USER_ID, /* text, or missing if it is blank or spells null */
     EXPR_ROW_TIME, /* text as epoch seconds; `literal` is the time format, if any */
     EXPR_ROUND     /* a computed double at 15 digits, so that 0.1 + 0.2 = 0.3 holds */
 } expr_op;

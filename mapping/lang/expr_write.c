@@ -32,6 +32,7 @@ static const char *const OPERATOR_NAMES[] = {
     [EXPR_NUMBER] = "number",
     [EXPR_ROW_TIME] = "seconds",
     [EXPR_ROUND] = "round",
+    [EXPR_USER_ID] = "id",
 };
 
 void expr_write(buffer *out, const expr *e, name_writer write_name, const void *data)

@@ -66,6 +66,8 @@ static const struct row_case {
     {WHERE("price < cost") ", fields: {cost: double}", "true"},
     {WHERE("price < cost") ", fields: {cost: string}", "false"},
     {WHERE("amount = 9") ", fields: {amount: {type: double, column: price}}", "true"},
+    {WHERE("coalesce(empty, url) is not null") ", fields: {empty: integer}", "true"},
+    {WHERE("coalesce(t, until) = '2026-09-01 08:00:00'"), "true"},
     {WHERE("gone is null"), "false"},
     {WHERE("gone is null") ", fields: {gone: integer}", "true"},
     {WHERE("event = 'pay'") ", event: type", "true"},
@@ -77,19 +79,34 @@ static const struct row_case {
     {WHERE("t > '2026-08-31'") ", time_format: '%d.%m.%Y'", "!"},
 };
 
+static void assert_gives(const source_config *source, const expr *e, const char *expected)
+{
+    g_autofree value *cells = g_new(value, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++)
+        cells[i] = cell_of(&source->inputs[i]);
+    ts_error failure = {0};
+    g_auto(buffer) json = {0};
+    json_write_value(
+        &json, expr_eval(e, &(expr_context){.values = cells, .zone = source->zone, .failure = &failure}));
+    assert_string_equal(failure.status == TS_OK ? buffer_text(&json) : "!", expected);
+}
+
 static void test_row(void **state)
 {
     const struct row_case *row = *state;
     g_autoptr(config) c = source_with(row->settings);
     const source_config *source = c->sources;
-    g_autofree value *cells = g_new(value, source->input_count);
-    for (size_t i = 0; i < source->input_count; i++)
-        cells[i] = cell_of(&source->inputs[i]);
-    ts_error failure = {0};
-    const expr_context context = {.values = cells, .zone = source->zone, .failure = &failure};
-    g_auto(buffer) json = {0};
-    json_write_value(&json, expr_eval(source->where ? source->where : source->session.computed, &context));
-    assert_string_equal(failure.status == TS_OK ? buffer_text(&json) : "!", row->expected);
+    assert_gives(source, source->where ? source->where : source->session.computed, row->expected);
+}
+
+static void test_only_a_user_passes_over_spellings_of_null(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(config) c =
+        config_fixture("name: t\nsources:\n  a:\n    time: t\n"
+                       "    user: {expr: 'coalesce(empty, country, gone, id)'}\n"
+                       "    fields: {country: {type: string, expr: 'coalesce(gone, id)'}}\n");
+    assert_gives(c->sources, c->sources->user.computed, "\"1234567890123456789\"");
+    assert_gives(c->sources, c->sources->fields->column.computed, "\"NA\"");
 }
 
 static const struct delimiter_case {
@@ -186,6 +203,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_signatures_keep_their_form),
+        cmocka_unit_test(test_only_a_user_passes_over_spellings_of_null),
         cmocka_unit_test(test_sources_share_slots),
     };
     return RUN_CASES(ROWS, test_row) + RUN_CASES(DELIMITERS, test_delimiter) +
