@@ -52,7 +52,7 @@ static ts_status fill(set_writer *w, sorter *ids, ts_error *err)
     return TS_OK;
 }
 
-static ts_status set_from_sorter(sorter *ids, id_set **out, ts_error *err)
+ts_status id_set_from_sorter(sorter *ids, id_set **out, ts_error *err)
 {
     g_autoptr(id_set) set = g_new0(id_set, 1);
     set->blocks = g_array_new(FALSE, FALSE, sizeof(size_t));
@@ -73,7 +73,7 @@ ts_status id_set_of(const str *users, size_t count, id_set **out, ts_error *err)
         g_assert(users[i].size <= USER_ID_MAX_BYTES);
         TRY(sorter_add(ids, users[i], STR(""), err));
     }
-    return set_from_sorter(ids, out, err);
+    return id_set_from_sorter(ids, out, err);
 }
 
 ts_status id_from_cell(str text, input_format format, str *user, ts_error *err)
@@ -159,7 +159,7 @@ ts_status id_set_read(const char *path, const observer *o, id_set **out, ts_erro
     const ts_status status = read_ids(ids, t, &line, o, err);
     if (status == TS_ERR_DATA)
         error_prefix(err, "%s:%" G_GUINT64_FORMAT ": ", path, line);
-    return status == TS_OK ? set_from_sorter(ids, out, err) : status;
+    return status == TS_OK ? id_set_from_sorter(ids, out, err) : status;
 }
 
 void id_set_free(id_set *set)

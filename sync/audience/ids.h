@@ -12,6 +12,9 @@ typedef struct id_set id_set;
 ts_status id_set_read(const char *path, const observer *o, id_set **out, ts_error *err);
 /* Copies canonical ids, of which there may be none. */
 ts_status id_set_of(const str *users, size_t count, id_set **out, ts_error *err);
+/* The same for the keys of a sorter, which it drains. */
+struct sorter;
+ts_status id_set_from_sorter(struct sorter *ids, id_set **out, ts_error *err);
 void id_set_free(id_set *set); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(id_set, id_set_free)
 

@@ -100,7 +100,8 @@ typedef struct {
     document_reader *reader;
     member_visitor visit; /* NULL to count only */
     void *context;
-    uint64_t count;
+    const id_set *withheld;
+    uint64_t count, withheld_count;
 } member_walk;
 
 static ts_status visit_hit(void *context, const search_hit *hit, ts_error *err)
@@ -109,6 +110,10 @@ static ts_status visit_hit(void *context, const search_hit *hit, ts_error *err)
     if ((w->who->only && !id_set_has(w->who->only, hit->user)) ||
         (w->who->excluded && id_set_has(w->who->excluded, hit->user)))
         return TS_OK;
+    if (w->withheld && id_set_has(w->withheld, hit->user)) {
+        w->withheld_count++;
+        return TS_OK;
+    }
     w->count++;
     if (!w->visit)
         return TS_OK;
@@ -159,10 +164,10 @@ ts_status selection_walk(const selection *s, const bool *wanted, member_visitor 
     g_auto(arena) memory = {0};
     g_autoptr(document_reader) reader = document_reader_new(s->view->config, wanted);
     member_walk suppressed = {.who = s->who};
-    member_walk members = {s->who, reader, visit, context, 0};
+    member_walk members = {s->who, reader, visit, context, .withheld = s->withheld};
     if (s->suppress)
         TRY(walk_matches(s, condition_and(&memory, s->condition, s->suppress), NULL, &suppressed, err));
     TRY(walk_matches(s, s->members, wanted, &members, err));
-    *size = (audience_size){members.count, suppressed.count};
+    *size = (audience_size){members.count, suppressed.count + members.withheld_count};
     return TS_OK;
 }

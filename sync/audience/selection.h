@@ -10,10 +10,11 @@
 typedef struct {
     store_view *view;
     const audience_selection *who;
-    compiled owner;        /* callers compile their own expressions into it too */
-    const expr *condition; /* NULL for everyone */
-    const expr *suppress;  /* NULL when nobody is suppressed */
-    const expr *members;   /* the condition less the suppressed; NULL for everyone */
+    compiled owner;         /* callers compile their own expressions into it too */
+    const expr *condition;  /* NULL for everyone */
+    const expr *suppress;   /* NULL when nobody is suppressed */
+    const expr *members;    /* the condition less the suppressed; NULL for everyone */
+    const id_set *withheld; /* set it to have a walk treat these users as suppressed too */
 } selection;
 
 /* Asks no server. Borrows its arguments. Free `*s`, which starts zeroed, even after a failure. */

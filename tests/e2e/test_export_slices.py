@@ -1,0 +1,116 @@
+"""Exports of many pages, in parallel slices, are exact or else fail and leave nothing."""
+
+import os
+
+import pytest
+
+from tests.support.faults import IMPATIENT, engine_proxy
+from tests.support.http_proxy import Reply
+from tests.support.impersonation import Impersonation
+
+pytestmark = pytest.mark.threads
+
+USERS = 31_000
+EVERYONE = sorted(map(str, range(USERS)))
+THREADS = {"TAGSYNC_THREADS": "2"}
+
+
+def load(project, shards):
+    project.configure(
+        {
+            "sources": {
+                "log": {"files": "log.csv", "user": "user", "time": "time", "fields": {"n": "integer"}}
+            },
+            "tags": {"t.n_i": "sum(n)"},
+            "elasticsearch": {"url": project.engine.url, "shards": shards},
+        }
+    )
+    project.write("log.csv", "user,time,n\n" + "".join(f"{n},1788220800,{n % 7}\n" for n in range(USERS)))
+    project.sync(as_of="2026-09-02")
+    project.env |= THREADS
+    return project
+
+
+@pytest.fixture(scope="module")
+def one_shard(make_module_project):
+    return load(make_module_project(), 1)
+
+
+@pytest.fixture(scope="module")
+def three_shards(make_module_project):
+    return load(make_module_project(), 3)
+
+
+def exported(project, *arguments):
+    return sorted(project.run("export", *arguments).stdout.split()[1:])
+
+
+def is_page(request):
+    return request.path == "/_search" and request.json["track_total_hits"] is False
+
+
+@pytest.mark.parametrize("index", ["one_shard", "three_shards"])
+def test_every_member_comes_once(request, index):
+    project = request.getfixturevalue(index)
+    assert exported(project) == EVERYONE
+    expected = sorted(f"{n},{n % 7}" for n in range(USERS) if n % 7 > 2)
+    assert exported(project, "t.n_i > 2", "--tags", "t.n_i") == expected
+
+
+def test_slices_as_elasticsearch_cuts_them(one_shard):
+    with engine_proxy(one_shard) as proxy:
+        proxy.handler = Impersonation(proxy, "8.17")
+        assert exported(one_shard) == EVERYONE
+    assert {page.json["slice"]["id"] for page in proxy.requests if is_page(page)} == {0, 1}
+    assert (proxy.requests[-1].method, proxy.requests[-1].path) == ("DELETE", "/_pit")
+
+
+def spoil_one_page(proxy, spoil):
+    """Hands the first page that continues another to `spoil`."""
+    chance = iter([True])
+
+    def handle(request):
+        reply = proxy.forward(request)
+        is_due = is_page(request) and request.json["size"] < 10_000 and next(chance, False)
+        return spoil(reply) if is_due else reply
+
+    proxy.handler = handle
+    return chance
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda reply: None, lambda reply: Reply(200, reply.body[:-9])], ids=["lost", "cut short"]
+)
+def test_a_page_that_went_missing_is_asked_for_again(one_shard, spoil):
+    with engine_proxy(one_shard) as proxy:
+        chance = spoil_one_page(proxy, spoil)
+        assert exported(one_shard) == EVERYONE
+    assert not list(chance)
+
+
+def edited(change):
+    def spoil(reply):
+        content = reply.json
+        change(content)
+        return Reply.of(200, content)
+
+    return spoil
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (edited(lambda page: page["hits"]["hits"].pop(5)), f"counted {USERS} documents but sent {USERS - 1}"),
+        (edited(lambda page: page["hits"]["hits"].reverse()), "out of order"),
+        (edited(lambda page: page["_shards"].update(successful=0)), "shards answered"),
+        (edited(lambda page: page.update(timed_out=True)), "timed out"),
+    ],
+    ids=["short", "disordered", "partial", "timed out"],
+)
+def test_a_wrong_page_fails_the_export(one_shard, spoil, message):
+    before = os.listdir(one_shard.folder)
+    with engine_proxy(one_shard) as proxy:
+        spoil_one_page(proxy, spoil)
+        assert message in one_shard.run("export", "-o", "list.csv", code=1, env=IMPATIENT).stderr
+    assert os.listdir(one_shard.folder) == before
+    assert proxy.requests[-1].method == "DELETE", "the point in time should be closed"
