@@ -25,8 +25,8 @@ static ts_status review_user(void *context, size_t position, timeline *t, const 
     }
     const expr *suppress = r->selection.suppress;
     arena_reset(&r->scratch);
-    if (user &&
-        !(suppress && expr_holds(suppress, &(expr_context){.values = user->values, .scratch = &r->scratch})))
+    if (user && !(suppress &&
+                  expr_holds_tree(suppress, &(expr_context){.values = user->values, .scratch = &r->scratch})))
         return TS_OK;
     if (!r->found)
         r->found = sorter_new(SORTER_MEMORY_BYTES);

@@ -135,6 +135,14 @@ static void renew_snapshot(walker *w, const json_t *reply)
         json_string_set(w->snapshot, json_string_value(id));
 }
 
+/* The threads mostly wait, and one more than the processors keeps the engine busy while a page is being read.
+ */
+static size_t requests_in_flight(void)
+{
+    const size_t processors = parallel_thread_count();
+    return MIN(processors + 1, PARALLEL_MAX_THREADS);
+}
+
 static ts_status plan_slices(walker *w, ts_error *err)
 {
     json_auto_t *body = snapshot_body(w);
@@ -146,7 +154,7 @@ static ts_status plan_slices(walker *w, ts_error *err)
     TRY(search_once(w->engines[0], NULL, body, &reply, err));
     renew_snapshot(w, reply);
     w->total = search_total(reply);
-    w->slice_count = MIN(parallel_thread_count(), (w->total + PAGE_MAX_HITS - 1) / PAGE_MAX_HITS);
+    w->slice_count = MIN(requests_in_flight(), (w->total + PAGE_MAX_HITS - 1) / PAGE_MAX_HITS);
     if (!w->is_opensearch || !w->total)
         return TS_OK;
     const size_t shards = (size_t)integer_at(reply, "_shards", "total");
@@ -273,7 +281,7 @@ static ts_status walk_snapshot(walker *w, ts_error *err)
 {
     TRY(open_snapshot(w, err));
     TRY(plan_slices(w, err));
-    const size_t threads = MIN(parallel_thread_count(), w->slice_count);
+    const size_t threads = MIN(requests_in_flight(), w->slice_count);
     for (size_t i = 1; i < threads; i++)
         TRY(engine_new(engine_settings(w->engines[0]), engine_observer(w->engines[0]), &w->engines[i], err));
     TRY(parallel_for(w->slice_count, threads, walk_slice, w, err));

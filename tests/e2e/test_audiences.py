@@ -1,4 +1,4 @@
-"""`count`, `export`, `tags` and `enrich` on a small table of customers whose answers can be worked out by hand."""
+"""`count`, `export`, `tags` and `enrich` on a table small enough to work the answers out by hand."""
 
 import csv
 import gzip
@@ -281,10 +281,8 @@ def test_the_catalogue(shop):
         {"value": "jam", "count": 10},
         {"value": "tea", "count": 10},
     ]
-    assert (
-        shop.run("tags", "*spend*").stdout.split()[5:]
-        == "usage.spend_i integer 23 -5 to 200 sum(amount)".split()
-    )
+    row = shop.run("tags", "*spend*").stdout.splitlines()[1]
+    assert row == "usage.spend_i  integer     23  -5 to 200  sum(amount)"
 
 
 def test_enrich_keeps_every_row_in_order(shop):

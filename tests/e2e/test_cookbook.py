@@ -1,4 +1,4 @@
-"""Runs the commands of docs/cookbook.md and docs/querying.md on the example shop, and checks what they select."""
+"""Runs the commands of docs/cookbook.md and docs/querying.md on the example shop, and checks the results."""
 
 import csv
 import json

@@ -61,7 +61,7 @@ def test_slices_as_elasticsearch_cuts_them(one_shard):
     with engine_proxy(one_shard) as proxy:
         proxy.handler = Impersonation(proxy, "8.17")
         assert exported(one_shard) == EVERYONE
-    assert {page.json["slice"]["id"] for page in proxy.requests if is_page(page)} == {0, 1}
+    assert {page.json["slice"]["id"] for page in proxy.requests if is_page(page)} == {0, 1, 2}
     assert (proxy.requests[-1].method, proxy.requests[-1].path) == ("DELETE", "/_pit")
 
 
