@@ -43,6 +43,7 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
                                 .zone = source->zone,
                                 .scratch = &m->scratch,
                                 .decimal = plan->numbers.decimal,
+                                .decimal_is_stated = plan->numbers.is_stated,
                                 .failure = &m->problem};
 }
 

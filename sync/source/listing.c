@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include "mapping/input/path.h"
 #include "sync/source/rejects.h"
 
 static void clear_file(void *item)
@@ -21,9 +22,7 @@ GArray *listing_new(void)
 /* Takes the path. */
 static void add_file(GArray *files, const config *c, char *path, const struct stat *status)
 {
-    const size_t base = strlen(c->directory);
-    const bool is_below = g_str_has_prefix(path, c->directory) && path[base] == '/';
-    const listed_file file = {path, is_below ? path + base + 1 : path, file_stamp_of(status), status->st_dev,
+    const listed_file file = {path, path_from(c->directory, path), file_stamp_of(status), status->st_dev,
                               !S_ISREG(status->st_mode)};
     g_array_append_val(files, file);
 }
@@ -50,15 +49,6 @@ static int is_real_failure(const char *path, int code)
     return code != ENOENT && code != ENOTDIR;
 }
 
-static void add_literal(GString *pattern, const char *text)
-{
-    for (; *text; text++) {
-        if (strchr("*?[]{}\\", *text))
-            g_string_append_c(pattern, '\\');
-        g_string_append_c(pattern, *text);
-    }
-}
-
 /* Appends to `found`, and returns false if a folder could not be read. Links to folders are not followed by
  * **, since they can form a loop. */
 static bool expand(const char *pattern, GPtrArray *found)
@@ -74,7 +64,7 @@ static bool expand(const char *pattern, GPtrArray *found)
             g_ptr_array_add(found, g_canonicalize_filename(matches.gl_pathv[i], NULL));
         } else if (lstat(matches.gl_pathv[i], &status) == 0 && S_ISDIR(status.st_mode)) {
             g_autoptr(GString) below = g_string_new("");
-            add_literal(below, matches.gl_pathv[i]);
+            glob_add_literal(below, matches.gl_pathv[i]);
             is_whole &= expand(g_string_append(below, stars)->str, found);
         }
     }
@@ -89,7 +79,7 @@ ts_status listing_add_glob(GArray *files, const config *c, const char *pattern, 
 {
     g_autoptr(GString) absolute = g_string_new("");
     if (!g_path_is_absolute(pattern)) {
-        add_literal(absolute, c->directory);
+        glob_add_literal(absolute, c->directory);
         g_string_append_c(absolute, '/');
     }
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);

@@ -1,0 +1,80 @@
+#include "sync/cli/cli.h"
+#include "sync/source/init.h"
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static void print_guesses(const json_t *summary)
+{
+    static const char *const ROLES[] = {"format", "user", "time", "clock", "time_format", "event", "session"};
+    for (size_t i = 0; i < G_N_ELEMENTS(ROLES); i++)
+        if (text_at(summary, ROLES[i]))
+            cli_print(stdout, "  %-12s %s\n", ROLES[i], text_at(summary, ROLES[i]));
+    json_t *fields = json_object_get(summary, "fields");
+    const json_t *steps = json_object_get(summary, "funnel");
+    for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at))
+        cli_print(stdout, "%s%s", at == json_object_iter(fields) ? "  fields       " : ", ",
+                  json_object_iter_key(at));
+    if (json_object_size(fields))
+        cli_print(stdout, "\n");
+    for (size_t i = 0; i < json_array_size(steps); i++)
+        cli_print(stdout, "%s%s", i ? " > " : "  funnel       ", json_string_value(json_array_get(steps, i)));
+    if (json_array_size(steps))
+        cli_print(stdout, "\n");
+}
+
+static void print_summary(const cli *c, const json_t *summary)
+{
+    cli_print(stdout, "Wrote %s, guessing from %s%" JSON_INTEGER_FORMAT " rows of %s%s:\n", c->config_path,
+              json_is_true(json_object_get(summary, "is_whole_file")) ? "" : "the first ",
+              json_integer_value(json_object_get(summary, "rows")), c->arguments[0],
+              json_is_true(json_object_get(summary, "has_header")) ? "" : ", which has no header");
+    print_guesses(summary);
+    if (text_at(summary, "first_time"))
+        cli_print(stdout, "Their times run from %s to %s.\n", text_at(summary, "first_time"),
+                  text_at(summary, "last_time"));
+    cli_print(stdout,
+              "Check the guesses%s, then try `tagsync preview` (it needs no server) and `tagsync sync`.\n",
+              cli_text(c, "timezone") ? "" : " and the time zone");
+}
+
+static ts_status run(cli *c, ts_error *err)
+{
+    const guess_givens said = {.encoding = cli_text(c, "encoding"),
+                               .time_format = cli_text(c, "time-format"),
+                               .zone_name = cli_text(c, "timezone"),
+                               .user = cli_text(c, "user"),
+                               .time = cli_text(c, "time"),
+                               .event = cli_text(c, "event")};
+    json_auto_t *summary = NULL;
+    TRY(init_config(c->arguments[0], c->config_path, &said, c->observer, &summary, err));
+    if (c->json)
+        cli_print_json(json_incref(summary));
+    else
+        print_summary(c, summary);
+    return TS_OK;
+}
+
+const command init_command = {
+    .name = "init",
+    .usage = "FILE",
+    .summary = "write a working tagsync.yaml for a sample of your data",
+    .example = "tagsync init logs/events.csv",
+    .details = "It reads up to 100,000 rows, says what it guessed, and never replaces a file. In a file with "
+               "no header, "
+               "the columns are column_1, column_2 and so on.",
+    .options =
+        (const option[]){{"user", 0, "COLUMN", "the user's id, instead of a guess"},
+                         {"time", 0, "COLUMN", "the time, instead of a guess"},
+                         {"event", 0, "COLUMN", "the event's name, instead of a guess"},
+                         {"time-format", 0, "FORMAT", "how times are written, such as '%d/%m/%Y %H:%M'"},
+                         {"timezone", 0, "ZONE", "for times that carry no offset; the default is UTC"},
+                         {"encoding", 0, "NAME", "such as GBK, UTF-16 or Windows-1252; the default is UTF-8"},
+                         {0}},
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .needs = NEEDS_NOTHING,
+    .run = run,
+};
