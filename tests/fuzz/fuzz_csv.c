@@ -1,0 +1,12 @@
+#include "tests/fuzz/scan_checks.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const str text = {(const char *)data, size};
+    const dialect d = {FORMAT_CSV, ",\t; "[size % 4], size % 5 ? '\n' : '\r', 1 + size % 3};
+    g_assert(blocks_agree_with_whole(d, text, 1 + size / 8));
+    map_rows_every_way(text);
+    return 0;
+}
