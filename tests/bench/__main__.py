@@ -51,8 +51,10 @@ def describe_machine(bench: Bench) -> str:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     engine = bench.engine.version
     return (
-        f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else os.uname().machine}), {memory:.0f} GiB; "
-        f"{engine.get('distribution', 'elasticsearch')} {engine['number']}; medians of {bench.options.rounds}"
+        f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else os.uname().machine}), "
+        f"{memory:.0f} GiB; "
+        f"{engine.get('distribution', 'elasticsearch')} {engine['number']}; "
+        f"medians of {bench.options.rounds}"
     )
 
 

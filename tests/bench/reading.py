@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from opensearchpy import OpenSearch, helpers
 
@@ -17,7 +18,7 @@ COUNTS_A_ROUND = 15
 def scan_ids(project: Project) -> None:
     """Tuned: the largest pages, doc values only, and a trimmed reply. Python's start-up is not counted."""
     query = {"_source": False, "stored_fields": "_none_", "docvalue_fields": ["user_id"]}
-    trim = {"filter_path": "_scroll_id,_shards,hits.hits.fields"}
+    trim: dict[str, Any] = {"filter_path": "_scroll_id,_shards,hits.hits.fields"}
     client = OpenSearch(project.engine.url, timeout=120)
     hits = helpers.scan(client, query, index=project.name, size=10_000, scroll_kwargs=trim, **trim)
     with (project.folder / "scanned").open("w") as out:

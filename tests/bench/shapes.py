@@ -140,7 +140,14 @@ ENDPOINTS = [
     "/v1/users/USER",
     "/v1/users/USER/events",
     f"/v1/audience/count?audience={quote(AUDIENCE)}",
+    f"/v1/audience/breakdown?audience={quote(AUDIENCE)}&by=usage.spend_d",
+    "/v1/audience/members?tags=usage.*",
+    "/v1/audience/export",
+    "/v1/users/USER/history?tag=usage.seconds_7d_i&from=2026-09-01",
+    "/v1/reports/funnel?funnel=checkout",
     "/v1/tags",
+    "/v1/project",
+    "/v1/status",
 ]
 
 

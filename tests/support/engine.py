@@ -24,7 +24,7 @@ class Engine:
             raise RuntimeError("TAGSYNC_ES_URL is not set: set it, or let ./dev test start an engine")
         return cls(os.environ["TAGSYNC_ES_URL"])
 
-    def call(self, method: str, path: str, body: object = None, allow: tuple[int, ...] = ()) -> Any:
+    def call(self, method: str, path: str, body: Any = None, allow: tuple[int, ...] = ()) -> Any:
         """The JSON reply. A status of 400 or more fails, unless it is in `allow`."""
         reply = self.session.request(method, f"{self.url}/{path.lstrip('/')}", json=body, timeout=300)
         if not reply.ok and reply.status_code not in allow:
