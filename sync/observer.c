@@ -17,8 +17,8 @@ void observer_note(const observer *o, const char *format, ...)
 
 void observer_note_error(const observer *o, const ts_error *err)
 {
-    observer_note(o, "%s%s%s%s%s", err->message, *err->cause ? ": " : "", err->cause, *err->hint ? "; " : "",
-                  err->hint);
+    g_autofree char *line = error_line(err);
+    observer_note(o, "%s", line);
 }
 
 void observer_progress(const observer *o, const char *stage, uint64_t done, uint64_t total)

@@ -19,11 +19,12 @@ ts_status config_load(const char *path, config **out, GArray *problems, ts_error
     return config_parse((str){yaml, size}, path, directory, out, problems, err);
 }
 
-static ts_status connect_lazily(workspace initial, workspace **out, ts_error *err)
+static ts_status connect_lazily(workspace initial, const redis *known, workspace **out, ts_error *err)
 {
     g_autoptr(workspace) w = g_memdup2(&initial, sizeof initial);
     *out = NULL;
-    TRY(redis_new(w->config, w->observer, &w->redis, err));
+    TRY(known ? redis_clone(known, w->observer, &w->redis, err)
+              : redis_new(w->config, w->observer, &w->redis, err));
     TRY(engine_new(w->config, w->observer, &w->engine, err));
     *out = g_steal_pointer(&w);
     return TS_OK;
@@ -34,12 +35,12 @@ ts_status workspace_open(const char *path, const observer *o, workspace **out, t
     config *c = NULL;
     *out = NULL;
     TRY(config_load(path, &c, NULL, err));
-    return connect_lazily((workspace){.config = c, .observer = o, .owns_config = true}, out, err);
+    return connect_lazily((workspace){.config = c, .observer = o, .owns_config = true}, NULL, out, err);
 }
 
 ts_status workspace_clone(const workspace *parent, const observer *o, workspace **out, ts_error *err)
 {
-    return connect_lazily((workspace){.config = parent->config, .observer = o}, out, err);
+    return connect_lazily((workspace){.config = parent->config, .observer = o}, parent->redis, out, err);
 }
 
 void workspace_free(workspace *w)

@@ -13,12 +13,12 @@ static void G_GNUC_PRINTF(3, 0) fill(char *field, size_t size, const char *forma
         field[invalid - field] = '?';
 }
 
-#define FILL(field, format) \
-    do { \
-        va_list arguments; \
-        va_start(arguments, format); \
-        fill(field, sizeof(field), format, arguments); \
-        va_end(arguments); \
+#define FILL(field, format)                                                                                  \
+    do {                                                                                                     \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        fill(field, sizeof(field), format, arguments);                                                       \
+        va_end(arguments);                                                                                   \
     } while (0)
 
 void error_describe(ts_error *err, ts_status code, const char *format, ...)
@@ -53,4 +53,10 @@ void error_prefix(ts_error *err, const char *format, ...)
     ts_error joined;
     error_describe(&joined, err->status, "%s%s", place, err->message);
     g_strlcpy(err->message, joined.message, sizeof err->message);
+}
+
+char *error_line(const ts_error *err)
+{
+    return g_strconcat(err->message, *err->cause ? ": " : "", err->cause, *err->hint ? "; " : "", err->hint,
+                       NULL);
 }

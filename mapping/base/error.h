@@ -5,11 +5,11 @@
 #include <tagsync/error.h>
 
 /* Returns from the calling function if `call` failed. For functions with nothing to clean up. */
-#define TRY(call) \
-    do { \
-        const ts_status try_status = (call); \
-        if (try_status != TS_OK) \
-            return try_status; \
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        const ts_status try_status = (call);                                                                 \
+        if (try_status != TS_OK)                                                                             \
+            return try_status;                                                                               \
     } while (0)
 
 void error_describe(ts_error *err, ts_status code, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -24,3 +24,6 @@ void error_prefix(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void error_describe_errno(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A TS_ERR_SYSTEM whose cause is errno. */
 #define error_system(err, ...) (error_describe_errno((err), __VA_ARGS__), TS_ERR_SYSTEM)
+
+/* The message, cause and hint on one line. The caller frees it with g_free. */
+char *error_line(const ts_error *err);

@@ -204,15 +204,18 @@ ts_status catalog_adopt(catalog *c, config *next, ts_error *err)
     return TS_OK;
 }
 
-void catalog_add_tag(catalog *c, stored_source *source, size_t tag_index)
+void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags)
 {
-    if (tag_index < source->column_of_tag->len &&
-        g_array_index(source->column_of_tag, size_t, tag_index) != NO_SLOT)
-        return;
-    const tag *added = &c->config->tags[tag_index];
-    stored_source_append_column(source, added->name, "", added->type, false);
-    bind_tag(source, source->columns->len - 1, tag_index);
-    c->revision++;
+    for (size_t i = 0; i < tags->len; i++) {
+        const size_t index = g_array_index(tags, size_t, i);
+        if (index < source->column_of_tag->len &&
+            g_array_index(source->column_of_tag, size_t, index) != NO_SLOT)
+            continue;
+        stored_source_append_column(source, c->config->tags[index].name, "", c->config->tags[index].type,
+                                    false);
+        bind_tag(source, source->columns->len - 1, index);
+        c->revision++;
+    }
 }
 
 void catalog_add_dumps(catalog *c, stored_source *source, const GArray *times)
@@ -236,7 +239,6 @@ void catalog_skip_to(catalog *c, uint64_t revision)
 {
     for (; c->revision < revision; c->revision++)
         for (size_t i = 0; i < c->sources->len; i++)
-            if (catalog_source(c, i)->config->kind == SOURCE_TAGS)
-                stored_source_append_dump(catalog_source(c, i), INT64_MIN, false);
+            stored_source_append_dump(catalog_source(c, i), INT64_MIN, false);
     catalog_demand_sweep(c);
 }

@@ -61,7 +61,8 @@ source_change catalog_compare(const catalog *c, const config *next, const source
 ts_status catalog_adopt(catalog *c, config *next, ts_error *err);
 /* Disowns all that the source has stored, and gives it a new number. */
 void catalog_empty_source(catalog *c, stored_source *source);
-void catalog_add_tag(catalog *c, stored_source *source, size_t tag);
+/* Gives a column to each of these imported tags, size_t indexes, that has none yet. */
+void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags);
 /* `times` are distinct int64_t in order. */
 void catalog_add_dumps(catalog *c, stored_source *source, const GArray *times);
 /* Completes the dumps from first_new_dump on. */

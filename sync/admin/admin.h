@@ -3,11 +3,29 @@
 
 #include "sync/workspace.h"
 
-/* Erases the users, given by canonical id, from the store, the index and the rejects file. */
+/* Erases the users, given by canonical id, from the store, the index and the rejects file. If the engine is
+ * down the store has still forgotten them, and the next sync finishes the work. */
 ts_status admin_forget(workspace *w, const str *users, size_t count, ts_error *err);
 
 /* The caller owns `*out`: an object with healthy (boolean), problems (strings), users, documents_pending,
  * oldest_pending_seconds, documents_parked, parked (the first few, each with user_id and reason), clock and
- * last_success (ISO 8601 or null), last_success_age_seconds, last_error, redis_bytes, index, index_documents.
- * An engine that is down is a problem, not a failure. */
+ * last_success (ISO 8601 or null), last_success_age_seconds, last_error, redis_bytes, timeline_bytes, index,
+ * index_documents. An engine that is down is a problem, not a failure. So is a last success longer ago than
+ * ADMIN_MAX_AGE_US. */
 ts_status admin_status(workspace *w, json_t **out, ts_error *err);
+#define ADMIN_MAX_AGE_US (26 * HOUR_US)
+ts_status admin_status_within(workspace *w, int64_t max_age_us, json_t **out, ts_error *err);
+
+/* Compares the index with the store by content. The caller owns `*out`: an object with the counts equal,
+ * missing, different and extra, the first few `examples`, and whether they were `repaired`. */
+ts_status admin_verify(workspace *w, bool repairs, json_t **out, ts_error *err);
+/* Fills a new index and swaps the alias, also when another store wrote the old one. */
+ts_status admin_rebuild(workspace *w, ts_error *err);
+
+/* Drops all that is stored under the configuration's name, except the erasures. */
+ts_status admin_reset(workspace *w, ts_error *err);
+/* Withdraws what one source has given, and updates the index. */
+ts_status admin_reset_source(workspace *w, const char *source, ts_error *err);
+
+/* Appends a ts_error for each problem in the configuration file, the starts of the inputs and the servers. */
+void admin_check(const char *path, const observer *o, GArray *problems);

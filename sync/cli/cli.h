@@ -21,6 +21,7 @@ typedef struct cli {
     workspace *workspace;     /* open if the command needs it */
     store_view *view;         /* likewise */
     int exit_code;            /* for a run that returns TS_OK: 0 unless the command sets it */
+    json_t *json_result; /* if the command sets it, printed at the end, with "error" added on a failure */
     struct cli_state *state;
 } cli;
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "mapping/base/lock.h"
+#include "mapping/output/terminal.h"
 #include "sync/cli/commands.h"
 
 enum { PROGRESS_DELAY_US = 300000, PROGRESS_EVERY_US = 100000 };
@@ -65,19 +66,12 @@ void cli_print(FILE *to, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *text = g_utf8_make_valid(raw, -1);
-    g_autoptr(GString) safe = g_string_new(NULL);
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-        const gunichar letter = g_utf8_get_char(at);
-        if (g_unichar_iscntrl(letter) && !(letter == '\n' && strchr(format, '\n')))
-            g_string_append_printf(safe, "\\x%02x", letter);
-        else
-            g_string_append_unichar(safe, letter);
-    }
+    g_auto(buffer) safe = {0};
+    (strchr(format, '\n') ? terminal_write_lines : terminal_write)(&safe, str_of(text));
     console_clear();
-    fprintf(to, "%s\n", safe->str);
+    fprintf(to, "%s\n", buffer_text(&safe));
 }
 
 void cli_print_error(const ts_error *err)

@@ -27,6 +27,8 @@ static ts_status dispatch(cli *c, int argc, char **argv, ts_error *err)
     } else {
         TRY(run_command(c, argc - 1, argv + 1, err));
     }
+    if (c->json_result)
+        cli_print_json(g_steal_pointer(&c->json_result));
     return fflush(stdout) != 0 || ferror(stdout) ? error_system(err, "cannot write the output") : TS_OK;
 }
 
@@ -39,8 +41,11 @@ int main(int argc, char **argv)
     console_clear();
     if (status != TS_OK) {
         cli_print_error(&err);
-        if (c.json)
-            cli_print_json(json_pack("{so}", "error", cli_error_json(&err)));
+        if (c.json) {
+            json_t *result = c.json_result ? c.json_result : json_object();
+            json_object_set_new(result, "error", cli_error_json(&err));
+            cli_print_json(result);
+        }
         c.exit_code = status == TS_ERR_CONFIG ? EXIT_USAGE : EXIT_FAILED;
     }
     cli_clear(&c);

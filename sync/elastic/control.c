@@ -2,6 +2,7 @@
 #include "sync/elastic/control.h"
 
 #include "mapping/base/hash.h"
+#include "mapping/index/mappings.h"
 #include "mapping/index/user_id.h"
 #include "sync/elastic/index.h"
 #include "sync/elastic/search.h"
@@ -52,9 +53,9 @@ static ts_status create(engine *e, const char *alias, ts_error *err)
     json_auto_t *body = json_pack("{s{s{}} s{sb s{s{ss} s{ss} s{ss} s{ss}}}}", "aliases", alias, "mappings",
                                   "dynamic", false, "properties", "erased_us", "type", "long", "read_us",
                                   "type", "long", "store", "type", "keyword", "user_id", "type", "keyword");
-    if (!version.is_serverless)
-        json_object_set_new(body, "settings",
-                            json_pack("{si ss}", "number_of_shards", 1, "auto_expand_replicas", "0-1"));
+    engine_config small = engine_settings(e)->engine;
+    small.shards = -1;
+    json_object_set_new(body, "settings", mappings_settings(&small, version.is_serverless));
     /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */
     return engine_call(e, &(engine_request){"PUT", path, body, HTTP_BAD_REQUEST}, NULL, NULL, err);
 }

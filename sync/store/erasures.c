@@ -1,12 +1,13 @@
 #include "sync/store/erasures.h"
 
+#include "mapping/index/user_id.h"
 #include "sync/elastic/control.h"
 
 erasure_id erasure_id_of(const workspace *w, str user)
 {
-    const char *salt = w->config->name;
-    g_autofree char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, (const guchar *)salt, strlen(salt),
-                                                    (const guchar *)user.data, user.size);
+    char salted[sizeof(store_key) + USER_ID_MAX_BYTES];
+    g_snprintf(salted, sizeof salted, "%s:%.*s", w->config->name, STR_ARG(user));
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, salted, -1);
     erasure_id id;
     g_snprintf(id.text, sizeof id.text, "%02x%.30s", partition_of(user), hash);
     return id;

@@ -81,7 +81,7 @@ static void *renew(void *argument)
     leases *l = argument;
     g_autoptr(redis) connection = NULL;
     ts_error ignored;
-    if (redis_new(l->workspace->config, NULL, &connection, &ignored) != TS_OK)
+    if (redis_clone(l->workspace->redis, NULL, &connection, &ignored) != TS_OK)
         return NULL;
     HOLD_LOCK(&l->lock);
     while (!l->is_ending) {
@@ -167,4 +167,9 @@ void leases_free(leases *l)
     g_free(l->host);
     g_free(l->owner);
     g_free(l);
+}
+
+char *lease_of_source(const char *source)
+{
+    return g_strconcat("source ", source, NULL);
 }

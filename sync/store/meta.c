@@ -98,6 +98,20 @@ ts_status meta_set(workspace *w, meta *m, const char *name, const char *text, ts
     return store_note(w, m, name, text, false, err);
 }
 
+ts_status meta_clear(workspace *w, meta *m, const char *name, ts_error *err)
+{
+    g_auto(redis_commands) q = {0};
+    redis_script(&q,
+                 "return redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] and redis.call('HDEL', KEYS[1], "
+                 "ARGV[1]) or 0",
+                 meta_key(w, "store").text);
+    redis_arg_text(&q, name);
+    redis_arg_text(&q, meta_note(m, name));
+    TRY(redis_run(w->redis, &q, err));
+    remember(m, str_of(name), STR(""));
+    return TS_OK;
+}
+
 ts_status meta_set_number(workspace *w, meta *m, const char *name, int64_t number, ts_error *err)
 {
     return store_note(w, m, name, decimal_of(number).text, false, err);

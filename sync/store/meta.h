@@ -7,13 +7,14 @@
 #define NO_CLOCK INT64_MIN
 
 /* The notes. */
-#define NOTE_TRIMMED "trimmed_until"     /* `keep` may have dropped events up to this time */
-#define NOTE_INDEX "index_uuid"          /* the index that is known to follow this store */
-#define NOTE_PREPARED "index_prepared"   /* the index and definitions whose mappings are known to fit */
-#define NOTE_RUN_ID "redis_run_id"       /* Redis's run when the index was last known to follow it */
-#define NOTE_FOREIGN "foreign_documents" /* how many documents other clients have put in the index */
-#define NOTE_JOURNAL "journal_time"      /* nothing in the engine's journal is later */
-#define NOTE_UNSAVED "erasures_unsaved"  /* set while the engine may lack an erasure */
+#define NOTE_TRIMMED "trimmed_until"        /* `keep` may have dropped events up to this time */
+#define NOTE_INDEX "index"                  /* the index that is known to follow this store */
+#define NOTE_PREPARED "index_prepared"      /* the index and definitions whose mappings are known to fit */
+#define NOTE_RUN_ID "redis_run_id"          /* Redis's run when the index was last known to follow it */
+#define NOTE_FOREIGN "foreign_documents"    /* how many documents other clients have put in the index */
+#define NOTE_JOURNAL "journal_time"         /* nothing in the engine's journal is later */
+#define NOTE_UNSAVED "erasures_unsaved"     /* set while the engine may lack an erasure */
+#define NOTE_RESTORING "erasures_restoring" /* set until erasures from the engine have their sweep */
 #define NOTE_LAST_SUCCESS "last_success"
 #define NOTE_LAST_ERROR "last_error"
 
@@ -38,7 +39,9 @@ int64_t meta_number(const meta *m, const char *name, int64_t absent);
 /* Stores a note; "" removes it. Works when Redis is full, and does nothing if the store has been reset. */
 ts_status meta_set(workspace *w, meta *m, const char *name, const char *text, ts_error *err);
 ts_status meta_set_number(workspace *w, meta *m, const char *name, int64_t number, ts_error *err);
-/* The same, unless the note is already greater. */
+/* Removes a note, unless another process has changed it since `m` saw it. */
+ts_status meta_clear(workspace *w, meta *m, const char *name, ts_error *err);
+/* As meta_set_number, unless the note is already greater. */
 ts_status meta_raise(workspace *w, meta *m, const char *name, int64_t number, ts_error *err);
 
 /* Stores the catalog and the clock, with the commands in `along`, unless another process did so since

@@ -24,3 +24,13 @@ ts_status ownership_require_index(const workspace *w, const index_info *index, t
     error_hint(err, "run tagsync sync, which fills it from the store");
     return TS_ERR_REFUSED;
 }
+
+const char *ownership_index_id(const index_info *index)
+{
+    return *index->uuid ? index->uuid : index->name; /* Serverless shows no uuid */
+}
+
+bool ownership_is_current(const meta *m, const index_info *index)
+{
+    return index->exists && g_str_equal(meta_note(m, NOTE_INDEX), ownership_index_id(index));
+}

@@ -174,6 +174,14 @@ ts_status store_view_scan(store_view *v, timeline_visitor visit, void *context, 
     return status;
 }
 
+void store_view_note_if_old(const store_view *v)
+{
+    if (meta_now_us(&v->state->meta) - v->clock_us > OLD_CLOCK_HOURS * HOUR_US)
+        observer_note(v->workspace->observer,
+                      "the tags are old: they are as of %s, the clock of the last sync",
+                      time_text_of(v->clock_us, v->config->zone).text);
+}
+
 static ts_status note_if_behind(store_view *v, const index_info *index, ts_error *err)
 {
     const meta *m = &v->state->meta;
@@ -191,7 +199,7 @@ static ts_status note_if_behind(store_view *v, const index_info *index, ts_error
                       " documents are pending and %" G_GUINT64_FORMAT " parked; see tagsync status",
                       waiting.pending, waiting.parked);
     else if (states.total.swept < m->catalog->sweep || states.total.next_due_us <= m->clock_us ||
-             m->catalog->is_settling || !g_str_equal(index->uuid, meta_note(m, NOTE_INDEX)))
+             m->catalog->is_settling || !ownership_is_current(m, index))
         observer_note(o, "the index is behind the store: a sync has not finished; run tagsync sync");
     return TS_OK;
 }
@@ -207,8 +215,6 @@ ts_status store_view_check_index(store_view *v, ts_error *err)
     TRY(note_if_behind(v, &index, err));
     if (*meta_note(m, NOTE_LAST_ERROR))
         observer_note(o, "the last sync failed: %s", meta_note(m, NOTE_LAST_ERROR));
-    if (meta_now_us(m) - v->clock_us > OLD_CLOCK_HOURS * HOUR_US)
-        observer_note(o, "the tags are old: they are as of %s, the clock of the last sync",
-                      time_text_of(v->clock_us, v->config->zone).text);
+    store_view_note_if_old(v);
     return TS_OK;
 }

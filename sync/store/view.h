@@ -6,9 +6,9 @@
 
 typedef struct store_view {
     workspace *workspace;
-    config *config;            /* the stored definitions and imported tags, with the local audiences */
-    int64_t clock_us;          /* of the last sync: `now` for readers */
-    int64_t trimmed_until_us;  /* `keep` has dropped events up to here; INT64_MIN if none */
+    config *config;           /* the stored definitions and imported tags, with the local audiences */
+    int64_t clock_us;         /* of the last sync: `now` for readers */
+    int64_t trimmed_until_us; /* `keep` has dropped events up to here; INT64_MIN if none */
     struct store_view_state *state;
 } store_view;
 
@@ -22,8 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_view, store_view_free)
 /* `t` and `user` are valid during the call, and NULL for a user who has no document. */
 typedef ts_status (*profile_visitor)(void *context, size_t position, timeline *t, const profile *user,
                                      ts_error *err);
-/* Visits each of the canonical ids, in order; any number of them, many to a round trip. For one user it is one
- * round trip, which also refreshes the view. */
+/* Visits each of the canonical ids, in order; any number of them, many to a round trip. For one user it is
+ * one round trip, which also refreshes the view. */
 ts_status store_view_get(store_view *v, const str *users, size_t count, profile_visitor visit, void *context,
                          ts_error *err);
 /* For profile_write, and for computing a visited timeline at other clocks. Changes when `config` does. */
@@ -31,9 +31,12 @@ profiler *store_view_profiler(store_view *v);
 
 /* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
 typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);
-/* Visits every stored timeline exactly once, on several threads at a time. A NULL visitor only fetches them. */
+/* Visits every stored timeline exactly once, on several threads at a time. A NULL visitor only fetches them.
+ */
 ts_status store_view_scan(store_view *v, timeline_visitor visit, void *context, ts_error *err);
 
-/* Checks that the index can answer for this store: it exists and this store wrote it. Tells the observer if it is
- * behind the store, if the last sync failed, or if the clock is old. */
+/* Checks that the index can answer for this store: it exists and this store wrote it. Tells the observer if
+ * it is behind the store, if the last sync failed, or if the clock is old. */
 ts_status store_view_check_index(store_view *v, ts_error *err);
+/* Only the last of those. */
+void store_view_note_if_old(const store_view *v);

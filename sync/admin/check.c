@@ -1,0 +1,72 @@
+#include "mapping/config/compile.h"
+#include "sync/admin/admin.h"
+#include "sync/source/source.h"
+#include "sync/store/ownership.h"
+
+static void collect(GArray *problems, ts_status status, const ts_error *err)
+{
+    if (status != TS_OK)
+        g_array_append_vals(problems, err, 1);
+}
+
+/* Imported tags are known only from the inputs and the store, so loading the file could not check their
+ * names. */
+static void check_imported_names(config *c, catalog *stored, GArray *problems)
+{
+    ts_error err;
+    if (stored)
+        collect(problems, catalog_adopt(stored, c, &err), &err);
+    for (size_t i = 0; i < c->source_count; i++)
+        if (c->sources[i].kind == SOURCE_TAGS && !c->sources[i].files && !stored)
+            return; /* its columns cannot be known yet */
+    for (size_t i = 0; i < c->tag_count; i++)
+        if (c->tags[i].origin == TAG_IMPORTED && !c->tags[i].is_seen)
+            collect(
+                problems,
+                error_set(&err, TS_ERR_CONFIG, "a derived tag reads %s, which no input has", c->tags[i].name),
+                &err);
+    for (size_t i = 0; i < c->audience_count + (c->suppress != NULL); i++) {
+        const audience named = i < c->audience_count ? c->audiences[i] : (audience){"suppress", c->suppress};
+        g_auto(compiled) owner = {0};
+        const expr *unused = NULL;
+        const ts_status status =
+            compile_audience(c, named.condition, g_get_real_time(), &owner, &unused, &err);
+        if (status != TS_OK)
+            error_prefix(&err, "%s: ", named.name);
+        collect(problems, status, &err);
+    }
+}
+
+static void check_servers(workspace *w, meta *m, GArray *problems)
+{
+    ts_error err;
+    index_info index;
+    redis_health health;
+    const ts_status found = index_find(w->engine, &index, &err);
+    collect(problems, found, &err);
+    const ts_status loaded = meta_load(w, m, &err);
+    collect(problems, loaded, &err);
+    if (loaded == TS_OK)
+        collect(problems, redis_check_safe(w->redis, &health, &err), &err);
+    if (loaded == TS_OK && found == TS_OK)
+        collect(problems, ownership_check(w, m, &index, &err), &err);
+}
+
+void admin_check(const char *path, const observer *o, GArray *problems)
+{
+    ts_error err;
+    g_autoptr(config) c = NULL;
+    if (config_load(path, &c, problems, &err) != TS_OK)
+        return;
+    for (size_t i = 0; i < c->source_count; i++)
+        source_check(c, &c->sources[i], problems);
+    const bool inputs_are_sound = !problems->len;
+
+    g_autoptr(workspace) w = NULL;
+    g_auto(meta) m = {0};
+    collect(problems, workspace_open(path, o, &w, &err), &err);
+    if (w)
+        check_servers(w, &m, problems);
+    if (inputs_are_sound)
+        check_imported_names(c, m.catalog, problems);
+}

@@ -1,0 +1,131 @@
+/* Erases in the order that does most good soonest: the store, which from then on refuses the users' old rows;
+ * the index and the engine's copy of the erasures; and last what a running sync may be holding. */
+#include "sync/admin/admin.h"
+#include "sync/admin/maintenance.h"
+#include "sync/elastic/control.h"
+#include "sync/pipeline/step.h"
+#include "sync/source/rejects.h"
+#include "sync/store/erasures.h"
+#include "sync/store/progress.h"
+
+typedef struct {
+    maintenance maintenance;
+    const str *users;
+    size_t count;
+    int64_t erased_us;
+    text_table by_partition[PARTITIONS];
+} erasing;
+
+static void erasing_free(erasing *e)
+{
+    for (size_t i = 0; i < PARTITIONS; i++)
+        text_table_free(&e->by_partition[i]);
+    maintenance_clear(&e->maintenance);
+    g_free(e);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(erasing, erasing_free)
+
+static ts_status erase_partition(worker *w, void *context, ts_error *err)
+{
+    const erasing *e = context;
+    const text_table *users = &e->by_partition[w->partition];
+    const step erase = {
+        .kind = STEP_ERASE, .users = users->texts, .count = users->count, .erased_us = e->erased_us};
+    return users->count ? step_run_all(w, &erase, err) : TS_OK;
+}
+
+/* A ledger names the user of each last line that had no line end. */
+static ts_status scrub_ledgers(void *context, redis_commands *along, ts_error *err)
+{
+    const erasing *e = context;
+    const pipeline *p = e->maintenance.pipeline;
+    for (size_t i = 0; i < p->meta.catalog->sources->len; i++) {
+        g_auto(source_progress) progress = {0};
+        TRY(progress_load(p->workspace, catalog_source(p->meta.catalog, i)->number, &progress, err));
+        for (size_t k = 0; k < e->count; k++)
+            ledger_forget_user(progress.ledger, e->users[k]);
+        if (!ledger_has_changes(progress.ledger))
+            continue;
+        g_auto(buffer) changes = {0};
+        progress_check(&progress, &p->states);
+        progress_begin_batch(&progress, &changes);
+        progress.confirmed = progress.batch;
+        progress_write(p->workspace, &progress, buffer_str(&changes), along);
+    }
+    return TS_OK;
+}
+
+static ts_status save_in_engine(workspace *w, const erasing *e, ts_error *err)
+{
+    bulk_group *entries = bulk_group_new(0, 0);
+    for (size_t i = 0; i < e->count; i++)
+        control_add_erasure(entries, str_of(erasure_id_of(w, e->users[i]).text), e->erased_us);
+    return control_write(w->engine, entries, err);
+}
+
+static ts_status erase_in_engine(erasing *e, bool was_saved, ts_error *err)
+{
+    maintenance *m = &e->maintenance;
+    pipeline *p = m->pipeline;
+    if (m->link.failure.status == TS_OK && was_saved) {
+        TRY(save_in_engine(p->workspace, e, err));
+        TRY(meta_clear(p->workspace, &p->meta, NOTE_UNSAVED, err));
+    }
+    return maintenance_settle(m, err);
+}
+
+static ts_status erase_locally(erasing *e, ts_error *err)
+{
+    maintenance *m = &e->maintenance;
+    TRY(maintenance_hold_sources(m->leases, m->pipeline->meta.catalog, err));
+    TRY(rejects_forget(m->pipeline->workspace->config, e->users, e->count, err));
+    return pipeline_edit_catalog(m->pipeline, scrub_ledgers, e, err);
+}
+
+static ts_status erase_stored(erasing *e, ts_error *err)
+{
+    pipeline *p = e->maintenance.pipeline;
+    const bool was_saved = !*meta_note(&p->meta, NOTE_UNSAVED);
+    e->erased_us = meta_now_us(&p->meta);
+    TRY(meta_set_number(p->workspace, &p->meta, NOTE_UNSAVED, e->erased_us, err));
+    TRY(pipeline_each_partition(p, "erasing", erase_partition, e, err));
+
+    ts_error in_engine = {0};
+    const ts_status status = erase_in_engine(e, was_saved, &in_engine);
+    TRY(erase_locally(e, err));
+    if (status == TS_OK)
+        return TS_OK;
+    *err = in_engine;
+    error_prefix(err, "the store has forgotten them, but the index has not yet: ");
+    error_hint(err, "the next tagsync sync that reaches the engine deletes their documents");
+    return status;
+}
+
+/* Before the first sync there is nothing to erase, but input that is read later must still be refused. */
+static ts_status erase_ahead(workspace *w, erasing *e, ts_error *err)
+{
+    g_auto(redis_commands) q = {0};
+    e->erased_us = meta_now_us(&e->maintenance.pipeline->meta);
+    for (size_t i = 0; i < e->count; i++)
+        erasures_add(&q, w, str_of(erasure_id_of(w, e->users[i]).text), e->erased_us);
+    TRY(redis_run(w->redis, &q, err));
+    TRY(rejects_forget(w->config, e->users, e->count, err));
+    return save_in_engine(w, e, err);
+}
+
+ts_status admin_forget(workspace *w, const str *users, size_t count, ts_error *err)
+{
+    if (!count)
+        return TS_OK;
+    g_autoptr(erasing) e = g_new0(erasing, 1);
+    e->users = users;
+    e->count = count;
+    for (size_t i = 0; i < count; i++)
+        text_table_add(&e->by_partition[partition_of(users[i])], users[i]);
+    const ts_status opened = maintenance_open(&e->maintenance, w, false, err);
+    const meta *root = &e->maintenance.pipeline->meta;
+    if (opened == TS_ERR_REFUSED && root->fields && !*meta_note(root, "catalog") &&
+        !e->maintenance.link.index.exists)
+        return erase_ahead(w, e, err);
+    return opened == TS_OK ? erase_stored(e, err) : opened;
+}

@@ -1,0 +1,23 @@
+/* Work on the store and the index that reads no input, under the definitions and the clock of the last sync.
+ */
+#pragma once
+
+#include "sync/pipeline/link.h"
+#include "sync/store/lease.h"
+
+typedef struct {
+    pipeline *pipeline;
+    engine_link link;
+    leases *leases;
+} maintenance;
+
+/* Refuses an index that another store wrote, unless it is to be `replaced`. An engine that is down is left in
+ * the link's `failure`. Release it with maintenance_clear, on failure too. */
+ts_status maintenance_open(maintenance *m, workspace *w, bool replaces_index, ts_error *err);
+void maintenance_clear(maintenance *m);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(maintenance, maintenance_clear)
+
+/* Waits until no sync is reading any source, and keeps them out until the leases are released. */
+ts_status maintenance_hold_sources(leases *l, const catalog *c, ts_error *err);
+/* Computes whoever is owed it, and delivers everything. */
+ts_status maintenance_settle(maintenance *m, ts_error *err);

@@ -1,0 +1,137 @@
+#include <stdarg.h>
+
+#include "sync/admin/admin.h"
+#include "sync/elastic/search.h"
+#include "sync/store/backlog.h"
+#include "sync/store/ownership.h"
+#include "sync/store/state.h"
+
+enum { PARKED_SHOWN = 20, PENDING_MAX_SECONDS = 300, MEMORY_MAX_PERCENT = 90 };
+
+static void G_GNUC_PRINTF(2, 3) add_problem(json_t *status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    json_array_append_new(json_object_get(status, "problems"), json_vsprintf(format, arguments));
+    va_end(arguments);
+}
+
+static void add_failure(json_t *status, const ts_error *failure)
+{
+    g_autofree char *line = error_line(failure);
+    add_problem(status, "%s", line);
+}
+
+static void set_count(json_t *status, const char *name, bool is_known, int64_t count)
+{
+    json_object_set_new(status, name, is_known ? json_integer(count) : json_null());
+}
+
+static void set_time(json_t *status, const char *name, int64_t time_us, const time_zone *zone)
+{
+    json_object_set_new(status, name,
+                        time_us == INT64_MIN ? json_null() : json_string(time_text_of(time_us, zone).text));
+}
+
+static void describe_syncs(const workspace *w, const meta *m, int64_t max_age_us, json_t *status)
+{
+    const int64_t success_us = meta_number(m, NOTE_LAST_SUCCESS, INT64_MIN);
+    const int64_t age_us = success_us == INT64_MIN ? 0 : meta_now_us(m) - success_us;
+    const char *last_error = meta_note(m, NOTE_LAST_ERROR);
+    set_time(status, "clock", m->clock_us, w->config->zone);
+    set_time(status, "last_success", success_us, w->config->zone);
+    set_count(status, "last_success_age_seconds", success_us != INT64_MIN, age_us / SECOND_US);
+    json_object_set_new(status, "last_error", *last_error ? json_string(last_error) : json_null());
+    if (*last_error)
+        add_problem(status, "the last sync failed: %s", last_error);
+    else if (success_us == INT64_MIN)
+        add_problem(status, "no sync has finished yet");
+    else if (age_us > max_age_us)
+        add_problem(status, "the last sync finished at %s, which is too long ago",
+                    time_text_of(success_us, w->config->zone).text);
+}
+
+static ts_status describe_backlog(workspace *w, const meta *m, backlog *waiting, json_t *status,
+                                  ts_error *err)
+{
+    json_t *parked = NULL;
+    TRY(backlog_measure(w, waiting, err));
+    TRY(backlog_list_parked(w, PARKED_SHOWN, &parked, err));
+    const int64_t seconds = waiting->pending ? MAX(0, meta_now_us(m) - waiting->oldest_us) / SECOND_US : 0;
+    set_count(status, "documents_pending", true, (int64_t)waiting->pending);
+    set_count(status, "oldest_pending_seconds", waiting->pending > 0, seconds);
+    set_count(status, "documents_parked", true, (int64_t)waiting->parked);
+    json_object_set_new(status, "parked", parked);
+    if (seconds > PENDING_MAX_SECONDS)
+        add_problem(status, "documents have been pending for %" G_GINT64_FORMAT " s", seconds);
+    if (waiting->parked)
+        add_problem(status, "%" G_GUINT64_FORMAT " documents are parked because the engine refused them",
+                    waiting->parked);
+    return TS_OK;
+}
+
+static ts_status describe_redis(workspace *w, json_t *status, ts_error *err)
+{
+    redis_health health = {0};
+    ts_error unsafe;
+    TRY(redis_inspect(w->redis, &health, err));
+    set_count(status, "redis_bytes", true, (int64_t)health.used_bytes);
+    if (health.max_bytes && health.used_bytes * 100 > health.max_bytes * MEMORY_MAX_PERCENT)
+        add_problem(status, "Redis is using %" G_GUINT64_FORMAT "%% of its maxmemory",
+                    health.used_bytes * 100 / health.max_bytes);
+    if (redis_check_safe(w->redis, &health, &unsafe) != TS_OK)
+        add_failure(status, &unsafe);
+    return TS_OK;
+}
+
+static ts_status describe_index(workspace *w, const meta *m, json_t *status, uint64_t *documents,
+                                ts_error *err)
+{
+    index_info index;
+    TRY(index_find(w->engine, &index, err));
+    TRY(ownership_check(w, m, &index, err));
+    TRY(ownership_require_index(w, &index, err));
+    json_object_set_new(status, "index", json_string(index.name));
+    TRY(search_count(w->engine, w->config->name, NULL, documents, err));
+    set_count(status, "index_documents", true, (int64_t)*documents);
+    if (!ownership_is_current(m, &index))
+        add_problem(status, "the index has not been reconciled with the store; run tagsync sync");
+    return TS_OK;
+}
+
+static ts_status load_synced(workspace *w, meta *m, ts_error *err)
+{
+    index_info index;
+    TRY(meta_load(w, m, err));
+    if (!m->catalog && index_find(w->engine, &index, err) == TS_OK)
+        TRY(ownership_check(w, m, &index, err));
+    return meta_require_catalog(w, m, err);
+}
+
+ts_status admin_status_within(workspace *w, int64_t max_age_us, json_t **out, ts_error *err)
+{
+    g_auto(meta) m = {0};
+    g_auto(store_states) states = {0};
+    backlog waiting;
+    TRY(load_synced(w, &m, err));
+    TRY(states_load(w, &states, err));
+    json_auto_t *status = json_pack("{sb s[] sI sI sn sn}", "healthy", false, "problems", "users",
+                                    (json_int_t)states.total.documents, "timeline_bytes",
+                                    (json_int_t)states.total.bytes, "index", "index_documents");
+    describe_syncs(w, &m, max_age_us, status);
+    TRY(describe_backlog(w, &m, &waiting, status, err));
+    TRY(describe_redis(w, status, err));
+    uint64_t documents = 0;
+    ts_error failure;
+    if (describe_index(w, &m, status, &documents, &failure) != TS_OK)
+        add_failure(status, &failure);
+    json_object_set_new(status, "healthy",
+                        json_boolean(!json_array_size(json_object_get(status, "problems"))));
+    *out = json_incref(status);
+    return TS_OK;
+}
+
+ts_status admin_status(workspace *w, json_t **out, ts_error *err)
+{
+    return admin_status_within(w, ADMIN_MAX_AGE_US, out, err);
+}

@@ -1,0 +1,33 @@
+#include "sync/admin/admin.h"
+#include "sync/cli/cli.h"
+
+static ts_status run(cli *c, ts_error *err)
+{
+    const char *source = cli_text(c, "source");
+    const char *name = source ? source : c->workspace->config->name;
+    const char *what = source ? "what was read from source" : "the timelines and the index of";
+    if (!cli_switch(c, "yes")) {
+        error_describe(err, TS_ERR_CONFIG, "reset drops %s \"%s\"", what, name);
+        error_hint(err, "add --yes to go ahead");
+        return TS_ERR_CONFIG;
+    }
+    TRY(source ? admin_reset_source(c->workspace, source, err) : admin_reset(c->workspace, err));
+    if (c->json)
+        c->json_result = json_pack("{ss ss?}", "reset", c->workspace->config->name, "source", source);
+    else
+        cli_print(stderr, "dropped %s \"%s\"", what, name);
+    return TS_OK;
+}
+
+const command reset_command = {
+    .name = "reset",
+    .usage = "--yes",
+    .summary = "drop everything stored under this name, or what one source gave",
+    .example = "tagsync reset --yes --source crm",
+    .details = "Forgotten users stay forgotten. The next sync reads whatever input is still there.",
+    .options = (const option[]){{"yes", 0, NULL, "confirm"},
+                                {"source", 0, "NAME", "withdraw only this source"},
+                                {0}},
+    .needs = NEEDS_WORKSPACE,
+    .run = run,
+};

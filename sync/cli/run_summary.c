@@ -1,0 +1,37 @@
+#include "sync/cli/run_summary.h"
+
+#include <inttypes.h>
+
+ts_status run_options_parse(const cli *c, sync_options *out, ts_error *err)
+{
+    *out = (sync_options){.has_clock = cli_switch(c, "as-of"),
+                          .source = cli_text(c, "source"),
+                          .paths = c->argument_count ? c->arguments : NULL};
+    return cli_time(c, "as-of", &out->clock_us, err);
+}
+
+void run_summary_print_rows(const cli *c, const sync_summary *s)
+{
+    const time_zone *zone = c->workspace->config->zone;
+    cli_print(stderr,
+              "rows: %" PRIu64 " new, %" PRIu64 " repeated, %" PRIu64 " skipped, %" PRIu64 " rejected",
+              s->rows_new, s->rows_repeated, s->rows_skipped, s->rows_rejected);
+    if (s->cells_rejected)
+        cli_print(stderr, "cells of imported tags: %" PRIu64 " rejected", s->cells_rejected);
+    if (s->has_times)
+        cli_print(stderr, "times: %s to %s", time_text_of(s->first_us, zone).text,
+                  time_text_of(s->last_us, zone).text);
+    if (s->has_times && s->clock_us != INT64_MIN && s->first_us > s->clock_us)
+        cli_print(stderr, "note: all of that is after the clock, %s, and does not count yet",
+                  time_text_of(s->clock_us, zone).text);
+}
+
+bool run_summary_has_rejects(const sync_summary *s)
+{
+    return s->rows_rejected || s->cells_rejected || s->documents_parked;
+}
+
+double seconds_since(int64_t monotonic_us)
+{
+    return (double)(g_get_monotonic_time() - monotonic_us) / SECOND_US;
+}

@@ -1,0 +1,23 @@
+/* Compares an index with the store, user by user, in bounded memory. */
+#pragma once
+
+#include "sync/pipeline/pipeline.h"
+
+enum { COMPARE_EXAMPLES = 10 };
+
+typedef struct {
+    const char *index;
+    bool by_content; /* otherwise by version, which is much quicker */
+    bool counts_foreign_as_extra;
+    /* If not NULL, gets the users who differ, some at a time, on the worker's thread. */
+    ts_status (*mend)(worker *w, void *context, const str *users, size_t count, ts_error *err);
+    void *context;
+
+    /* The findings. */
+    atomic_uint_fast64_t equal, missing, different, extra;
+    atomic_uint_fast64_t foreign; /* documents that some other client wrote */
+    GPtrArray *strange_ids;       /* if not NULL, gets each _id that no user can have */
+    json_t *examples; /* if not NULL, an array that gets the first few, with user_id and problem */
+} comparison;
+
+ts_status compare_index(pipeline *p, comparison *c, ts_error *err);

@@ -1,0 +1,57 @@
+/* Takes the sources' new input into the store: reads it into a batch under the sources' leases, records the
+ * batch with any change of definitions and the clock, and confirms it once it has been applied. */
+#pragma once
+
+#include "sync/pipeline/pipeline.h"
+#include "sync/pipeline/sync.h"
+#include "sync/source/source.h"
+#include "sync/store/lease.h"
+#include "sync/store/progress.h"
+
+typedef struct {
+    const source_config *config;
+    source_progress progress; /* kept from round to round */
+    bool is_wanted, skips_command;
+    /* Of this round. */
+    bool is_held, has_failed;
+    source_change change;
+    GArray *tags;
+    buffer ledger_changes;
+} ingest_source;
+
+typedef struct {
+    pipeline *pipeline;
+    const sync_options *options;
+    bool is_following;
+    ingest_source *sources; /* by source */
+    leases *leases;
+    /* Of this round. */
+    char *prior_definitions; /* what the store had */
+    bool needs_all;          /* the definitions change, or have yet to settle */
+    batch *batch;
+    rejects *rejects;
+    source_totals totals;
+    ts_error failure; /* of the first source that failed; the rest of the round goes on */
+    bool has_input;
+    int64_t trimmed_before_us;
+} ingest;
+
+/* Borrows both. The pipeline has its configuration. */
+ingest *ingest_new(pipeline *p, const sync_options *options);
+void ingest_free(ingest *in); /* accepts NULL */
+
+/* Reads the wanted sources, and any that a change of definitions calls for. Unless it `waits`, it passes over
+ * those that another process is reading, which then lack `is_held`. */
+ts_status ingest_read(ingest *in, bool waits, ts_error *err);
+/* Gives the pipeline the batch, and a catalog and clock to match. */
+ts_status ingest_record(ingest *in, ts_error *err);
+ts_status ingest_confirm(ingest *in, ts_error *err);
+/* Drops the batch and the leases, whatever became of them. */
+void ingest_end(ingest *in);
+
+/* In redefine.c: these refuse a change of definitions that would lose events, and say what one cannot mend.
+ */
+ts_status redefine_check_removed(ingest *in, ts_error *err);
+ts_status redefine_read_again(ingest *in, ingest_source *source, source_request *request, ts_error *err);
+/* Runs source_read, and keeps a failure that the round can go on after in `failure`. */
+ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err);

@@ -1,0 +1,118 @@
+#include "sync/pipeline/preview.h"
+
+#include "mapping/base/lock.h"
+#include "sync/pipeline/summary.h"
+
+enum { OUTPUT_BYTES = 8 << 20 };
+
+/* Partitions take turns to write, in order. */
+typedef struct {
+    ts_status (*write)(void *context, str lines, ts_error *err);
+    void *context;
+    pthread_mutex_t lock;
+    pthread_cond_t turn_over;
+    unsigned turn;
+    bool has_failed;
+} output;
+
+static ts_status write_in_turn(output *out, worker *w, ts_error *err)
+{
+    HOLD_LOCK(&out->lock);
+    while (out->turn != w->partition && !out->has_failed)
+        pthread_cond_wait(&out->turn_over, &out->lock);
+    const str lines = buffer_str(&w->filed);
+    w->filed.size = 0;
+    return lines.size && !out->has_failed ? out->write(out->context, lines, err) : TS_OK;
+}
+
+static ts_status write_users(output *out, worker *w, ts_error *err)
+{
+    const spill *rows = batch_rows(w->pipeline->batch);
+    for (size_t slice = 0; slice < spill_slice_count(rows, w->partition); slice++) {
+        TRY(observer_check(w->workspace->observer, err));
+        TRY(spill_load(rows, w->partition, slice, USER_MAX_ROWS_A_RUN, &w->slice, err));
+        for (const spill_group *user = w->slice.groups; user < w->slice.groups + w->slice.count; user++) {
+            record_clear(w->record, user->user);
+            TRY(worker_merge(w, (str){0}, user, NOT_ERASED, &w->tally, err));
+            if (!worker_compute(w, w->pipeline->meta.clock_us, &w->tally).digest)
+                continue;
+            w->tally.documents_changed++;
+            buffer_add_str(&w->filed, buffer_str(&w->document));
+            buffer_add_byte(&w->filed, '\n');
+            if (w->filed.size > OUTPUT_BYTES)
+                TRY(write_in_turn(out, w, err));
+        }
+    }
+    return write_in_turn(out, w, err);
+}
+
+static ts_status write_partition(worker *w, void *context, ts_error *err)
+{
+    output *out = context;
+    const ts_status status = write_users(out, w, err);
+    HOLD_LOCK(&out->lock);
+    out->has_failed |= status != TS_OK;
+    out->turn++;
+    pthread_cond_broadcast(&out->turn_over);
+    return status;
+}
+
+static ts_status read_source(pipeline *p, source_request request, source_totals *totals, ts_error *err)
+{
+    if (!request.paths && !request.source->files && !request.source->command)
+        return TS_OK;
+    g_autoptr(ledger) fresh = ledger_new(0);
+    g_autoptr(GArray) tags = g_array_new(FALSE, FALSE, sizeof(size_t));
+    request.ledger = fresh;
+    totals->imported_tags = tags;
+    TRY(source_read(&request, totals, err));
+    stored_source *stored = catalog_source(p->meta.catalog, request.source->index);
+    catalog_add_tags(p->meta.catalog, stored, tags);
+    g_autoptr(GArray) dump_times = batch_find_dumps(request.batch, request.source);
+    catalog_add_dumps(p->meta.catalog, stored, dump_times);
+    catalog_complete_dumps(p->meta.catalog, stored);
+    return TS_OK;
+}
+
+static ts_status read_sources(pipeline *p, const sync_options *options, batch *rows, source_totals *totals,
+                              ts_error *err)
+{
+    const source_config *chosen = NULL;
+    if (options->source || options->paths)
+        TRY(config_find_source(p->config, options->source, &chosen, err));
+    g_autoptr(rejects) unread = rejects_new(p->config, p->workspace->observer);
+    source_request request = {.config = p->config,
+                              .batch = rows,
+                              .rejects = unread,
+                              .observer = p->workspace->observer,
+                              .paths = options->paths};
+    for (size_t i = 0; i < p->config->source_count; i++) {
+        request.source = &p->config->sources[i];
+        if (!chosen || request.source == chosen)
+            TRY(read_source(p, request, totals, err));
+    }
+    return TS_OK;
+}
+
+ts_status preview_run(workspace *w, const sync_options *options,
+                      ts_status (*write)(void *context, str lines, ts_error *err), void *context,
+                      sync_summary *summary, ts_error *err)
+{
+    g_autoptr(pipeline) p = pipeline_new(w);
+    TRY(pipeline_define(p, w->config->definitions, err));
+    g_autoptr(batch) rows = batch_new(p->config);
+    source_totals totals = {0};
+    p->is_dry_run = true;
+    p->batch = rows;
+    p->meta.catalog = catalog_new("");
+    TRY(catalog_adopt(p->meta.catalog, p->config, err));
+    TRY(read_sources(p, options, rows, &totals, err));
+
+    p->meta.clock_us = options->has_clock ? options->clock_us : g_get_real_time();
+    output out = {write, context, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false};
+    TRY(pipeline_each_partition(p, "computing", write_partition, &out, err));
+    const tally counted = pipeline_take_tally(p);
+    *summary = (sync_summary){.clock_us = p->meta.clock_us};
+    summary_add(summary, &totals, &counted, w->observer);
+    return TS_OK;
+}

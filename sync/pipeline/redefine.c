@@ -1,0 +1,95 @@
+/* A change to how a source is read. Tags and funnels need none of this: they follow from the stored
+ * timelines. */
+#include "sync/pipeline/ingest.h"
+
+enum { NAMES_SHOWN = 5 };
+
+static char *list_names(const GPtrArray *names)
+{
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < names->len && i < NAMES_SHOWN; i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)g_ptr_array_index(names, i));
+    if (names->len > NAMES_SHOWN)
+        g_string_append_printf(list, " and %u more", names->len - NAMES_SHOWN);
+    return g_string_free(list, FALSE);
+}
+
+static ts_status refuse_loss(const char *source, const char *change, const GPtrArray *gone, ts_error *err)
+{
+    g_autofree char *names = list_names(gone);
+    error_describe(err, TS_ERR_CONFIG, "source %s %s, which would lose the events of input that is gone",
+                   source, change);
+    error_cause(err, "cannot be read again: %s", names);
+    error_hint(
+        err,
+        "undo the change, put that input back, add a new source for the new settings and keep this one, or "
+        "give its events up with: tagsync reset --yes --source %s",
+        source);
+    return TS_ERR_CONFIG;
+}
+
+ts_status redefine_check_removed(ingest *in, ts_error *err)
+{
+    const pipeline *p = in->pipeline;
+    for (size_t i = 0; p->meta.catalog && i < p->meta.catalog->sources->len; i++) {
+        const stored_source *stored = catalog_source(p->meta.catalog, i);
+        const source_config *kept = NULL;
+        if (config_find_source(p->config, stored->name, &kept, &(ts_error){0}) == TS_OK)
+            continue;
+        g_auto(source_progress) old = {0};
+        TRY(progress_load(p->workspace, stored->number, &old, err));
+        g_autoptr(GPtrArray) gone = ledger_gone_by_stat(old.ledger, p->config);
+        if (gone->len)
+            return refuse_loss(stored->name, "is no longer in the configuration", gone, err);
+    }
+    return TS_OK;
+}
+
+/* The configured input, files that were once named on the command line, and what this run was given. */
+static ts_status read_everything(ingest *in, ingest_source *source, source_request request,
+                                 const ledger *known, ts_error *err)
+{
+    const char *const *given = request.paths;
+    g_autoptr(GPtrArray) paths = ledger_paths(known, request.config);
+    request.paths = NULL;
+    request.skips_command = false;
+    TRY(ingest_read_source(in, source, &request, err));
+    for (; given && *given; given++)
+        g_ptr_array_add(paths, g_strdup(*given));
+    if (!paths->len)
+        return TS_OK;
+    g_ptr_array_add(paths, NULL);
+    request.paths = (const char *const *)paths->pdata;
+    return ingest_read_source(in, source, &request, err);
+}
+
+static ts_status replace(ingest *in, ingest_source *source, source_request *request, ts_error *err)
+{
+    g_autoptr(ledger) old = g_steal_pointer(&source->progress.ledger);
+    g_autoptr(GPtrArray) gone_already = ledger_gone_by_stat(old, request->config);
+    progress_start(&source->progress);
+    request->ledger = source->progress.ledger;
+    /* A command or stdin may hand its rows over only once, so they are not read for a change that will be
+     * refused. */
+    if (source->config->command && gone_already->len)
+        return refuse_loss(source->config->name, "is to be read differently", gone_already, err);
+    TRY(read_everything(in, source, *request, old, err));
+    g_autoptr(GPtrArray) gone = ledger_gone_since(old, source->progress.ledger);
+    return gone->len ? refuse_loss(source->config->name, "is to be read differently", gone, err) : TS_OK;
+}
+
+ts_status redefine_read_again(ingest *in, ingest_source *source, source_request *request, ts_error *err)
+{
+    if (source->change == SOURCE_REPLACED)
+        return replace(in, source, request, err);
+    if (source->change == SOURCE_GAINS_DATA)
+        ledger_doubt(request->ledger, 0);
+    TRY(read_everything(in, source, *request, request->ledger, err));
+    g_autoptr(GPtrArray) gone = ledger_gone(request->ledger, true);
+    g_autofree char *names = list_names(gone);
+    if (gone->len)
+        observer_note(request->observer,
+                      "source %s was read again, but some input is gone, so its events stay as they were: %s",
+                      source->config->name, names);
+    return TS_OK;
+}

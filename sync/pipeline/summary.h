@@ -1,0 +1,9 @@
+/* What a run tells of itself. */
+#pragma once
+
+#include "sync/pipeline/pipeline.h"
+#include "sync/pipeline/sync.h"
+#include "sync/source/source.h"
+
+/* Adds what was read and computed, and tells the observer of values that documents had no room for. */
+void summary_add(sync_summary *summary, const source_totals *read, const tally *counted, const observer *o);

@@ -1,0 +1,50 @@
+/* What a worker does with one user, be it for a sync, a preview or a check. */
+#include "sync/pipeline/pipeline.h"
+
+ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64_t erased_us, tally *counts,
+                       ts_error *err)
+{
+    if (!arrivals) {
+        if (erased_us != NOT_ERASED)
+            record_erase(w->record, erased_us);
+        return TS_OK;
+    }
+    size_t unused = 0;
+    merge_counts merged = {.excess_rows = arrivals->count + arrivals->dropped};
+    if (!arrivals->dropped)
+        merged = record_merge(w->record, arrivals->payloads, arrivals->count,
+                              batch_readings(w->pipeline->batch, &unused), erased_us);
+    tally_add(counts, &(tally){.rows = merged, .trimmed_us = INT64_MIN});
+    if (!merged.excess_rows)
+        return TS_OK;
+    observer_note(w->workspace->observer,
+                  "rejected %" G_GUINT64_FORMAT
+                  " rows of user %.*s, who would have more than the limit of %d events; "
+                  "if that is a bot or a placeholder, leave it out with the source's `where`",
+                  merged.excess_rows, STR_ARG(arrivals->user), USER_MAX_EVENTS);
+    return record_load(w->record, arrivals->user, packed, err);
+}
+
+record_header worker_compute(worker *w, int64_t clock_us, tally *counts)
+{
+    profile computed;
+    profile_compute(w->profiler, record_timeline(w->record), clock_us, &computed);
+    counts->users_computed++;
+    counts->keys_dropped += computed.keys_dropped;
+    w->document.size = 0;
+    if (!computed.exists)
+        return (record_header){.due_us = computed.due_us};
+    profile_write(w->profiler, &computed, &w->document);
+    return (record_header){.digest = hash_str(buffer_str(&w->document)) | 1, .due_us = computed.due_us};
+}
+
+ts_status worker_render(worker *w, str user, str packed, const partition_state *state, bool *agrees,
+                        ts_error *err)
+{
+    const record_header stored = record_header_of(packed);
+    TRY(record_load(w->record, user, packed, err));
+    /* The document is the same at every clock from its computing until it is due. */
+    const int64_t clock_us = packed.size ? MIN(state->clock_us, stored.due_us - 1) : 0;
+    *agrees = worker_compute(w, clock_us, &(tally){0}).digest == stored.digest;
+    return TS_OK;
+}

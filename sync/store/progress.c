@@ -1,0 +1,136 @@
+/* One hash: the field "head", and the ledger's entries under their keys with "e" before them. */
+#include "sync/store/progress.h"
+
+void progress_free(source_progress *p)
+{
+    ledger_free(p->ledger);
+    buffer_free(&p->stored);
+    *p = (source_progress){0};
+}
+
+void progress_start(source_progress *p)
+{
+    progress_free(p);
+    p->ledger = ledger_new(0);
+}
+
+static void pack_head(const source_progress *p, buffer *out)
+{
+    buffer_add_varint(out, p->batch);
+    buffer_add_varint(out, p->confirmed);
+    for (size_t i = 0; i < PARTITIONS; i++)
+        buffer_add_varint(out, p->marks[i]);
+}
+
+static void unpack_head(source_progress *p, str packed)
+{
+    cursor from = cursor_of(packed);
+    p->batch = cursor_varint(&from);
+    p->confirmed = cursor_varint(&from);
+    for (size_t i = 0; i < PARTITIONS; i++)
+        p->marks[i] = cursor_varint(&from);
+    buffer_add_str(&p->stored, packed);
+}
+
+ts_status progress_is_overtaken(workspace *w, const source_progress *p, bool *overtaken, ts_error *err)
+{
+    g_auto(redis_commands) q = {0};
+    redis_command(&q, "HGET", source_key(w, p->source_number).text);
+    redis_arg_text(&q, "head");
+    TRY(redis_run(w->redis, &q, err));
+    *overtaken = !str_equal(reply_str(redis_reply(&q, 0)), buffer_str(&p->stored));
+    return TS_OK;
+}
+
+static ts_status read_fields(source_progress *p, const redisReply *pairs, ts_error *err)
+{
+    for (size_t i = 0; i + 1 < pairs->elements; i += 2)
+        if (str_equal(reply_str(pairs->element[i]), STR("head")))
+            unpack_head(p, reply_str(pairs->element[i + 1]));
+    p->ledger = ledger_new(p->batch); /* a batch takes its number after its holders */
+    for (size_t i = 0; i + 1 < pairs->elements; i += 2) {
+        const str field = reply_str(pairs->element[i]);
+        if (field.size && field.data[0] == 'e')
+            TRY(ledger_load(p->ledger, (str){field.data + 1, field.size - 1},
+                            reply_str(pairs->element[i + 1]), err));
+    }
+    return TS_OK;
+}
+
+ts_status progress_load(workspace *w, uint64_t source_number, source_progress *p, ts_error *err)
+{
+    bool is_stale =
+        !p->ledger || p->source_number != source_number || p->has_changed || ledger_has_changes(p->ledger);
+    if (!is_stale)
+        TRY(progress_is_overtaken(w, p, &is_stale, err));
+    if (!is_stale)
+        return TS_OK;
+    g_auto(redis_commands) q = {0};
+    redis_command(&q, "HGETALL", source_key(w, source_number).text);
+    TRY(redis_run(w->redis, &q, err));
+    progress_free(p);
+    p->source_number = source_number;
+    const ts_status status = read_fields(p, redis_reply(&q, 0), err);
+    if (status != TS_OK)
+        progress_free(p);
+    return status;
+}
+
+void progress_check(source_progress *p, const store_states *states)
+{
+    uint64_t doubted_from = p->batch > p->confirmed ? p->batch : UINT64_MAX, latest = 0;
+    for (size_t i = 0; i < PARTITIONS; i++) {
+        const uint64_t found = state_mark(&states->of[i], p->source_number);
+        if (found < p->marks[i])
+            doubted_from = MIN(doubted_from, found >> MARK_STEP_BITS);
+        latest = MAX(latest, found >> MARK_STEP_BITS);
+        p->marks[i] = found;
+    }
+    if (doubted_from != UINT64_MAX)
+        ledger_doubt(p->ledger, doubted_from);
+    if (latest > p->batch) { /* the ledger has gone back, and must not use its lost numbers again */
+        ledger_forbid_resuming(p->ledger);
+        while (ledger_take_number(p->ledger) < latest)
+            continue;
+    }
+    p->has_changed |= doubted_from != UINT64_MAX || latest > p->batch;
+}
+
+static void pack_change(void *context, str key, str entry)
+{
+    buffer_add_varint(context, key.size + 1);
+    buffer_add_byte(context, 'e');
+    buffer_add_str(context, key);
+    buffer_add_sized(context, entry);
+}
+
+void progress_begin_batch(source_progress *p, buffer *changes)
+{
+    p->batch = ledger_take_number(p->ledger);
+    p->has_changed = true;
+    ledger_save(p->ledger, p->batch, pack_change, changes);
+}
+
+void progress_write(const workspace *w, const source_progress *p, str changes, redis_commands *q)
+{
+    const store_key key = source_key(w, p->source_number);
+    for (cursor from = cursor_of(changes); cursor_left(&from);) {
+        const str field = cursor_sized(&from), entry = cursor_sized(&from);
+        redis_command(q, entry.size ? "HSET" : "HDEL", key.text);
+        redis_arg(q, field);
+        if (entry.size)
+            redis_arg(q, entry);
+    }
+    g_auto(buffer) head = {0};
+    pack_head(p, &head);
+    redis_command(q, "HSET", key.text);
+    redis_arg_text(q, "head");
+    redis_arg(q, buffer_str(&head));
+}
+
+void progress_written(source_progress *p)
+{
+    p->stored.size = 0;
+    pack_head(p, &p->stored);
+    p->has_changed = false;
+}

@@ -1,0 +1,35 @@
+/* How far one source has been read and applied: its ledger, and the marks that vouch for it.
+ * A batch is recorded here before it is applied, and confirmed after. One that was never confirmed is in
+ * doubt, and so is any that a partition's mark shows to have been lost. */
+#pragma once
+
+#include "sync/source/ledger.h"
+#include "sync/store/state.h"
+
+/* A zeroed one is empty and ready. */
+typedef struct {
+    uint64_t source_number;
+    ledger *ledger;
+    uint64_t batch, confirmed; /* the last one recorded, and the last one wholly applied */
+    uint64_t marks[PARTITIONS];
+    buffer stored; /* the head as Redis had it; empty if there was none */
+    bool has_changed;
+} source_progress;
+
+void progress_free(source_progress *p);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(source_progress, progress_free)
+/* For a source that has stored nothing. */
+void progress_start(source_progress *p);
+/* Loads it, unless what `p` has is current and unchanged. */
+ts_status progress_load(workspace *w, uint64_t source_number, source_progress *p, ts_error *err);
+/* Casts doubt where the states, loaded while the source's lease was held, call for it. */
+void progress_check(source_progress *p, const store_states *states);
+/* Whether another process has written it since it was loaded or saved. */
+ts_status progress_is_overtaken(workspace *w, const source_progress *p, bool *overtaken, ts_error *err);
+
+/* Opens a new batch, and packs the ledger's changes for progress_write. */
+void progress_begin_batch(source_progress *p, buffer *changes);
+/* Adds the commands that store the head and `changes`, which may be empty. Call progress_written once they
+ * commit. */
+void progress_write(const workspace *w, const source_progress *p, str changes, redis_commands *q);
+void progress_written(source_progress *p);
