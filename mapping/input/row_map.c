@@ -6,7 +6,6 @@
 #include "mapping/base/json_writer.h"
 #include "mapping/index/user_id.h"
 #include "mapping/input/take.h"
-#include "mapping/input/time_parse.h"
 
 static void reserve_values(row_mapper *m, size_t count)
 {
@@ -17,9 +16,9 @@ static void reserve_values(row_mapper *m, size_t count)
     m->tags = g_renew(size_t, m->tags, m->capacity);
 }
 
-static uint64_t path_bit(uint64_t path)
+static size_t slot_of(uint64_t path)
 {
-    return UINT64_C(1) << path % 64;
+    return path % PATH_SLOTS;
 }
 
 static bool is_json(const row_mapper *m)
@@ -33,11 +32,15 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
     *m = (row_mapper){.plan = plan, .shape = plan->shape};
     m->inputs = ARENA_NEW0(&m->memory, value, source->input_count);
     m->is_input_seen = ARENA_NEW0(&m->memory, bool, source->input_count);
-    for (size_t i = 0; i < source->input_count; i++)
-        if (source->inputs[i].is_file)
+    m->next_in_slot = ARENA_NEW0(&m->memory, uint16_t, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++) {
+        if (source->inputs[i].is_file) {
             m->inputs[i] = value_string(str_of(plan->file));
-        else if (is_json(m))
-            m->wanted_paths |= path_bit(plan->names[i]);
+        } else if (is_json(m)) {
+            m->next_in_slot[i] = m->first_in_slot[slot_of(plan->names[i])];
+            m->first_in_slot[slot_of(plan->names[i])] = (uint16_t)(i + 1);
+        }
+    }
     reserve_values(m, ROW_FIRST_FIELD + source->field_count);
     m->context = (expr_context){.values = m->inputs,
                                 .zone = source->zone,
@@ -58,9 +61,12 @@ void row_mapper_free(row_mapper *m)
     arena_free(&m->memory);
 }
 
-static inline value cell_as_value(str text)
+/* An empty text is missing. Member by member, since a value built whole and copied stalls the processor. */
+static inline void set_text(value *out, str text)
 {
-    return text.size ? value_string(text) : value_missing();
+    out->kind = text.size ? VALUE_STRING : VALUE_MISSING;
+    out->size = (uint32_t)text.size;
+    out->text = text.data;
 }
 
 static void gather_columns(row_mapper *m, const scanner *s)
@@ -68,7 +74,7 @@ static void gather_columns(row_mapper *m, const scanner *s)
     const size_t *columns = m->plan->columns, count = m->plan->source->input_count;
     for (size_t i = 0; i < count; i++)
         if (columns[i] != NO_COLUMN)
-            m->inputs[i] = columns[i] < s->count ? cell_as_value(s->cells[columns[i]]) : value_missing();
+            set_text(&m->inputs[i], columns[i] < s->count ? s->cells[columns[i]] : STR(""));
 }
 
 static void gather_paths(row_mapper *m, const scanner *s)
@@ -80,16 +86,16 @@ static void gather_paths(row_mapper *m, const scanner *s)
             m->inputs[i] = value_missing();
     for (size_t at = 0; at < s->count; at++) {
         const uint64_t path = s->nodes[at].path;
-        for (size_t i = m->wanted_paths & path_bit(path) ? 0 : count; i < count; i++)
-            if (paths[i] == path) {
-                m->inputs[i] = cell_as_value(s->cells[at]);
-                m->is_input_seen[i] = true;
+        for (size_t next = m->first_in_slot[slot_of(path)]; next; next = m->next_in_slot[next - 1])
+            if (paths[next - 1] == path) {
+                set_text(&m->inputs[next - 1], s->cells[at]);
+                m->is_input_seen[next - 1] = true;
             }
     }
 }
 
 /* A sum, so that the order of the cells plays no part. */
-static uint64_t hash_cells(row_mapper *m, const scanner *s)
+__attribute__((flatten)) static uint64_t hash_cells(row_mapper *m, const scanner *s)
 {
     uint64_t sum = 0;
     if (!is_json(m)) {
@@ -154,7 +160,7 @@ static inline ts_status keep_string(str text, value *out, ts_error *err)
     if (G_UNLIKELY(text.size > VALUE_MAX_BYTES))
         return error_set(err, TS_ERR_DATA, "a value of %zu bytes is over the limit of %d", text.size,
                          VALUE_MAX_BYTES);
-    *out = cell_as_value(text);
+    set_text(out, text);
     return TS_OK;
 }
 
@@ -202,6 +208,8 @@ static ts_status read_time(row_mapper *m)
         buffer_add_str(&m->text, clock);
         text = buffer_str(&m->text);
     }
+    if (!source->time_format && time_parse_usual(&m->last_date, text, source->zone, &m->row.time_us))
+        return TS_OK;
     return time_parse(text, source->time_format, source->zone, &m->row.time_us, &m->problem);
 }
 

@@ -4,8 +4,11 @@
 
 #include "mapping/input/row.h"
 #include "mapping/input/row_plan.h"
+#include "mapping/input/time_parse.h"
 
 enum { VALUE_MAX_BYTES = 32000 }; /* the engine refuses a keyword of 32 KiB */
+
+enum { PATH_SLOTS = 256 };
 
 typedef enum {
     ROW_KEPT,
@@ -28,7 +31,9 @@ typedef struct {
     const row_plan *plan;
     value *inputs, *values;
     size_t *tags, capacity;
-    uint64_t wanted_paths; /* a bit for each input's path, to pass over other cells quickly */
+    uint16_t first_in_slot[PATH_SLOTS],
+        *next_in_slot; /* JSON: inputs, counted from 1, chained by their path */
+    date_memo last_date;
     text_table known_paths;
     buffer path_tags; /* size_t: the tag of each known path */
     buffer text;

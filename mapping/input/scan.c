@@ -30,6 +30,12 @@ size_t scan_whole_rows(dialect d, str text, bool is_last)
 /* UTF-8 with no NUL. Only the runs of bytes that are not ASCII go to the slower, full check. */
 static bool is_text(const char *at, const char *end)
 {
+    for (lanes unusual = {0}; end - at >= 4 * LANES; at += 4 * LANES) {
+        for (int i = 0; i < 4 * LANES; i += LANES)
+            unusual |= lanes_load(at + i, at + i + LANES) <= 0;
+        if (lanes_bits(unusual))
+            break;
+    }
     while (at < end) {
         const unsigned unusual = lanes_bits(lanes_load(at, end) <= 0);
         if (!unusual) {

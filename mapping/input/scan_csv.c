@@ -3,6 +3,8 @@
  * Cutting blocks and scanning rows both decide this through find_closing_quote, and so agree. */
 #include "mapping/input/scan_formats.h"
 
+enum { STRIDE = 4 * LANES };
+
 typedef struct {
     enum { QUOTE_CLOSED, QUOTE_STRAY, QUOTE_STILL_OPEN } state;
     const char *close, *cell_end;
@@ -57,11 +59,54 @@ static bool has_rows_below(dialect d, const char *at, const char *end)
     return false;
 }
 
+/* One bit for each of the STRIDE bytes at `at` that is `a` or `b`. */
+static inline uint64_t find_all(const char *at, char a, char b)
+{
+    uint64_t bits = 0;
+    for (int i = 0; i < STRIDE; i += LANES) {
+        const lanes bytes = lanes_load(at + i, at + i + LANES);
+        bits |= (uint64_t)lanes_bits((bytes == (signed char)a) | (bytes == (signed char)b)) << i;
+    }
+    return bits;
+}
+
+/* Each bit becomes the parity of those up to it, which for quotes is whether that byte is inside a pair. */
+static inline uint64_t running_parity(uint64_t bits)
+{
+    for (int shift = 1; shift < STRIDE; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+/* The start of the first row that has more than tidy quoted cells on one line, or of one near the end.
+ * Cutting is the one step that threads cannot share, and this spares it a visit to each quote. */
+static const char *skip_simple_rows(dialect d, const char *at, const char *end)
+{
+    const char *row = at;
+    for (uint64_t was_inside = 0, may_open = 1; end - at >= STRIDE + 2; at += STRIDE) {
+        const uint64_t quotes = find_all(at, '"', '"'), newlines = find_all(at, d.newline, d.newline);
+        const uint64_t bounds = quotes | newlines | find_all(at, d.delimiter, d.delimiter);
+        const uint64_t inside = running_parity(quotes) ^ was_inside;
+        const uint64_t may_close = find_all(at + 1, d.delimiter, '"') |
+                                   find_all(at + 1, d.newline, d.newline) |
+                                   (find_all(at + 1, '\r', '\r') & find_all(at + 2, d.newline, d.newline));
+        if ((newlines & inside) | (quotes & inside & ~(bounds << 1 | may_open)) |
+            (quotes & ~inside & ~may_close))
+            break;
+        row = newlines ? at + STRIDE - __builtin_clzll(newlines) : row;
+        was_inside = 0 - (inside >> (STRIDE - 1));
+        may_open = bounds >> (STRIDE - 1);
+    }
+    return row;
+}
+
 size_t csv_whole_rows(dialect d, str text, bool is_last)
 {
     const char *end = text.data + text.size, *cut = text.data;
     const char *unquoted = text.data; /* from here to `at`, every line end ends a row */
     const char *at = d.delimiter == HIVE_DELIMITER ? NULL : memchr(text.data, '"', text.size);
+    if (at)
+        at = find_either(skip_simple_rows(d, text.data, end), end, '"', '"');
     for (; at && at < end; at = find_either(at + 1, end, '"', '"')) {
         if (!starts_cell(d, text.data, at))
             continue;
@@ -88,9 +133,8 @@ static str undouble_quotes(arena *memory, str quoted)
     return (str){text, size};
 }
 
-static str tidy(const scanner *s, str text, bool ends_row)
+static str tidy(const scanner *s, str text)
 {
-    text.size -= ends_row && text.size && text.data[text.size - 1] == '\r';
     if (s->trims)
         text = str_trim(text);
     return str_equal(text, STR("\\N")) ? STR("") : text;
@@ -98,8 +142,9 @@ static str tidy(const scanner *s, str text, bool ends_row)
 
 static inline str unquoted_cell(const scanner *s, const char *start, const char *end, bool ends_row)
 {
+    end -= ends_row && end > start && end[-1] == '\r';
     const bool is_tidy = start == end || ((uint8_t)*start > ' ' && (uint8_t)end[-1] > ' ' && *start != '\\');
-    return G_LIKELY(is_tidy) ? str_between(start, end) : tidy(s, str_between(start, end), ends_row);
+    return G_LIKELY(is_tidy) ? str_between(start, end) : tidy(s, str_between(start, end));
 }
 
 /* Returns the cell's end. */
@@ -141,31 +186,45 @@ static const char *scan_cell_by_cell(scanner *s, const char *at)
     }
 }
 
-/* Until it meets a quote, takes all the delimiters in sixteen bytes at once. */
+/* The bytes that make a cell need tidying if they are at its edge. */
+static inline uint64_t find_untidy(const char *at)
+{
+    uint64_t bits = 0;
+    for (int i = 0; i < STRIDE; i += LANES) {
+        const lanes bytes = lanes_load(at + i, at + i + LANES);
+        bits |= (uint64_t)lanes_bits(((bytes >= 0) & (bytes <= ' ')) | (bytes == '\\')) << i;
+    }
+    return bits;
+}
+
+/* Until it meets a quote, takes all the delimiters of a stride at once. Which cells are empty cannot be
+ * predicted, so nothing here branches on a cell. */
 const char *csv_scan_row(scanner *s)
 {
-    const signed char delimiter = (signed char)s->dialect.delimiter,
-                      newline = (signed char)s->dialect.newline;
-    const char *start = s->at;
-    for (const char *at = start; s->end - at >= LANES && s->count < ROW_MAX_CELLS - LANES; at += LANES) {
-        const lanes bytes = lanes_load(at, at + LANES);
-        const unsigned stops = lanes_bits((bytes == newline) | (bytes == '"'));
-        unsigned marks = lanes_bits(bytes == delimiter) & (stops - 1) & ~stops; /* before the first stop */
-        scanner_reserve(s, LANES);
+    const dialect d = s->dialect;
+    const char *start = s->at, *stop = NULL;
+    bool is_untidy = false;
+    for (const char *at = start; !stop && s->end - at >= STRIDE && s->count < ROW_MAX_CELLS - STRIDE;
+         at += STRIDE) {
+        const uint64_t stops = find_all(at, d.newline, '"'), before_stop = (stops - 1) & ~stops;
+        scanner_reserve(s, STRIDE);
         str *next = s->cells + s->count;
+        uint64_t marks = find_all(at, d.delimiter, d.delimiter) & before_stop;
+        const uint64_t edges = marks << 1 | marks >> 1 | 1 | UINT64_C(1) << (STRIDE - 1);
+        is_untidy |= (find_untidy(at) & edges & ~marks & before_stop) != 0;
         for (; marks; marks &= marks - 1) {
-            const char *mark = at + __builtin_ctz(marks);
-            *next++ = unquoted_cell(s, start, mark, false);
+            const char *mark = at + __builtin_ctzll(marks);
+
+            *next++ = str_between(start, mark);
             start = mark + 1;
         }
         s->count = (size_t)(next - s->cells);
-        if (!stops)
-            continue;
-        const char *stop = at + __builtin_ctz(stops);
-        if (*stop == '"')
-            break;
-        s->cells[s->count++] = unquoted_cell(s, start, stop, true);
-        return stop;
+        stop = stops ? at + __builtin_ctzll(stops) : NULL;
     }
-    return scan_cell_by_cell(s, start);
+    for (size_t i = 0; is_untidy && i < s->count; i++)
+        s->cells[i] = tidy(s, s->cells[i]);
+    if (!stop || *stop == '"')
+        return scan_cell_by_cell(s, start);
+    s->cells[s->count++] = unquoted_cell(s, start, stop, true);
+    return stop;
 }

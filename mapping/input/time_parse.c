@@ -334,18 +334,17 @@ ts_status time_format_check(const char *format, ts_error *err)
     return TS_ERR_CONFIG;
 }
 
-static inline bool convert(const parts *p, const time_zone *zone, int64_t *time_us)
+static bool convert(const parts *p, const time_zone *zone, int64_t *time_us)
 {
     if (p->is_epoch) {
         *time_us = p->second * SECOND_US + p->micros;
         return true;
     }
     const civil_date date = {(int)p->year, (int)p->month, (int)p->day};
-    const bool is_surely_valid = p->year && p->month >= 1 && p->month <= 12 && p->day >= 1 && p->day <= 28;
     const bool is_half_day = p->is_am || p->is_pm;
     const bool is_day_end = p->hour == 24 && !p->minute && !p->second && !p->micros;
-    if ((!is_surely_valid && !date_is_valid(date)) || (p->hour > 23 && !is_day_end) || p->minute > 59 ||
-        p->second > 60 || (is_half_day && p->hour > 12))
+    if (!date_is_valid(date) || (p->hour > 23 && !is_day_end) || p->minute > 59 || p->second > 60 ||
+        (is_half_day && p->hour > 12))
         return false;
     const int64_t days = date_to_days(date) + MAX(p->day_of_year - 1, 0);
     if (p->day_of_year && date_from_days(days).year != date.year)
@@ -357,33 +356,45 @@ static inline bool convert(const parts *p, const time_zone *zone, int64_t *time_
     return true;
 }
 
-static inline int64_t two_digits(const char *at, bool *is_bad)
+static inline int two_digits(const char *at, bool *is_bad)
 {
     const unsigned tens = (unsigned)(at[0] - '0'), ones = (unsigned)(at[1] - '0');
     *is_bad |= (tens > 9) | (ones > 9);
-    return tens * 10 + ones;
+    return (uint8_t)tens * 10 + (uint8_t)ones;
 }
 
-/* Nearly every log: 2018-09-04 12:00:00, perhaps with T, a fraction and Z. */
-static inline bool read_usual(str s, parts *p)
+static bool remember_date(date_memo *last, const char *t)
 {
-    const char *t = s.data;
-    if (s.size < 19 || t[4] != '-' || t[7] != '-' || (t[10] != ' ' && t[10] != 'T') || t[13] != ':' ||
-        t[16] != ':')
+    bool is_bad = t[4] != '-' || t[7] != '-';
+    const int century = two_digits(t, &is_bad), year = two_digits(t + 2, &is_bad);
+    const int month = two_digits(t + 5, &is_bad), day = two_digits(t + 8, &is_bad);
+    const civil_date date = {century * 100 + year, month, day};
+    if (is_bad || !date_is_valid(date))
+        return false;
+    memcpy(last->text, t, sizeof last->text);
+    last->seconds = date_to_days(date) * (DAY_US / SECOND_US);
+    return true;
+}
+
+bool time_parse_usual(date_memo *last, str text, const time_zone *zone, int64_t *time_us)
+{
+    const char *t = text.data;
+    if (text.size < 19 || (t[10] != ' ' && t[10] != 'T') || t[13] != ':' || t[16] != ':' || !*t ||
+        (memcmp(t, last->text, sizeof last->text) != 0 && !remember_date(last, t)))
         return false;
     bool is_bad = false;
-    p->year = two_digits(t, &is_bad) * 100;
-    p->year += two_digits(t + 2, &is_bad);
-    p->month = two_digits(t + 5, &is_bad);
-    p->day = two_digits(t + 8, &is_bad);
-    p->hour = two_digits(t + 11, &is_bad);
-    p->minute = two_digits(t + 14, &is_bad);
-    p->second = two_digits(t + 17, &is_bad);
-    s = str_after(s, 19);
-    if (take(&s, STR(".")))
-        is_bad |= !take_fraction(&s, &p->micros);
-    p->has_offset = take(&s, STR("Z"));
-    return !is_bad && !s.size;
+    const int hour = two_digits(t + 11, &is_bad), minute = two_digits(t + 14, &is_bad);
+    const int second = two_digits(t + 17, &is_bad);
+    int64_t micros = 0;
+    text = str_after(text, 19);
+    if (take(&text, STR(".")))
+        is_bad |= !take_fraction(&text, &micros);
+    const bool is_utc = take(&text, STR("Z"));
+    if (is_bad || text.size || hour > 23 || minute > 59 || second > 59)
+        return false;
+    const int64_t local = last->seconds + (hour * 60 + minute) * 60 + second;
+    *time_us = (is_utc ? local : zone_to_epoch(zone, local)) * SECOND_US + micros;
+    return true;
 }
 
 static ts_status refuse(str text, const char *format, ts_error *err)
@@ -405,8 +416,7 @@ static ts_status refuse(str text, const char *format, ts_error *err)
     return TS_ERR_DATA;
 }
 
-static ts_status parse_unusual(str text, const char *format, const time_zone *zone, int64_t *time_us,
-                               ts_error *err)
+ts_status time_parse(str text, const char *format, const time_zone *zone, int64_t *time_us, ts_error *err)
 {
     text = str_trim(text);
     if (!text.size)
@@ -419,12 +429,4 @@ static ts_status parse_unusual(str text, const char *format, const time_zone *zo
     if (!convert(&p, zone, time_us))
         return error_set(err, TS_ERR_DATA, "\"%.*s\" is not a time that exists", QUOTED_ARG(text));
     return TS_OK;
-}
-
-ts_status time_parse(str text, const char *format, const time_zone *zone, int64_t *time_us, ts_error *err)
-{
-    parts p = {0};
-    if (!format && read_usual(text, &p) && convert(&p, zone, time_us))
-        return TS_OK;
-    return parse_unusual(text, format, zone, time_us, err);
 }

@@ -11,7 +11,11 @@ static void check_time(str text, const char *format)
     int64_t time_us = 0, again_us = 0;
     if (zone_find("America/New_York", &zone, &err) != TS_OK || zone_find("UTC", &utc, &err) != TS_OK)
         g_error("%s", err.message);
-    if (time_parse(text, format, zone, &time_us, &err) != TS_OK)
+    date_memo none = {0};
+    const bool is_usual = !format && time_parse_usual(&none, text, zone, &again_us);
+    const bool is_time = time_parse(text, format, zone, &time_us, &err) == TS_OK;
+    g_assert(!is_usual || (is_time && time_us == again_us));
+    if (!is_time)
         return;
     const int year = date_from_days(floor_divide(time_us, DAY_US)).year;
     const time_text written = time_text_of(time_us, utc);

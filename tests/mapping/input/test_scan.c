@@ -97,15 +97,21 @@ static void test_written_cells_are_read_back(void **state)
     }
 }
 
+static const char *const TIDY_PIECES[] = {"\"a,b\",", "\"\",", "\"a\"\"\"\r\n", "abc,", " \\N,", "\"a\"\n"};
+
 static void test_any_text_can_be_cut_into_blocks(void **state)
 {
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(4);
-    for (int round = 0; round < 5000; round++) {
+    for (int round = 0; round < 3000; round++) {
         g_auto(buffer) text = {0};
-        buffer_add_byte(&text, 'a');
-        add_any(&text, random, CSV_PIECES, G_N_ELEMENTS(CSV_PIECES), 40);
-        if (!blocks_agree_with_whole((dialect)CSV(round % 2 ? ',' : '\t'), buffer_str(&text), 1 + round % 23))
+        buffer_add_text(&text, "a,");
+        for (int part = 0; part < 3; part++) {
+            add_any(&text, random, TIDY_PIECES, G_N_ELEMENTS(TIDY_PIECES), round % 40);
+            add_any(&text, random, CSV_PIECES, G_N_ELEMENTS(CSV_PIECES), 40 - round % 40);
+        }
+        if (!blocks_agree_with_whole((dialect)CSV(round % 2 ? ',' : '\t'), buffer_str(&text),
+                                     1 + round % 211))
             fail_msg("%s", buffer_text(&text));
     }
 }

@@ -94,6 +94,10 @@ static void test_spelling(void **state)
     const ts_status status =
         time_parse(str_of(c->text), c->format, zone_named("Asia/Shanghai"), &time_us, &err);
     assert_int_equal(status, c->utc ? TS_OK : TS_ERR_DATA);
+    static date_memo last;
+    int64_t quick_us = 0;
+    if (time_parse_usual(&last, str_of(c->text), zone_named("Asia/Shanghai"), &quick_us) && !c->format)
+        assert_true(c->utc && quick_us == time_us);
     if (c->utc)
         assert_string_equal(time_text_of(time_us, zone_named("UTC")).text, c->utc);
     else
