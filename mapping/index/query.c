@@ -193,7 +193,7 @@ static json_t *keyed_comparison(builder *b, const expr *e, const tag *t)
         return e->op == EXPR_PRESENT ? nested(t, leaf(b, e, key_field, VALUE_STRING)) : refuse_form(b, e);
     json_t *key = json_pack("{s{so}}", "term", key_field, value_to_json(subject->literal));
     json_t *test = leaf(b, e, value_field, t->type);
-    if (!b->has_failed && expr_holds(e, &b->nobody))
+    if (!b->has_failed && expr_holds_tree(e, &b->nobody))
         return complement(nested(t, json_pack("{s{s[o] s[o]}}", "bool", "filter", key, "must_not", test)));
     return nested(t, json_pack("{s{s[oo]}}", "bool", "filter", key, test));
 }
@@ -242,7 +242,7 @@ static json_t *translate(builder *b, const expr *e, bool is_negated)
 {
     e = strip_not(e, &is_negated);
     if (e->op == EXPR_LITERAL)
-        return constant(expr_holds(e, &b->nobody) != is_negated);
+        return constant(expr_holds_tree(e, &b->nobody) != is_negated);
     if (is_junction(e)) {
         const bool wants_all = (e->op == EXPR_AND) != is_negated;
         json_t *clauses = json_object();

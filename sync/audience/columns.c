@@ -49,7 +49,10 @@ ts_status column_parse(const config *c, const char *text, bool is_single, compil
     *out = whole_tag(c, c->tag_count, &owner->memory);
     if (strcmp(text, out->name) == 0)
         return TS_OK;
-    if (compile_tag_reference(c, text, owner, &out->subject, err) != TS_OK) {
+    size_t index = 0;
+    if (config_find_tag(c, str_of(text), &index, err) == TS_OK && c->tags[index].shape == SHAPE_KEYED) {
+        *out = whole_tag(c, index, &owner->memory); /* the language itself wants a key */
+    } else if (compile_tag_reference(c, text, owner, &out->subject, err) != TS_OK) {
         err->position = 0; /* a position would be taken for one in the audience's condition */
         return err->status;
     }

@@ -29,12 +29,12 @@ def test_browsers_with_a_cart_and_no_purchase(project):
             "audiences": {"hesitant": "usage.pv_i >= 20 and usage.cart_i > 0 and usage.buy_i = 0"},
         }
     )
-    project.sync(as_of="2018-01-01")
+    assert project.sync(as_of="2018-01-01", code=3)["rows_rejected"] == 1  # the last line is cut short
 
     counts = defaultdict(Counter)
     with LOG.open(newline="") as log:
         for row in csv.DictReader(log, COLUMNS):
-            counts[row["user"]][row["event"]] += int(row["time"]) <= 1514736000
+            counts[row["user"]][row["event"]] += row["time"] is not None
     expected = {user: n["cart"] for user, n in counts.items() if n["pv"] >= 20 and n["cart"] and not n["buy"]}
 
     rows = project.run("export", "hesitant", "--tags", "usage.cart_i").csv_rows
