@@ -41,6 +41,7 @@ ts_status handle_users(request *r, ts_error *err)
     TRY(request_users(r, "ids", &users, err));
     if (users.count > MAX_USERS_A_REQUEST)
         return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);
+    TRY(store_view_refresh(r->worker->view, err));
     buffer_add_text(&r->worker->scratch, "{\"users\":[");
     TRY(store_view_get(r->worker->view, users.ids, users.count, add_document, r->worker, err));
     buffer_add_text(&r->worker->scratch, "]}");

@@ -10,7 +10,7 @@ from tests.support import wait_until
 from tests.support.http_proxy import HttpProxy, Reply
 from tests.support.server import serving
 
-USERS = 25_000  # more than a page of the engine's for each slice
+USERS = 12_000  # more than one of the engine's pages
 EXPORT = "/v1/audience/export"
 
 
@@ -30,22 +30,29 @@ def proxy(engine):
         yield running
 
 
-def is_later_page(request):
-    return b"search_after" in request.body
+def hold_later_pages(proxy, then):
+    """Lets each download begin. Its later pages wait for the returned event, and are answered by `then`."""
+    released = threading.Event()
+
+    def handle(request):
+        if b"search_after" not in request.body:
+            return proxy.forward(request)
+        released.wait(60)
+        return then(request)
+
+    proxy.handler = handle
+    return released
 
 
 @pytest.mark.parametrize("connection_header", ["keep-alive", "close"])
 def test_a_failure_midway_does_not_look_complete(crowd, proxy, connection_header):
-    headers = {"Connection": connection_header}
-    with serving(crowd, TAGSYNC_ES_URL=proxy.url) as server:
-        assert len(server.get(EXPORT, headers=headers).csv_rows) == USERS
-        proxy.handler = lambda request: (
-            Reply.error(403, "security_exception", "no more")
-            if is_later_page(request)
-            else proxy.forward(request)
-        )
+    released = hold_later_pages(proxy, lambda _: Reply.error(403, "security_exception", "no more"))
+    with serving(crowd, TAGSYNC_ES_URL=proxy.url) as server, closing(server.connect()) as connection:
+        connection.request("GET", EXPORT, headers={"Connection": connection_header})
+        response = connection.getresponse()
+        released.set()
         with pytest.raises(http.client.IncompleteRead) as failure:
-            server.get(EXPORT, headers=headers)
+            response.read()
         assert failure.value.partial.startswith(b"user_id")
         server.process.wait_for_output("cut short.*no more")
 
@@ -58,17 +65,10 @@ def test_http_1_0_gets_no_download(crowd):
 
 @pytest.mark.threads
 def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd, proxy):
-    may_go_on = threading.Event()
-
-    def hold_later_pages(request):
-        if is_later_page(request):
-            may_go_on.wait(60)
-        return proxy.forward(request)
-
-    proxy.handler = hold_later_pages
+    released = hold_later_pages(proxy, proxy.forward)
     with serving(crowd, "--timeout", "1s", TAGSYNC_ES_URL=proxy.url) as server:
         with ExitStack() as downloads:
-            downloads.callback(may_go_on.set)
+            downloads.callback(released.set)
             for _ in range(4):
                 connection = downloads.enter_context(closing(server.connect()))
                 connection.request("GET", EXPORT)
@@ -78,7 +78,7 @@ def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd, proxy):
             assert server.get("/v1/reports/trend", measure="count()").json["rows"][0]["value"] == USERS
             assert "4 other exports" in server.get(EXPORT, 503).error["message"]
         wait_until(lambda: "connections 1\n" in server.get("/metrics").text)
-        assert len(server.get(EXPORT, limit=3).csv_rows) == 3
+        assert len(server.get(EXPORT).csv_rows) == USERS
 
 
 def test_work_has_a_time_limit(crowd, proxy):
