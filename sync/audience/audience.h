@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     uint64_t members;
     uint64_t suppressed; /* would be members, but for `suppress` */
+    uint64_t excluded;   /* would be members, but for the list of those excluded */
 } audience_size;
 
 ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err);

@@ -14,6 +14,7 @@ struct id_set {
     str bytes;
     GArray *blocks; /* of size_t */
     uint64_t count;
+    bool is_blank;
 };
 
 typedef struct {
@@ -76,8 +77,23 @@ ts_status id_set_of(const str *users, size_t count, id_set **out, ts_error *err)
     return id_set_from_sorter(ids, out, err);
 }
 
+/* As in 1,234,567. */
+static bool has_thousands_commas(str text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if ((text.size - i) % 4 == 0 ? text.data[i] != ',' || i == 0 : !g_ascii_isdigit(text.data[i]))
+            return false;
+    return text.size > 4;
+}
+
 ts_status id_from_cell(str text, input_format format, str *user, ts_error *err)
 {
+    if (format == FORMAT_CSV && has_thousands_commas(str_trim(text))) {
+        error_describe(err, TS_ERR_DATA, "the user id \"%.*s\" has been formatted as an amount",
+                       STR_ARG(text));
+        error_hint(err, "save the ids without separators; if they really have them, use JSON Lines");
+        return TS_ERR_DATA;
+    }
     return user_id_normalise(format == FORMAT_CSV ? csv_unguard(str_trim(text)) : text, user, err);
 }
 
@@ -115,13 +131,17 @@ static bool find_heading(const str *columns, size_t count, size_t *index)
 
 /* With no known heading, the first line of a single column is taken as an id. If it is a heading after all,
  * it matches nobody; dropping it could lose a user. */
-static ts_status choose_column(sorter *ids, const table_reader *t, size_t *index, ts_error *err)
+static ts_status choose_column(sorter *ids, const table_reader *t, size_t *index, bool *is_bare,
+                               ts_error *err)
 {
     size_t count = 0;
     const str *columns = table_columns(t, &count);
     if (find_heading(columns, count, index) || count == 0)
         return TS_OK;
-    if (count == 1)
+    while (count > 1 && !columns[count - 1].size) /* lines that end in a separator */
+        count--;
+    *is_bare = count == 1;
+    if (*is_bare)
         return table_format(t) == FORMAT_CSV ? add_cell(ids, t, columns[0], err) : TS_OK;
     error_describe(err, TS_ERR_DATA, "cannot tell which of the %zu columns has the user ids", count);
     error_hint(err, "give one id a line, or start with a header that calls their column user_id");
@@ -131,7 +151,8 @@ static ts_status choose_column(sorter *ids, const table_reader *t, size_t *index
 static ts_status read_ids(sorter *ids, table_reader *t, uint64_t *line, const observer *o, ts_error *err)
 {
     size_t column = 0;
-    TRY(choose_column(ids, t, &column, err));
+    bool is_bare = false;
+    TRY(choose_column(ids, t, &column, &is_bare, err));
     for (;;) {
         table_row row;
         TRY(observer_check(o, err));
@@ -141,6 +162,9 @@ static ts_status read_ids(sorter *ids, table_reader *t, uint64_t *line, const ob
         *line = row.line;
         if (row.problem)
             return error_set(err, TS_ERR_DATA, "cannot read a user id: %s", row.problem);
+        for (size_t i = 1; is_bare && table_format(t) == FORMAT_CSV && i < row.cell_count; i++)
+            if (str_trim(row.cells[i]).size)
+                return error_set(err, TS_ERR_DATA, "the line has more than one value");
         /* A row of JSON that lacks the id has more likely called it something else. */
         if (table_format(t) == FORMAT_JSONL && !row.cells[column].size)
             return error_set(err, TS_ERR_DATA, "the row has no user_id");
@@ -159,7 +183,12 @@ ts_status id_set_read(const char *path, const observer *o, id_set **out, ts_erro
     const ts_status status = read_ids(ids, t, &line, o, err);
     if (status == TS_ERR_DATA)
         error_prefix(err, "%s:%" G_GUINT64_FORMAT ": ", path, line);
-    return status == TS_OK ? id_set_from_sorter(ids, out, err) : status;
+    TRY(status);
+    TRY(id_set_from_sorter(ids, out, err));
+    size_t columns = 0;
+    table_columns(t, &columns);
+    (*out)->is_blank = columns == 0;
+    return TS_OK;
 }
 
 void id_set_free(id_set *set)
@@ -175,6 +204,11 @@ void id_set_free(id_set *set)
 uint64_t id_set_size(const id_set *set)
 {
     return set->count;
+}
+
+bool id_set_is_blank(const id_set *set)
+{
+    return set->is_blank;
 }
 
 bool id_set_next(const id_set *set, size_t *position, str *user)

@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(id_set, id_set_free)
 
 /* These are safe from any thread. Ids are canonical, and each is there once. */
 uint64_t id_set_size(const id_set *set);
+/* Whether its file had nothing at all, not even a header. */
+bool id_set_is_blank(const id_set *set);
 bool id_set_has(const id_set *set, str user);
 /* Gives the ids in byte order. Start with `*position` at 0; false after the last. `*user` lives as long as
  * the set. */

@@ -51,8 +51,8 @@ ts_status selection_summarise(const selection *s, const json_t *aggregations, au
     json_auto_t *body = search_body(query);
     if (s->suppress || aggregations) {
         g_auto(arena) memory = {0};
-        const expr *kept = s->suppress ? condition_of(&memory, EXPR_NOT, s->suppress, NULL, 0) : NULL;
-        TRY(selection_add_filter(s, outer, "members", kept, aggregations, err));
+        const expr *mailable = s->suppress ? condition_of(&memory, EXPR_NOT, s->suppress, NULL, 0) : NULL;
+        TRY(selection_add_filter(s, outer, "members", mailable, aggregations, err));
         json_object_set(body, "aggs", outer);
     }
     TRY(search_once(s->view->workspace->engine, s->view->config->name, body, &reply, err));
@@ -60,8 +60,8 @@ ts_status selection_summarise(const selection *s, const json_t *aggregations, au
     const json_t *count = json_object_get(members, "doc_count");
     if (json_object_size(outer) && !json_is_integer(count))
         return error_set(err, TS_ERR_REFUSED, "the engine's answer lacks the figures that were asked for");
-    size->members = count ? (uint64_t)json_integer_value(count) : search_total(reply);
-    size->suppressed = search_total(reply) - size->members;
+    const uint64_t kept = count ? (uint64_t)json_integer_value(count) : search_total(reply);
+    *size = (audience_size){.members = kept, .suppressed = search_total(reply) - kept};
     if (results)
         *results = json_incref(members);
     return TS_OK;
@@ -101,15 +101,18 @@ typedef struct {
     member_visitor visit; /* NULL to count only */
     void *context;
     const id_set *withheld;
-    uint64_t count, withheld_count;
+    uint64_t count, withheld_count, excluded_count;
 } member_walk;
 
 static ts_status visit_hit(void *context, const search_hit *hit, ts_error *err)
 {
     member_walk *w = context;
-    if ((w->who->only && !id_set_has(w->who->only, hit->user)) ||
-        (w->who->excluded && id_set_has(w->who->excluded, hit->user)))
+    if (w->who->only && !id_set_has(w->who->only, hit->user))
         return TS_OK;
+    if (w->who->excluded && id_set_has(w->who->excluded, hit->user)) {
+        w->excluded_count++;
+        return TS_OK;
+    }
     if (w->withheld && id_set_has(w->withheld, hit->user)) {
         w->withheld_count++;
         return TS_OK;
@@ -168,6 +171,6 @@ ts_status selection_walk(const selection *s, const bool *wanted, member_visitor 
     if (s->suppress)
         TRY(walk_matches(s, condition_and(&memory, s->condition, s->suppress), NULL, &suppressed, err));
     TRY(walk_matches(s, s->members, wanted, &members, err));
-    *size = (audience_size){members.count, suppressed.count + members.withheld_count};
+    *size = (audience_size){members.count, suppressed.count + members.withheld_count, members.excluded_count};
     return TS_OK;
 }

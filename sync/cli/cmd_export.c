@@ -14,6 +14,8 @@ static void print_summary(const cli *c, const export_request *r, const export_to
                                t->entered, t->left);
     if (r->holdout)
         g_string_append_printf(text, "; %" G_GUINT64_FORMAT " in the control group", t->control);
+    if (r->who.excluded)
+        g_string_append_printf(text, "; %" G_GUINT64_FORMAT " excluded by the list", t->size.excluded);
     if (cli_suppresses(c))
         g_string_append_printf(text, "; %" G_GUINT64_FORMAT " suppressed", t->size.suppressed);
     cli_print(stderr, "%s", text->str);

@@ -7,8 +7,6 @@ static ts_status read_list(const cli *c, const char *option_name, const id_set *
     if (!path)
         return TS_OK;
     TRY(id_set_read(path, c->observer, &set, err));
-    if (!id_set_size(set))
-        observer_note(c->observer, "%s has no ids in it", path);
     *out = set;
     return TS_OK;
 }
@@ -20,7 +18,15 @@ ts_status cli_selection(const cli *c, audience_selection *who, ts_error *err)
     if (g_strcmp0(cli_text(c, "ids"), "-") == 0 && g_strcmp0(cli_text(c, "exclude-ids"), "-") == 0)
         return error_set(err, TS_ERR_CONFIG, "--ids and --exclude-ids cannot both read stdin");
     TRY(read_list(c, "ids", &who->only, err));
-    return read_list(c, "exclude-ids", &who->excluded, err);
+    TRY(read_list(c, "exclude-ids", &who->excluded, err));
+    /* That is what a failed command leaves behind, and going on would mail those whom it should have listed.
+     */
+    if (who->excluded && id_set_is_blank(who->excluded)) {
+        error_describe(err, TS_ERR_DATA, "%s, the list to exclude, is empty", cli_text(c, "exclude-ids"));
+        error_hint(err, "to exclude nobody, give it just the header user_id");
+        return TS_ERR_DATA;
+    }
+    return TS_OK;
 }
 
 void cli_selection_free(audience_selection *who)

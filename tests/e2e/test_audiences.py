@@ -141,12 +141,17 @@ def test_lists_of_ids_narrow_an_audience_but_never_override_suppression(shop, st
     lists = ["big", "--ids", "only.txt", "--exclude-ids", "-"]
     result = shop.run("export", *lists, stdin="user_id\n12\n")
     assert sorted(users(result)) == ["11", "13"]
-    assert "1 suppressed" in result.stderr
+    assert "1 excluded by the list; 1 suppressed" in result.stderr
     assert shop.run("count", *lists, "--json", stdin="12").json == {"count": 2, "suppressed": 1}
 
 
 def test_an_empty_list_selects_nobody(shop):
     assert shop.run("export", "--ids", "-", stdin="").stdout == "user_id\n"
+
+
+def test_the_remains_of_a_failed_command_are_no_list_to_exclude(shop):
+    assert "is empty" in shop.run("export", "big", "--exclude-ids", "-", stdin="", code=1).stderr
+    assert sorted(users(shop.run("export", "big", "--exclude-ids", "-", stdin="user_id\n"))) == BIG
 
 
 @pytest.mark.parametrize("name", ["list.csv", "list.jsonl"])

@@ -25,6 +25,9 @@ static const struct list_case {
     {"ids with a space in them", "a b\nc d\n", "a b|c d|", NULL},
     {"several columns and no heading", "1,7\n2,8\n", NULL, "which of the 2 columns"},
     {"an id that a spreadsheet rounded", "7\n1.51592E+18\n", NULL, ":2: "},
+    {"lines that end in a separator", "7,\n8,\n", "7|8|", NULL},
+    {"the same with a value after it", "7,\n8,\n9,10\n", NULL, ""},
+    {"an id formatted as an amount", "user_id\n\"1,010\"\n", NULL, "as an amount"},
     {"a row with two ids", "user_id\n7\n8,9\n10\n", NULL, ":3: "},
 };
 
