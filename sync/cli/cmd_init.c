@@ -6,37 +6,41 @@ static const char *text_at(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+static void print_guess(const char *what, const char *guessed)
+{
+    if (guessed && *guessed)
+        cli_print(stdout, "  %-12s %s", what, guessed);
+}
+
 static void print_guesses(const json_t *summary)
 {
     static const char *const ROLES[] = {"format", "user", "time", "clock", "time_format", "event", "session"};
     for (size_t i = 0; i < G_N_ELEMENTS(ROLES); i++)
-        if (text_at(summary, ROLES[i]))
-            cli_print(stdout, "  %-12s %s\n", ROLES[i], text_at(summary, ROLES[i]));
+        print_guess(ROLES[i], text_at(summary, ROLES[i]));
     json_t *fields = json_object_get(summary, "fields");
     const json_t *steps = json_object_get(summary, "funnel");
+    g_autoptr(GString) names = g_string_new("");
     for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at))
-        cli_print(stdout, "%s%s", at == json_object_iter(fields) ? "  fields       " : ", ",
-                  json_object_iter_key(at));
-    if (json_object_size(fields))
-        cli_print(stdout, "\n");
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", json_object_iter_key(at));
+    print_guess("fields", names->str);
+    g_string_truncate(names, 0);
     for (size_t i = 0; i < json_array_size(steps); i++)
-        cli_print(stdout, "%s%s", i ? " > " : "  funnel       ", json_string_value(json_array_get(steps, i)));
-    if (json_array_size(steps))
-        cli_print(stdout, "\n");
+        g_string_append_printf(names, "%s%s", i ? " > " : "", json_string_value(json_array_get(steps, i)));
+    print_guess("funnel", names->str);
 }
 
 static void print_summary(const cli *c, const json_t *summary)
 {
-    cli_print(stdout, "Wrote %s, guessing from %s%" JSON_INTEGER_FORMAT " rows of %s%s:\n", c->config_path,
+    cli_print(stdout, "Wrote %s, guessing from %s%" JSON_INTEGER_FORMAT " rows of %s%s:", c->config_path,
               json_is_true(json_object_get(summary, "is_whole_file")) ? "" : "the first ",
               json_integer_value(json_object_get(summary, "rows")), c->arguments[0],
               json_is_true(json_object_get(summary, "has_header")) ? "" : ", which has no header");
     print_guesses(summary);
     if (text_at(summary, "first_time"))
-        cli_print(stdout, "Their times run from %s to %s.\n", text_at(summary, "first_time"),
+        cli_print(stdout, "Their times run from %s to %s.", text_at(summary, "first_time"),
                   text_at(summary, "last_time"));
     cli_print(stdout,
-              "Check the guesses%s, then try `tagsync preview` (it needs no server) and `tagsync sync`.\n",
+              "Check the guesses%s, then try `tagsync preview` (it needs no server) and `tagsync sync`.",
               cli_text(c, "timezone") ? "" : " and the time zone");
 }
 

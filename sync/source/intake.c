@@ -17,30 +17,52 @@ ts_status source_open_feed(const source_config *source, stream_origin origin, fe
     return feed_detect(f, &hints, err);
 }
 
-bool *source_excused_inputs(const source_config *source, const GArray *files)
+static bool has_column(const layout *l, const char *name)
 {
-    bool *excused = g_new0(bool, source->input_count + 1);
-    const listed_file *newest = files->len ? &g_array_index(files, listed_file, files->len - 1) : NULL;
-    g_auto(feed) f = {0};
-    ts_error unreadable;
-    if (!newest || newest->is_stream ||
-        source_open_feed(source, (stream_origin){.path = newest->path}, &f, &unreadable) != TS_OK)
-        return excused;
-    for (size_t i = 0, column = 0; i < source->input_count; i++)
-        excused[i] = source_input_is_optional(source, i) &&
-                     column_find(f.layout.names, f.layout.name_count, source->inputs[i].name, &column,
-                                 &unreadable) == TS_OK;
-    return excused;
+    size_t column = 0;
+    ts_error missing;
+    return column_find(l->names, l->name_count, name, &column, &missing) == TS_OK;
 }
 
+static const layout *newest_layout(intake *in)
+{
+    if (!in->newest) {
+        const listed_file *file = &g_array_index(in->files, listed_file, in->files->len - 1);
+        ts_error unreadable;
+        in->newest = g_new0(feed, 1);
+        if (!file->is_stream)
+            (void)source_open_feed(in->request->source, (stream_origin){.path = file->path}, in->newest,
+                                   &unreadable);
+    }
+    return &in->newest->layout;
+}
+
+/* A field can be added along with its column: a file may lack columns that only fields read, if the newest
+ * file has them and all of its own. A column that was renamed or dropped is still a failure. */
 static ts_status bind_plan(intake *in, row_plan *plan, ts_error *err)
 {
-    if (row_plan_bind(plan, in->excused, err) == TS_OK)
-        return TS_OK;
-    if (in->excused || in->files->len < 2)
-        return TS_ERR_DATA;
-    in->excused = source_excused_inputs(plan->source, in->files);
-    return row_plan_bind(plan, in->excused, err);
+    const source_config *source = plan->source;
+    const ts_status status = row_plan_bind(plan, NULL, err);
+    if (status == TS_OK || in->files->len < 2)
+        return status;
+    const layout *newest = newest_layout(in);
+    for (size_t i = 0; i < plan->layout->name_count; i++)
+        if (plan->layout->names[i].size && !has_column(newest, plan->layout->names[i].data))
+            return status;
+    g_autofree bool *excused = g_new(bool, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++)
+        excused[i] = source_input_is_optional(source, i) && has_column(newest, source->inputs[i].name);
+    return row_plan_bind(plan, excused, err);
+}
+
+void intake_free(intake *in)
+{
+    if (in->newest)
+        feed_close(in->newest);
+    g_free(in->newest);
+    g_free(in->is_key_seen);
+    witnesses_free(in->witnesses);
+    g_array_unref(in->files);
 }
 
 ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error *err)

@@ -11,18 +11,18 @@ typedef struct {
     source_totals *totals;
     GArray *files;        /* listed_file, oldest first; empty for a command or a request */
     witnesses *witnesses; /* made when first needed */
-    bool *excused;        /* likewise: by input, whether older files may lack it */
+    feed *newest;         /* likewise: the last of the files, for its columns */
     bool *is_key_seen;    /* by input; NULL until JSON has been read */
     uint64_t done_bytes, total_bytes;
     unsigned notes, later_failures;
     ts_error failure; /* the first */
 } intake;
 
+void intake_free(intake *in);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(intake, intake_free)
+
 /* Opens an input as the source describes it, and detects its layout. Only the origin's place need be set. */
 ts_status source_open_feed(const source_config *source, stream_origin origin, feed *f, ts_error *err);
-/* Says which columns an older file may lack: those that only fields read, and that the newest file has. That
- * is how a field can be added along with its column. The caller frees the result with g_free. */
-bool *source_excused_inputs(const source_config *source, const GArray *files);
 
 /* Readies a pump whose `feed` and `plan.file` are set. `self` is the input's own entry, if it has one. */
 ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error *err);

@@ -1,8 +1,7 @@
 /* Threads take turns to cut a block from the feed, then scan and map it alone. Each keeps its own tally. */
 #include "sync/source/pump.h"
 
-#include <pthread.h>
-
+#include "mapping/base/lock.h"
 #include "mapping/input/byte_scan.h"
 #include "sync/parallel.h"
 
@@ -154,7 +153,7 @@ static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
 static ts_status take_block(pump *p, worker *w, ts_status so_far, ts_error *err)
 {
     struct pump_state *shared = p->state;
-    pthread_mutex_lock(&shared->lock);
+    HOLD_LOCK(&shared->lock);
     ts_status status = so_far == TS_OK ? observer_check(p->request->observer, err) : so_far;
     shared->has_good_rows |= w->tally.rows.kept || w->tally.rows.filtered;
     shared->is_over |= !shared->has_good_rows && w->tally.rows.rejected >= HOPELESS_ROWS;
@@ -166,7 +165,6 @@ static ts_status take_block(pump *p, worker *w, ts_status so_far, ts_error *err)
     shared->is_over |= !w->block.rows.size;
     observer_progress(p->request->observer, "reading", p->done_bytes + stream_raw_position(p->feed->stream),
                       p->total_bytes);
-    pthread_mutex_unlock(&shared->lock);
     return status;
 }
 

@@ -3,13 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "mapping/base/hash.h"
 #include "mapping/base/json_writer.h"
+#include "mapping/base/lock.h"
 #include "mapping/output/terminal.h"
 #include "sync/spill.h"
 
@@ -93,8 +93,9 @@ static void remember_if_early(rejects *r, const rejected_row *row)
     error_prefix(&r->earliest[place].why, "%s:%" G_GUINT64_FORMAT ": rejected: ", row->file, row->line);
 }
 
-static ts_status add_locked(rejects *r, const rejected_row *row, ts_error *err)
+ts_status rejects_add(rejects *r, const rejected_row *row, ts_error *err)
 {
+    HOLD_LOCK(&r->lock);
     if (!r->waiting) {
         int descriptor = -1;
         TRY(spill_temporary_file(&descriptor, err));
@@ -106,14 +107,6 @@ static ts_status add_locked(rejects *r, const rejected_row *row, ts_error *err)
     if (!r->waiting || fwrite(r->line.data, r->line.size, 1, r->waiting) != 1)
         return error_system(err, "cannot write rejected rows to a temporary file");
     return TS_OK;
-}
-
-ts_status rejects_add(rejects *r, const rejected_row *row, ts_error *err)
-{
-    pthread_mutex_lock(&r->lock);
-    const ts_status status = add_locked(r, row, err);
-    pthread_mutex_unlock(&r->lock);
-    return status;
 }
 
 ts_status rejects_settle(rejects *r, bool is_discarded, ts_error *err)

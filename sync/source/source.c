@@ -99,10 +99,10 @@ static void note_unseen_keys(const intake *in)
 
 ts_status source_read(const source_request *request, source_totals *totals, ts_error *err)
 {
-    intake in = {.request = request, .totals = totals, .files = listing_new()};
+    g_auto(intake) in = {.request = request, .totals = totals, .files = listing_new()};
     const bool is_first = !has_had_input(request->ledger);
     ts_status status = read_input(&in, err);
-    witnesses_free(in.witnesses);
+
     if (status == TS_OK && !request->body && !request->paths)
         ledger_prune(request->ledger);
     if (status == TS_OK && is_first && !request->body)
@@ -114,9 +114,6 @@ ts_status source_read(const source_request *request, source_totals *totals, ts_e
         *err = in.failure;
         status = err->status;
     }
-    g_array_unref(in.files);
-    g_free(in.excused);
-    g_free(in.is_key_seen);
     return status;
 }
 

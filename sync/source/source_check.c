@@ -26,7 +26,8 @@ void source_check(config *c, const source_config *source, GArray *problems)
 {
     g_autoptr(ledger) unused = ledger_new(0);
     const source_request request = {.config = c, .source = source, .ledger = unused};
-    g_autoptr(GArray) files = listing_new();
+    g_auto(intake) in = {.request = &request, .files = listing_new()};
+    GArray *files = in.files;
     ts_error err;
     if (source->command && command_check(c, source, &err) != TS_OK)
         g_array_append_val(problems, err);
@@ -36,7 +37,6 @@ void source_check(config *c, const source_config *source, GArray *problems)
     if (source->files && !files->len && listing_refuse_empty(c, source, source->files[0], &err) != TS_OK)
         g_array_append_val(problems, err);
     listing_sort(files, true);
-    intake in = {.request = &request, .files = files};
     for (unsigned i = 0, found = 0; i < files->len && found < MAX_PROBLEMS; i++) {
         const listed_file *file = &g_array_index(files, listed_file, i);
         if (check_file(&in, file, &err) == TS_OK)
@@ -45,6 +45,4 @@ void source_check(config *c, const source_config *source, GArray *problems)
         g_array_append_val(problems, err);
         found++;
     }
-    witnesses_free(in.witnesses);
-    g_free(in.excused);
 }

@@ -1,6 +1,6 @@
 #include "sync/source/witness.h"
 
-#include <pthread.h>
+#include "mapping/base/lock.h"
 
 enum { TIME_BITS = 18, OVERLAP_SECONDS = 60 };
 enum { FIRST_DIFFERS = 1, LAST_DIFFERS = 2, IS_UNCHANGED = 4 };
@@ -94,13 +94,12 @@ void witnesses_check(witnesses *w, const row_mapper *m)
     if (!e || e == w->self)
         return;
     const bool is_json = w->is_json || e->is_json;
-    pthread_mutex_lock(&w->lock);
+    HOLD_LOCK(&w->lock);
     unsigned *shown = g_hash_table_lookup(w->met, e);
     if (!shown)
         g_hash_table_insert(w->met, (void *)e, shown = g_new0(unsigned, 1));
     *shown |=
         compare(&e->first, &row, is_json, FIRST_DIFFERS) | compare(&e->last, &row, is_json, LAST_DIFFERS);
-    pthread_mutex_unlock(&w->lock);
 }
 
 /* The last row alone proves nothing unless the input reaches back before it: one user may do the same thing
