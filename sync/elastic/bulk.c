@@ -237,6 +237,8 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
     pthread_mutex_init(&w->lock, NULL);
     pthread_cond_init(&w->changed, NULL);
     ts_status status = http_settings_read(engine_settings(like), &w->http, err);
+    if (status == TS_OK)
+        status = http_settings_check(&w->http, err);
     if (status == TS_OK) {
         w->multi = curl_multi_init();
         errno = w->multi ? pthread_create(&w->thread, NULL, run_writer, w) : ENOMEM;

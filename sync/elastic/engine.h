@@ -8,7 +8,8 @@
 
 typedef struct engine engine;
 
-/* Borrows both. Reads the settings, with TAGSYNC_ES_URL and the secrets, but connects on first use. */
+/* Borrows both. Reads the settings, with TAGSYNC_ES_URL and the secrets, but connects on first use, and only
+ * then fails for want of a secret. */
 ts_status engine_new(const config *c, const observer *o, engine **out, ts_error *err);
 void engine_free(engine *e); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine, engine_free)
@@ -31,11 +32,13 @@ typedef struct {
     int tolerated;             /* an HTTP status, such as 404, that is an answer rather than a failure */
 } engine_request;
 
-/* Every request must be repeatable: busy answers, lost connections and replies that do not parse are tried again
- * for some seconds, on each URL in turn, then TS_ERR_UNAVAILABLE. An engine that refuses the connection fails
- * within a second. Other statuses are TS_ERR_REFUSED with the engine's reason. `reply` and `http_status` may be
- * NULL; the caller owns `*reply`. */
-ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status, ts_error *err);
-/* The same for large replies: `parse` gets the body of a 2xx, and returns false to have it asked for again. */
+/* Every request must be repeatable: busy answers, lost connections and replies that do not parse are tried
+ * again for some seconds, on each URL in turn, then TS_ERR_UNAVAILABLE. An engine that refuses the connection
+ * fails within a second. Other statuses are TS_ERR_REFUSED with the engine's reason. `reply` and
+ * `http_status` may be NULL; the caller owns `*reply`. */
+ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
+                      ts_error *err);
+/* The same for large replies: `parse` gets the body of a 2xx, and returns false to have it asked for again.
+ */
 ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
                           void *context, ts_error *err);

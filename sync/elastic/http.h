@@ -19,11 +19,14 @@ typedef struct {
     http_endpoint *endpoints;
     size_t endpoint_count;
     tls_files tls;
-    char *address; /* every URL, for messages */
+    char *address;     /* every URL, for messages */
+    ts_error unusable; /* the login or a certificate is wanting, which matters only to those who connect */
 } http_settings;
 
 /* Also starts libcurl. `out` starts zeroed; free it either way. */
 ts_status http_settings_read(const config *c, http_settings *out, ts_error *err);
+/* Fails if they are unusable. */
+ts_status http_settings_check(const http_settings *s, ts_error *err);
 void http_settings_free(http_settings *s);
 
 /* One request at a time, over a connection that is kept. A zeroed one is ready. It must not move while in

@@ -74,7 +74,7 @@ static ts_status authorise(const config *c, const login *given, GUri *uri, http_
 }
 
 static ts_status read_endpoint(const config *c, const char *url, const char *what, const login *given,
-                               http_endpoint *out, ts_error *err)
+                               http_endpoint *out, ts_error *unusable, ts_error *err)
 {
     g_autoptr(GUri) uri = NULL;
     TRY(credentials_parse_url(url, what, &uri, err));
@@ -88,7 +88,9 @@ static ts_status read_endpoint(const config *c, const char *url, const char *wha
         out->url[--size] = '\0';
     out->is_loopback = !g_ascii_strcasecmp(host, "localhost") || g_str_equal(host, "::1") ||
                        (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
-    return authorise(c, given, uri, out, err);
+    if (unusable->status == TS_OK)
+        authorise(c, given, uri, out, unusable);
+    return TS_OK;
 }
 
 static void start_curl(void)
@@ -105,17 +107,26 @@ ts_status http_settings_read(const config *c, http_settings *out, ts_error *err)
     g_auto(GStrv) urls = override ? g_regex_split_simple(",\\s*(?=https?://)", override, 0, 0)
                                   : g_strdupv((char **)c->engine.urls);
     login given = {0};
-    TRY(read_login(c, &given, err));
+    if (read_login(c, &given, &out->unusable) == TS_OK)
+        tls_files_find(c, c->engine.ca_file, c->engine.cert_file, c->engine.key_file, &out->tls,
+                       &out->unusable);
     G_GNUC_UNUSED g_autofree char *owned = given.secret;
     g_autoptr(GString) address = g_string_new(NULL);
     out->endpoint_count = g_strv_length(urls);
     out->endpoints = g_new0(http_endpoint, out->endpoint_count);
     for (size_t i = 0; i < out->endpoint_count; i++) {
-        TRY(read_endpoint(c, urls[i], what, &given, &out->endpoints[i], err));
+        TRY(read_endpoint(c, urls[i], what, &given, &out->endpoints[i], &out->unusable, err));
         g_string_append_printf(address, "%s%s", i ? ", " : "", out->endpoints[i].url);
     }
     out->address = g_strdup(address->str);
-    return tls_files_find(c, c->engine.ca_file, c->engine.cert_file, c->engine.key_file, &out->tls, err);
+    return TS_OK;
+}
+
+ts_status http_settings_check(const http_settings *s, ts_error *err)
+{
+    if (s->unusable.status != TS_OK)
+        *err = s->unusable;
+    return s->unusable.status;
 }
 
 void http_settings_free(http_settings *s)

@@ -14,6 +14,7 @@ struct redis {
     redis_node **owners;       /* by slot; NULL for a single server */
     bool is_mapped;            /* false: ask for the slots before the next round */
     size_t next_to_ask;
+    retry doubts; /* guarded steps in a row whose outcome was lost */
 };
 
 void cluster_init(redis *r, const redis *parent);

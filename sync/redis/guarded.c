@@ -46,15 +46,23 @@ static ts_status read_last(redis *r, step *s, size_t count, const redisReply **l
     return status;
 }
 
-/* Once the step has been sent, a lost connection leaves it in doubt, which is the caller's to resolve. */
+/* Once the step has been sent, a lost connection leaves it in doubt, which is the caller's to resolve.
+ * The caller then tries again, so patience is counted here: a step that is always lost must end in a failure.
+ */
 static ts_status read_outcome(redis *r, step *s, size_t count, remedy *fix, ts_error *err)
 {
     const redisReply *outcome = NULL;
     const ts_status status = read_last(r, s, count, &outcome, fix, err);
     if (!outcome) {
+        int64_t pause_ms = 0;
         r->is_mapped = false;
-        return status == TS_ERR_UNAVAILABLE ? TS_OK : status;
+        *fix = REMEDY_NONE;
+        if (status == TS_ERR_UNAVAILABLE && retry_again(&r->doubts, retry_patience_ms(), &pause_ms))
+            return observer_sleep(r->observer, pause_ms, err);
     }
+    r->doubts = (retry){0};
+    if (!outcome)
+        return status;
     TRY(status);
     for (size_t i = 0; i < outcome->elements; i++)
         if (outcome->element[i]->type == REDIS_REPLY_ERROR) {

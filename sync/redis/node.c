@@ -227,7 +227,8 @@ static ts_status log_in(redis_node *n, ts_error *err)
 
 static void dial(redis_node *n)
 {
-    if (redis_tls_check(n->settings, &n->failure) != TS_OK)
+    n->failure = n->settings->unusable;
+    if (n->failure.status != TS_OK || redis_tls_check(n->settings, &n->failure) != TS_OK)
         return;
     const struct timeval limit = {.tv_sec = CONNECT_TIMEOUT_MS / 1000};
     n->connection = n->port ? redisConnectWithTimeout(n->host, n->port, limit)

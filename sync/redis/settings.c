@@ -37,6 +37,17 @@ static ts_status read_place(GUri *uri, const char *what, redis_settings *s, ts_e
     return TS_OK;
 }
 
+static ts_status read_login(const config *c, GUri *uri, redis_settings *s, ts_error *err)
+{
+    const redis_config *given = &c->redis;
+    const char *user = g_uri_get_user(uri);
+    TRY(credentials_read_secret(c, "TAGSYNC_REDIS_PASSWORD", given->password_file, &s->password, err));
+    if (!s->password)
+        s->password = g_strdup(g_uri_get_password(uri));
+    s->user = g_strdup(user && *user ? user : given->user);
+    return tls_files_find(c, given->ca_file, given->cert_file, given->key_file, &s->tls, err);
+}
+
 ts_status redis_settings_read(const config *c, redis_settings *out, ts_error *err)
 {
     const redis_config *given = &c->redis;
@@ -46,14 +57,10 @@ ts_status redis_settings_read(const config *c, redis_settings *out, ts_error *er
     TRY(credentials_parse_url(url ? url : given->url, what, &uri, err));
     TRY(read_place(uri, what, out, err));
 
-    const char *user = g_uri_get_user(uri), *password = g_uri_get_password(uri);
-    TRY(credentials_read_secret(c, "TAGSYNC_REDIS_PASSWORD", given->password_file, &out->password, err));
-    if (!out->password)
-        out->password = g_strdup(password);
-    out->user = g_strdup(user && *user ? user : given->user);
     if (!out->uses_tls && !url && (given->ca_file || given->cert_file))
         return refuse_url(what, "has certificates but a URL without TLS", err);
-    return tls_files_find(c, given->ca_file, given->cert_file, given->key_file, &out->tls, err);
+    read_login(c, uri, out, &out->unusable);
+    return TS_OK;
 }
 
 void redis_settings_free(redis_settings *s)

@@ -11,6 +11,7 @@ typedef struct {
     tls_files tls;
     char *user, *password; /* NULL when not given */
     char *address;         /* for messages */
+    ts_error unusable;     /* a secret or certificate is missing, which matters only to those who connect */
 } redis_settings;
 
 /* `out` starts zeroed. Free it either way. */
