@@ -21,6 +21,27 @@ KINDS: dict[str, Any] = {
 }
 
 
+def spelt_out(value: Any) -> Any:
+    """Rewrites the short forms that Elasticsearch documents, but that its OpenAPI files leave out."""
+    if isinstance(value, list):
+        return [spelt_out(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    full = {"aggregations" if key == "aggs" else key: spelt_out(member) for key, member in value.items()}
+    for key, member in full.items():
+        if key in ("term", "wildcard", "prefix"):
+            full[key] = {field: v if isinstance(v, dict) else {"value": v} for field, v in member.items()}
+        elif key == "terms":  # the files have no place for its field and values
+            full[key] = {name: v for name, v in member.items() if not isinstance(v, list)}
+        elif key == "docvalue_fields":
+            full[key] = [{"field": field} if isinstance(field, str) else field for field in member]
+        elif key == "_source" and isinstance(member, list):
+            full[key] = {"includes": member}
+        elif key == "dynamic" and isinstance(member, bool):
+            full[key] = json.dumps(member)
+    return full
+
+
 @dataclass
 class Operation:
     method: str
@@ -40,6 +61,9 @@ class Specification:
     def __init__(self, folder: Path, flavour: str) -> None:
         self.operations: list[Operation] = []
         self._document: Any = {}
+        self._choices: dict[
+            int, tuple[Any, list[dict[str, Any]]]
+        ] = {}  # holds the schema, so its id stays its own
         if flavour == "7.17":
             self._read_json_spec(folder / "7.17-json-spec.tar.gz")
         else:
@@ -89,7 +113,7 @@ class Specification:
         if operation.body is None:
             return [*found, "it takes no body"]
         if not request.path.endswith("/_bulk"):
-            return found + self._check(operation.body, request.json, "body")
+            return found + self._check(operation.body, spelt_out(request.json), "body")
         # A line may be any document, so only the first of the choices holds an action to anything.
         action = operation.body["items"]["oneOf"][0] if operation.body else {}
         return found + [
@@ -99,6 +123,8 @@ class Specification:
     def _alternatives(self, schema: Any) -> list[dict[str, Any]]:
         """The schema as plain choices, with each allOf merged in. A oneOf counts as an anyOf."""
         schema = self._follow(schema)
+        if id(schema) in self._choices:
+            return self._choices[id(schema)][1]
         merged = [{key: part for key, part in schema.items() if key not in ("allOf", "oneOf", "anyOf")}]
         factors = [self._alternatives(part) for part in schema.get("allOf", [])]
         if choices := schema.get("oneOf") or schema.get("anyOf"):
@@ -112,6 +138,7 @@ class Specification:
                 for a in merged
                 for b in factor
             ]
+        self._choices[id(schema)] = schema, merged
         return merged
 
     def _check(self, schema: Any, value: Any, place: str) -> list[str]:
@@ -124,7 +151,7 @@ class Specification:
             outcomes.append(self._check_plain(plain, value, place))
             if not outcomes[-1]:
                 break
-        return min(outcomes, key=len)
+        return min(outcomes, key=lambda faults: (len(faults), -len("".join(faults))))  # the nearest miss
 
     def _check_plain(self, schema: dict[str, Any], value: Any, place: str) -> list[str]:
         properties, others = schema.get("properties"), schema.get("additionalProperties")

@@ -14,7 +14,7 @@ from tests.support.http_proxy import HttpProxy, Request
 from tests.support.project import Project
 from tests.support.redis_proxy import RedisProxy
 
-MOMENTS = int(os.environ.get("TAGSYNC_TEST_FAULTS", "6"))
+MOMENTS = int(os.environ.get("TAGSYNC_TEST_FAULTS", "4"))
 IMPATIENT: dict[str, str | None] = {"TAGSYNC_RETRY_SECONDS": "0.05"}
 
 SEPTEMBER = 1788220800

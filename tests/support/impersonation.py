@@ -67,6 +67,6 @@ class Impersonation:
                 return reply
             shards = {} if self.flavour == "7.17" else {"_shards": reply.json["_shards"]}
             return Reply.of(200, {"id": reply.json["pit_id"], **shards})
-        if self.proxy.engine.version["number"].startswith("2."):  # it has no _shard_doc
-            request = replace(request, body=request.body.replace(b'"_shard_doc"', b'"user_id"'))
+        if self.proxy.engine.version["number"].startswith("2."):  # no _shard_doc; _doc is right for one shard
+            request = replace(request, body=request.body.replace(b'"_shard_doc"', b'"_doc"'))
         return forward(request)
