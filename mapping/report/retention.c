@@ -166,7 +166,7 @@ static ts_status send_cohort(retention *r, const sorted_group *group, ts_error *
     const int64_t cohort = cohort_of(*group);
     const int64_t open_period = period_of(r->details, a->frame.config->zone, a->question->to_us);
     const int64_t *counts = tally_figures(&a->groups, group->number);
-    const value name = value_string(date_text(first_day_of(r->details, cohort), &a->frame.results));
+    const value name = date_value(first_day_of(r->details, cohort), EXPR_DATE, &a->frame.results);
     for (int64_t period = 0, begun = (int64_t)count_begun(r, cohort); period < begun; period++) {
         const value figures[] = {name,
                                  value_integer(period),

@@ -181,6 +181,8 @@ ts_status row_text_end(row_text *out, ts_status status, ts_error *err)
     } else if (out->table) {
         end_table(out);
     }
+    buffer_add_str(&out->text, buffer_str(&out->closing));
+    buffer_free(&out->closing);
     if (status == TS_OK)
         status = flush(out, err);
     buffer_free(&out->text);

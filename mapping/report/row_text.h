@@ -13,6 +13,7 @@ typedef struct {
     row_format format;
     ts_status (*write)(void *context, str lines, ts_error *err);
     void *context;
+    buffer closing; /* the caller may fill it with lines that follow the rows */
 
     row_column *columns;
     size_t column_count, row_count;

@@ -1,29 +1,6 @@
 #include "mapping/report/rows.h"
 
-static json_t *json_of(value v)
-{
-    switch (v.kind) {
-    case VALUE_INTEGER:
-        return json_integer(v.integer);
-    case VALUE_DOUBLE:
-        return json_real(v.real);
-    case VALUE_STRING:
-        return json_stringn(v.size ? v.text : "", v.size);
-    case VALUE_BOOLEAN:
-        return json_boolean(v.integer);
-    case VALUE_MISSING:
-        return json_null();
-    default:
-        break;
-    }
-    json_t *members = json_array();
-    for (size_t i = 0; i < v.size; i++)
-        json_array_append_new(members, v.kind == VALUE_LIST
-                                           ? json_of(v.members[i])
-                                           : json_pack("{so so}", "key", json_of(v.members[2 * i]), "value",
-                                                       json_of(v.members[2 * i + 1])));
-    return members;
-}
+#include "mapping/index/query.h"
 
 static ts_status collect_columns(void *context, const row_column *columns, size_t count,
                                  ts_error *err G_GNUC_UNUSED)
@@ -50,7 +27,7 @@ static ts_status collect_row(void *context, const value *cells, ts_error *err)
     }
     json_t *row = json_object();
     for (size_t i = 0; i < collector->column_count; i++)
-        json_object_set_new(row, collector->columns[i].name, json_of(cells[i]));
+        json_object_set_new(row, collector->columns[i].name, value_to_json(cells[i]));
     json_array_append_new(rows, row);
     return TS_OK;
 }

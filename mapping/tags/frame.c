@@ -1,5 +1,7 @@
 #include "mapping/tags/frame.h"
 
+#include <pthread.h>
+
 #include "mapping/base/json_writer.h"
 #include "mapping/tags/grouping.h"
 
@@ -202,6 +204,12 @@ static void evaluate_by_text(frame *f, const column *c, cell *cells)
     }
 }
 
+/* 1 for Monday. Day 0 was a Thursday. */
+static int64_t weekday_of(int64_t day)
+{
+    return day + 3 - floor_divide(day + 3, 7) * 7 + 1;
+}
+
 /* A month is held as the number of its first day. */
 static void evaluate_calendar(frame *f, expr_op op, cell *cells)
 {
@@ -264,8 +272,7 @@ value column_number_value(const column *c, cell held, arena *memory)
 {
     if (c->source->type != VALUE_STRING || held == CELL_MISSING)
         return cell_value(held, c->kind, NULL);
-    const str date = date_text((int64_t)held, memory);
-    return value_string((str){date.data, date.size - (c->source->op == EXPR_MONTH ? strlen("-01") : 0)});
+    return date_value((int64_t)held, c->source->op, memory);
 }
 
 value column_key(frame *f, const column *c, cell held)
@@ -288,11 +295,18 @@ int column_compare(const frame *f, const column *c, cell a, cell b)
     return value_compare(cell_value(a, c->kind, texts), cell_value(b, c->kind, texts));
 }
 
-str date_text(int64_t day, arena *memory)
+static const time_zone *utc;
+
+static void find_utc(void)
 {
-    enum { DATE_ROOM = 24 };
-    const civil_date date = date_from_days(day);
-    char *text = arena_alloc(memory, DATE_ROOM);
-    return (str){text,
-                 (size_t)g_snprintf(text, DATE_ROOM, "%04d-%02d-%02d", date.year, date.month, date.day)};
+    ts_error never;
+    zone_find("UTC", &utc, &never);
+}
+
+value date_value(int64_t day, expr_op part, arena *memory)
+{
+    static pthread_once_t found = PTHREAD_ONCE_INIT;
+    pthread_once(&found, find_utc);
+    const expr_context context = {.event = &(event){.time_us = day * DAY_US}, .zone = utc, .scratch = memory};
+    return expr_eval_tree(&(expr){.op = part, .type = VALUE_STRING}, &context);
 }

@@ -117,10 +117,5 @@ static inline void due_by(int64_t *due_us, int64_t time_us)
     *due_us = MIN(*due_us, time_us);
 }
 
-/* Of a day counted from 1970-01-01: 1 for Monday to 7 for Sunday, and its text, such as 2026-09-01. */
-static inline int64_t weekday_of(int64_t day)
-{
-    return day + 3 - floor_divide(day + 3, 7) * 7 + 1;
-}
-
-str date_text(int64_t day, arena *memory);
+/* A day, counted from 1970-01-01, as the language gives its EXPR_DATE or its EXPR_MONTH. */
+value date_value(int64_t day, expr_op part, arena *memory);

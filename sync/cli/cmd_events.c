@@ -5,10 +5,9 @@ static ts_status run(cli *c, ts_error *err)
 {
     const events_request request = {
         .from = cli_text(c, "from"), .to = cli_text(c, "to"), .limit = cli_text(c, "limit")};
-    row_text out;
+    rows_output out;
     TRY(rows_output_open(c, ROWS_AS_TABLE, &out, err));
-    const row_sink sink = row_text_sink(&out);
-    return row_text_end(&out, report_events(c->view, c->arguments[0], &request, &sink, err), err);
+    return rows_output_end(&out, report_events(c->view, c->arguments[0], &request, &out.sink, err), err);
 }
 
 const command events_command = {
@@ -21,7 +20,7 @@ const command events_command = {
         (const option[]){{"from", 0, "TIME", "the first instant; or a duration before the clock, such as 7d"},
                          {"to", 0, "TIME", "where the period ends; this instant is left out"},
                          {"limit", 0, "N", "only the latest N events"},
-                         ROWS_FORMAT_OPTION,
+                         ROWS_OUTPUT_OPTIONS,
                          {0}},
     .min_arguments = 1,
     .max_arguments = 1,

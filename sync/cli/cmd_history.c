@@ -5,10 +5,9 @@ static ts_status run(cli *c, ts_error *err)
 {
     const history_request request = {c->arguments[1], cli_text(c, "from"), cli_text(c, "to"),
                                      cli_text(c, "every")};
-    row_text out;
+    rows_output out;
     TRY(rows_output_open(c, ROWS_AS_TABLE, &out, err));
-    const row_sink sink = row_text_sink(&out);
-    return row_text_end(&out, report_history(c->view, c->arguments[0], &request, &sink, err), err);
+    return rows_output_end(&out, report_history(c->view, c->arguments[0], &request, &out.sink, err), err);
 }
 
 const command history_command = {
@@ -23,7 +22,7 @@ const command history_command = {
         (const option[]){{"from", 0, "TIME", "the first instant; or a duration before the clock, such as 7d"},
                          {"to", 0, "TIME", "the last instant; the clock by default"},
                          {"every", 0, "DURATION", "sample the tag this often, rather than list its changes"},
-                         ROWS_FORMAT_OPTION,
+                         ROWS_OUTPUT_OPTIONS,
                          {0}},
     .min_arguments = 2,
     .max_arguments = 2,

@@ -1,24 +1,35 @@
 #include "sync/cli/rows_output.h"
 #include "sync/report/report.h"
 
-static ts_status print_object(cli *c, const report_request *request, const report_users *only, json_t *about,
-                              ts_error *err)
+/* A table ends with its period, since `over` and `keep` can set one that was not asked for. */
+static void describe_period(const json_t *about, buffer *out)
 {
-    const row_sink sink = row_collector_sink(&(row_collector){.object = about, .max_rows = REPORT_MAX_ROWS});
-    TRY(report_run(c->view, request, only, &sink, about, err));
-    cli_print_json(json_incref(about));
-    return TS_OK;
+    const char *from = json_string_value(json_object_get(about, "from"));
+    g_autofree char *line = g_strdup_printf("\nevents %s%s%sto %s\n", from ? "from " : "", from ? from : "",
+                                            from ? " " : "", json_string_value(json_object_get(about, "to")));
+    buffer_add_text(out, line);
 }
 
-static ts_status print_rows(cli *c, const report_request *request, const report_users *only, row_text *out,
-                            json_t *about, ts_error *err)
+static ts_status print_report(cli *c, const report_request *request, const report_users *only,
+                              rows_output *out, ts_error *err)
 {
-    const row_sink sink = row_text_sink(out);
-    TRY(row_text_end(out, report_run(c->view, request, only, &sink, about, err), err));
-    const char *from = json_string_value(json_object_get(about, "from"));
-    if (out->format == ROWS_AS_TABLE)
-        cli_print(stdout, "\nevents %s%s%sto %s\n", from ? "from " : "", from ? from : "", from ? " " : "",
-                  json_string_value(json_object_get(about, "to")));
+    json_auto_t *about = json_object();
+    const bool is_one_object = c->json && !report_lists(request);
+    const row_sink collecting =
+        row_collector_sink(&(row_collector){.object = about, .max_rows = REPORT_MAX_ROWS});
+    TRY(report_run(c->view, request, only, is_one_object ? &collecting : &out->sink, about, err));
+    if (is_one_object) {
+        g_autofree char *object = json_dumps(about, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        buffer_add_text(&out->rows.closing, object);
+        buffer_add_byte(&out->rows.closing, '\n');
+    } else if (out->rows.format == ROWS_AS_TABLE) {
+        describe_period(about, &out->rows.closing);
+    }
+    if (json_object_get(about, "medians_sampled"))
+        observer_note(c->observer, "so many users reached a step that its median is that of a sample");
+    if (report_lists(request) && c->view->config->suppress)
+        observer_note(c->observer,
+                      "this list takes no account of `suppress`: pass it through `tagsync export --ids`");
     return TS_OK;
 }
 
@@ -27,23 +38,13 @@ static ts_status run(cli *c, ts_error *err)
     report_request request = {.report = c->arguments[0], .subject = c->arguments[1]};
     for (const report_option *o = REPORT_OPTION_TABLE; o->name; o++)
         *report_option_text(&request, o) = cli_text(c, o->name);
-    const bool lists = report_lists(&request);
-    row_text out;
-    TRY(rows_output_open(c, lists ? ROWS_AS_CSV : ROWS_AS_TABLE, &out, err));
     g_autoptr(id_set) ids = NULL;
     if (cli_text(c, "ids"))
         TRY(id_set_read(cli_text(c, "ids"), c->observer, &ids, err));
-    const report_users *only = ids ? &(report_users){.set = ids} : NULL;
-
-    json_auto_t *about = json_object();
-    TRY(c->json && !lists ? print_object(c, &request, only, about, err)
-                          : print_rows(c, &request, only, &out, about, err));
-    if (json_object_get(about, "medians_sampled"))
-        observer_note(c->observer, "so many users reached a step that its median is that of a sample");
-    if (lists && c->view->config->suppress)
-        observer_note(c->observer,
-                      "suppressed users are in this list: pass it through `tagsync export --ids`");
-    return TS_OK;
+    rows_output out;
+    TRY(rows_output_open(c, report_lists(&request) ? ROWS_AS_CSV : ROWS_AS_TABLE, &out, err));
+    return rows_output_end(
+        &out, print_report(c, &request, ids ? &(report_users){.set = ids} : NULL, &out, err), err);
 }
 
 #define OPTION(member, name, placeholder, reports, help) {name, 0, placeholder, help},
@@ -57,7 +58,7 @@ const command report_command = {
         "--json prints one object with `columns` and `rows`. A list of users or sessions is CSV, which "
         "`export --ids` takes, or JSON Lines with --json.",
     .options = (const option[]){{"ids", 0, "FILE", "only the users in this file; - is stdin"},
-                                ROWS_FORMAT_OPTION,
+                                ROWS_OUTPUT_OPTIONS,
                                 REPORT_OPTIONS(OPTION){0}},
     .min_arguments = 1,
     .max_arguments = 2,
