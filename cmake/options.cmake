@@ -16,6 +16,7 @@ add_compile_definitions(_GNU_SOURCE TAGSYNC_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 if(TAGSYNC_WERROR)
   add_compile_options(-Werror)
+  add_link_options(-Werror) # link-time optimisation has warnings of its own
 endif()
 
 # One set of objects serves the program and the shared library. No symbol of ours is ever interposed,

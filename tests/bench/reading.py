@@ -1,6 +1,7 @@
 """`export` against opensearch-py, and `count` against curl, on the same index."""
 
 import json
+import subprocess
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -70,13 +71,16 @@ def compare_counts(bench: Bench, work: str, ours: Count, peer: str, theirs: Coun
 def measure_count(bench: Bench) -> None:
     project = bench.loaded.project
     request = ["-fsS", "-H", "Content-Type: application/json", "-d", count_query(project)]
+    environment = project.environment({"G_SLICE": None})
 
-    def with_tagsync() -> tuple[float, int]:
-        run = timed(project, "count", CONDITION)
-        return run.seconds, run.json
+    def run(*command: str) -> tuple[float, Any]:
+        """Not through `timed`, whose extra process would bring two short times closer together."""
+        start = partial(subprocess.run, cwd=project.folder, env=environment, capture_output=True, check=True)
+        seconds, done = stopwatch(lambda: start(command))
+        return seconds, json.loads(done.stdout)
 
     def with_curl() -> tuple[float, int]:
-        run = timed(project, *request, f"{project.engine.url}/{project.name}/_search", program="curl")
-        return run.seconds, run.json["hits"]["total"]["value"]
+        seconds, reply = run("curl", *request, f"{project.engine.url}/{project.name}/_search")
+        return seconds, reply["hits"]["total"]["value"]
 
-    compare_counts(bench, "`count`", with_tagsync, "curl", with_curl)
+    compare_counts(bench, "`count`", partial(run, str(project.binary), "count", CONDITION), "curl", with_curl)

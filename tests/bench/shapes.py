@@ -138,7 +138,7 @@ ENDPOINTS = [
     "/healthz",
     "/metrics",
     "/v1/users/USER",
-    "/v1/users/USER/events",
+    "/v1/users/USER/events?limit=1000",
     f"/v1/audience/count?audience={quote(AUDIENCE)}",
     f"/v1/audience/breakdown?audience={quote(AUDIENCE)}&by=usage.spend_d",
     "/v1/audience/members?tags=usage.*",
