@@ -67,7 +67,7 @@ def test_the_overview_leads_to_an_audience(page, shop):
 
 def test_building_an_audience_without_a_query(page, shop):
     page.open(f"{shop.url}#/audience")
-    page.choose("subject", "usage.spend_d")
+    page.choose("subject", "Usage · Spend")
     page.find(".histogram")
     page.find(".notice", "unfinished")
     assert not page.find("button", "Download CSV").is_enabled()
@@ -75,13 +75,13 @@ def test_building_an_audience_without_a_query(page, shop):
     expect_audience(page, shop, "usage.spend_d >= 50")
 
     page.click("Add a group")
-    page.choose("subject", "value.tier_s")
+    page.choose("subject", "Value · Tier")
     page.choose("operator", "is one of")
     page.find(".chip", "gold").click()
     page.find(".chip[aria-pressed=true]", "gold")
     page.find(".chip", "silver").click()
     page.find(".group .group button", "Add a rule").click()
-    page.choose("subject", "usage.app_time_i")
+    page.choose("subject", "Usage · App time")
     page.find("[name=key]").send_keys("video", Keys.TAB, Keys.TAB, "600")
     condition = (
         "usage.spend_d >= 50 and (value.tier_s in ('gold', 'silver') or usage.app_time_i['video'] >= 600)"
@@ -91,7 +91,7 @@ def test_building_an_audience_without_a_query(page, shop):
 
     page.reopen()
     expect_audience(page, shop, condition)
-    assert page.texts(".subject :checked") == ["usage.spend_d", "value.tier_s", "usage.app_time_i"]
+    assert page.texts(".subject :checked") == ["Usage · Spend", "Value · Tier", "Usage · App time"]
     page.click("Download CSV")
     assert users_in(page.downloaded("audience.csv")) == expected
 
@@ -165,10 +165,10 @@ def test_looking_up_a_user_by_keyboard(page, shop):
     page.type(Keys.TAB * 5, Keys.ENTER)
     page.find("h1", "Users")
     page.type(best["user_id"], Keys.ENTER)
-    page.click("orders_i")
+    page.click("Orders")
     page.reopen()
     page.find("[aria-label='Tag over time'] .plot").send_keys(Keys.ARROW_RIGHT)
-    page.find(".tip", f"usage.orders_i: {best['usage.orders_i']}")
+    page.find(".tip", f"Orders: {best['usage.orders_i']}")
     page.choose("measure", "Events")
     page.choose("by", "event")
     page.find("[aria-label=Usage] .bars", "pay")

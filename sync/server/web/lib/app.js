@@ -53,7 +53,7 @@ function drawFooter(project) {
   fill(
     document.querySelector("#sidebar footer"),
     h("strong", null, project.name),
-    h("span", null, `Data to ${time(epochSeconds(project.clock))}`),
+    h("span", null, `As of ${time(epochSeconds(project.clock))}`),
     h("span", null, `Times in ${project.timezone}`),
     savedToken() && button("", "Forget the token", forgetToken),
   );

@@ -24,14 +24,15 @@ export function bars(rows) {
   return h("div.bars", null, rows.map(cells));
 }
 
-/** A bucket is { label, count, isChosen }; `ends` are the texts under the two ends. */
+/** A bucket is { label, count, isChosen }; `ends` are the texts under the two ends.
+ * Heights go by the square root, or one tall bar for zero would flatten all the rest. */
 export function histogram(buckets, ends) {
   const most = greatest(buckets.map((bucket) => bucket.count));
   const bar = ({ label, count, isChosen }) =>
     h("div", {
       class: isChosen && "chosen",
       title: `${label}: ${number(count)}`,
-      style: { height: count ? `max(2px, ${share(count, most)})` : "0" },
+      style: { height: count ? `max(2px, ${share(Math.sqrt(count), Math.sqrt(most))})` : "0" },
     });
   return [
     h(
@@ -58,16 +59,19 @@ function gridValues(values) {
   return Array.from({ length: GRID_LINES + 1 }, (_, i) => (Math.floor(low / step) + i) * step || 0);
 }
 
-function drawLine(values, xs, y, { isStepped, isAlone }) {
+function drawLine(values, xs, y, { isStepped, isAlone, endsEarly }) {
   const points = values.map((value, i) => (value === null ? null : `${xs[i]} ${y(value)}`));
   const move = (point, i) => {
     const held = isStepped && points[i - 1] ? `H${xs[i]}` : "";
     return held + (point ? `${points[i - 1] ? "L" : "M"}${point}` : "");
   };
-  const d = points.map(move).join("");
+  const moves = points.map(move);
+  const d = moves.join("");
+  const isTailDashed = endsEarly && points.at(-1) && points.at(-2);
   return [
     isAlone && !points.includes(null) && svg("path", { class: "area", d: `${d}V${y(0)}H${xs[0]}Z` }),
-    svg("path", { d }),
+    svg("path", { d: isTailDashed ? moves.slice(0, -1).join("") : d }),
+    isTailDashed && svg("path", { class: "unfinished", d: `M${points.at(-2)}L${points.at(-1)}` }),
     points.length <= MAX_DOTS &&
       svg("path", { class: "dot", d: points.map((p) => (p ? `M${p}h0` : "")).join("") }),
   ];
@@ -109,16 +113,17 @@ function addCursor(plot, xs, describe) {
 
 /**
  * `labels` name the points; a series is { name, values }, with null for a gap. `kind` is "line", "steps" or
- * "columns". Points are evenly spaced, unless `positions` gives each a percentage.
+ * "columns". Points are evenly spaced, unless `positions` gives each a percentage. `endsEarly` says
+ * that the last point's period is not over.
  */
-export function chart({ title, labels, series, kind = "line", positions }) {
+export function chart({ title, labels, series, kind = "line", positions, endsEarly }) {
   const count = labels.length;
   const isCentred = kind === "columns" || count === 1;
   const xs = positions ?? labels.map((_, i) => 100 * (isCentred ? (i + 0.5) / count : i / (count - 1)));
   const grid = gridValues(series.flatMap(({ values }) => values));
   const y = (value) => (100 * (grid.at(-1) - value)) / (grid.at(-1) - grid[0]);
   const draw = kind === "columns" ? drawColumns : drawLine;
-  const style = { isStepped: kind === "steps", isAlone: series.length === 1 };
+  const style = { isStepped: kind === "steps", isAlone: series.length === 1, endsEarly };
   const shapes = series.map(({ values }, i) =>
     svg("g", { class: `series-${i}` }, draw(values, xs, y, style)),
   );
@@ -130,7 +135,7 @@ export function chart({ title, labels, series, kind = "line", positions }) {
     svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, shapes),
   );
   addCursor(plot, xs, (at) => [
-    h("strong", null, labels[at]),
+    h("strong", null, labels[at], endsEarly && at === count - 1 && ", so far"),
     series.map(({ name, values }, i) =>
       key(i, `${name}: ${values[at] === null ? "none" : number(values[at])}`),
     ),

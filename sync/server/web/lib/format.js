@@ -36,6 +36,20 @@ export function useZone(timeZone) {
 export const time = (seconds) => wallClock.format(seconds * 1000);
 export const date = (seconds) => time(seconds).slice(0, 10);
 
+// A word with no vowel, such as crm, is taken for an abbreviation.
+const words = (name) =>
+  sentence(name.replace(/[._]+/g, " ").replace(/\b[b-df-hj-np-tv-xz]{2,}\b/g, (word) => word.toUpperCase()));
+
+// For people, usage.last_order_i is "Last order" in the namespace "Usage".
+export const namespaceOf = (name) => words(name.slice(0, name.lastIndexOf(".")));
+export const shortLabel = (name) => words(name.slice(name.lastIndexOf(".") + 1, -"_i".length));
+
+/** Also takes one key of a `by` tag. */
+export function tagLabel(reference) {
+  const [, name, key] = reference.match(/^([^[]*)(?:\['(.*)'\])?/s);
+  return `${namespaceOf(name)} · ${shortLabel(name)}${key ? ` · ${key.replaceAll("''", "'")}` : ""}`;
+}
+
 /** Whether a tag of the catalogue holds epoch seconds. */
 export function holdsTime({ name, origin, definition }) {
   if (origin === "measure") return /^(min|max|first|last)\s*\(\s*time\s*\)/i.test(definition);

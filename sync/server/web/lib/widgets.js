@@ -1,7 +1,7 @@
 // The parts that views are made of.
 import { download } from "./api.js";
 import { fill, h } from "./dom.js";
-import { sentence } from "./format.js";
+import { namespaceOf, sentence, tagLabel } from "./format.js";
 import { link } from "./link.js";
 
 export const heading = (title, subtitle, ...actions) =>
@@ -44,8 +44,8 @@ export function select(choices, chosen, attributes) {
 /** Choices for a `select`: tags under their namespaces. */
 export function tagChoices(tags) {
   const groups = Map.groupBy(
-    tags.map((tag) => tag.name),
-    (name) => name.slice(0, name.lastIndexOf(".")),
+    tags.map(({ name }) => [name, tagLabel(name)]),
+    ([name]) => namespaceOf(name),
   );
   return [...groups].map(([group, choices]) => ({ group, choices }));
 }

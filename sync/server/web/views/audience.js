@@ -3,7 +3,7 @@ import { get } from "../lib/api.js";
 import { bars, track } from "../lib/charts.js";
 import { isComplete, read, reference, rulesOf, write } from "../lib/condition.js";
 import { debounce, fill, h } from "../lib/dom.js";
-import { holdsTime, date, number, percent, plural, tagValue } from "../lib/format.js";
+import { holdsTime, date, number, percent, plural, tagLabel, tagValue } from "../lib/format.js";
 import { link, remember } from "../lib/link.js";
 import {
   button,
@@ -23,7 +23,7 @@ import {
 import { groupBox } from "./group.js";
 
 const SAMPLE_SIZE = 8;
-const SAMPLE_COLUMNS = 4;
+const SAMPLE_COLUMNS = 3;
 const BREAKDOWN_BUCKETS = 8;
 const TYPING_PAUSE_MS = 200;
 const YAML_PLAIN = /^[a-z_(](?!.*(: | #|:$))[ -~]*$/i;
@@ -57,7 +57,11 @@ function membersTable({ columns, members }, tags) {
     return empty("Nobody matches", "Loosen a rule, or match any of the rules instead of all.");
   const column = (name) => {
     const tag = tags.find((each) => each.name === name.split("[")[0]);
-    return { title: name, cell: (member) => tagValue(member[name], tag), isNumber: tag?.type !== "string" };
+    return {
+      title: tagLabel(name),
+      cell: (member) => tagValue(member[name], tag),
+      isNumber: tag?.type !== "string",
+    };
   };
   return table(
     [{ title: "User", cell: (member) => userLink(member.user_id) }, ...columns.slice(1).map(column)],
@@ -278,7 +282,7 @@ class Builder {
       h("div.size", null, card("Audience size", null, this.size, this.download, control)),
       card("Breakdown", null, by, this.breakdown),
     ];
-    return h("div.builder", null, h("div.stack", null, left), h("div.stack", null, right));
+    return h("div.builder", null, h("div.stack", null, left), h("div.stack.result", null, right));
   }
 }
 

@@ -49,6 +49,8 @@ export function pathsView(linked, project) {
       ["each", "Counts each time"],
     ]),
   ];
+  const [way, event] = fields.map((box) => box.lastChild);
+  way.addEventListener("change", () => (event.required = way.value === "end"));
   const routes = panel(async (signal) => drawRoutes(await get("reports/paths", request, signal)));
   return [
     heading("Paths", "See the routes that users take through a session."),

@@ -6,7 +6,7 @@ import { button, card, heading, notes, panel } from "../lib/widgets.js";
 import { choice, eventField, nothingHappened, reportForm, usersOpener } from "./report.js";
 
 const PERIODS = 12;
-const HOT = 0.62; // from this strength on, light text reads better than dark
+const HOT = 0.75; // from this strength on, light text reads better than dark
 
 function drawTriangle(reply, request) {
   if (!reply.rows.length) return nothingHappened();
@@ -44,7 +44,7 @@ function drawTriangle(reply, request) {
     "tr",
     null,
     h("th", null, "Cohort"),
-    h("th", null, "Users"),
+    h("th.number", null, "Users"),
     cohorts[0].map(({ period }) => h("th", null, `${unit} ${period}`)),
   );
   return [

@@ -2,7 +2,7 @@
 import { get } from "../lib/api.js";
 import { bars, chart, MAX_SERIES } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
-import { DAY_SECONDS, epochSeconds, tagValue } from "../lib/format.js";
+import { DAY_SECONDS, epochSeconds, sentence, tagValue } from "../lib/format.js";
 import { card, heading, notes, panel, table } from "../lib/widgets.js";
 import { choice, fieldNames, nothingHappened, reportForm, textField } from "./report.js";
 
@@ -53,6 +53,7 @@ export function timeChart(reply, { title, figure = "value", split, gap = 0 }) {
       title,
       labels: points.map(axis.label ?? String),
       series,
+      endsEarly: !axis.isCycle && reply.to.startsWith(points.at(-1)),
       kind: axis.isCycle && !split ? "columns" : "line",
     }),
     groups.length > MAX_SERIES &&
@@ -77,9 +78,10 @@ function drawChart(reply, state, title) {
 
 function drawTrend(reply, state, title) {
   if (!reply.rows.length) return nothingHappened();
+  const picture = drawChart(reply, state, title);
   const valueTitle = state.measure === "users" ? "Events" : title;
   const column = (name) => ({
-    title: { value: valueTitle, users: "Users" }[name] ?? name,
+    title: { value: valueTitle, users: "Users" }[name] ?? sentence(name),
     cell: (row) => tagValue(row[name]),
     isNumber: name === "value" || name === "users",
   });
@@ -88,7 +90,7 @@ function drawTrend(reply, state, title) {
     h("span.small.muted", null, `The first ${MAX_TABLE_ROWS} of ${reply.rows.length} rows`);
   return [
     notes(reply),
-    card(title, null, drawChart(reply, state, title)),
+    picture && card(title, null, picture),
     card("Figures", isCut, table(reply.columns.map(column), reply.rows.slice(0, MAX_TABLE_ROWS))),
   ];
 }

@@ -3,7 +3,16 @@ import { get, userPath } from "../lib/api.js";
 import { bars, chart } from "../lib/charts.js";
 import { reference } from "../lib/condition.js";
 import { h } from "../lib/dom.js";
-import { epochSeconds, holdsTime, sentence, tagValue, time } from "../lib/format.js";
+import {
+  epochSeconds,
+  holdsTime,
+  namespaceOf,
+  sentence,
+  shortLabel,
+  tagLabel,
+  tagValue,
+  time,
+} from "../lib/format.js";
 import { link, remember } from "../lib/link.js";
 import { button, card, empty, failure, heading, panel, select, table, userLink } from "../lib/widgets.js";
 import { fieldNames } from "./report.js";
@@ -44,8 +53,8 @@ function searchForm(id) {
 
 function tagCards(tags, describe, showHistory) {
   const entry = ({ name, value }) => {
-    const label = name.slice(name.lastIndexOf(".") + 1);
-    const title = describe(name)?.definition;
+    const label = shortLabel(name);
+    const title = `${name}: ${describe(name)?.definition}`;
     if (!isKeyed(value)) {
       return h(
         "div.tag",
@@ -75,7 +84,7 @@ function tagCards(tags, describe, showHistory) {
       ),
     );
   };
-  const namespaces = Map.groupBy(tags, ({ name }) => name.slice(0, name.lastIndexOf(".")));
+  const namespaces = Map.groupBy(tags, ({ name }) => namespaceOf(name));
   return [...namespaces].map(([namespace, members]) =>
     card(namespace, null, h("dl", null, members.map(entry))),
   );
@@ -104,9 +113,9 @@ function drawHistory({ rows }, name, tag, project) {
   const positions = times.map((each) => (100 * (each - times[0])) / (times.at(-1) - times[0] || 1));
   const values = points.map(({ value }) => (value === null ? null : Number(value)));
   return chart({
-    title: name,
+    title: tagLabel(name),
     labels: times.map(time),
-    series: [{ name, values }],
+    series: [{ name: tagLabel(name), values }],
     kind: "steps",
     positions,
   });
@@ -130,11 +139,15 @@ function historyCard(state, project, tags, describe) {
       ...project.tags.filter(({ shape }) => shape !== "keyed").map(({ name }) => name),
     ]),
   ].sort();
-  const chooser = select(names, first, {
-    name: "tag",
-    "aria-label": "Tag to chart",
-    onchange: () => show(chooser.value),
-  });
+  const chooser = select(
+    names.map((name) => [name, tagLabel(name)]),
+    first,
+    {
+      name: "tag",
+      "aria-label": "Tag to chart",
+      onchange: () => show(chooser.value),
+    },
+  );
   const result = panel(async (signal) => {
     const tag = chooser.value;
     return drawHistory(
