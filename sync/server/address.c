@@ -2,16 +2,14 @@
 #include "sync/server/address.h"
 
 #include <netdb.h>
-#include <netinet/in.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool is_loopback(const struct sockaddr_storage *address)
+static bool is_loopback(const listen_address *address)
 {
-    if (address->ss_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
-           IN_LOOPBACKNET;
+    if (address->socket.any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&address->socket.v6.sin6_addr);
+    return ntohl(address->socket.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 ts_status address_parse(const char *text, listen_address *out, ts_error *err)
@@ -32,7 +30,7 @@ ts_status address_parse(const char *text, listen_address *out, ts_error *err)
     *out = (listen_address){.text = text, .size = found->ai_addrlen};
     memcpy(&out->socket, found->ai_addr, found->ai_addrlen);
     freeaddrinfo(found);
-    out->is_loopback = is_loopback(&out->socket);
+    out->is_loopback = is_loopback(out);
     return TS_OK;
 }
 
@@ -40,10 +38,10 @@ ts_status address_listen(const listen_address *address, int *descriptor, char **
 {
     const int on = 1;
     listen_address taken = *address;
-    struct sockaddr *name = (struct sockaddr *)&taken.socket;
+    struct sockaddr *name = &taken.socket.any;
     char host[NI_MAXHOST];
     char port[NI_MAXSERV];
-    const int fd = socket(name->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const int fd = socket(address->socket.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) || bind(fd, name, taken.size) ||
         listen(fd, SOMAXCONN) || getsockname(fd, name, &taken.size) ||
         getnameinfo(name, taken.size, host, sizeof host, port, sizeof port,
@@ -54,7 +52,7 @@ ts_status address_listen(const listen_address *address, int *descriptor, char **
             close(fd);
         return TS_ERR_SYSTEM;
     }
-    const bool is_v6 = name->sa_family == AF_INET6;
+    const bool is_v6 = address->socket.any.sa_family == AF_INET6;
     *descriptor = fd;
     *url = g_strdup_printf("http://%s%s%s:%s/", is_v6 ? "[" : "", host, is_v6 ? "]" : "", port);
     return TS_OK;

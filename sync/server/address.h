@@ -1,6 +1,7 @@
 /* The address that the server listens on. */
 #pragma once
 
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <sys/socket.h>
 
@@ -8,7 +9,11 @@
 
 typedef struct {
     const char *text; /* borrowed */
-    struct sockaddr_storage socket;
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } socket;
     socklen_t size;
     bool is_loopback;
 } listen_address;
