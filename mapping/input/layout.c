@@ -30,16 +30,22 @@ layout_hints layout_hints_of(const source_config *source)
                           source->input_count};
 }
 
+static gunichar fold(const char *at)
+{
+    if (*at == ' ')
+        return '_';
+    return (signed char)*at >= 0 ? (gunichar)g_ascii_tolower(*at) : g_unichar_tolower(g_utf8_get_char(at));
+}
+
 bool column_names_match(str a, str b)
 {
-    if (str_equal_any_case(a, b))
-        return true;
-    if (a.size != b.size || !g_utf8_validate_len(a.data, a.size, NULL) ||
-        !g_utf8_validate_len(b.data, b.size, NULL))
+    if (a.size != b.size || !a.size)
+        return a.size == b.size;
+    if (!g_utf8_validate_len(a.data, a.size, NULL) || !g_utf8_validate_len(b.data, b.size, NULL))
         return false;
     const char *x = a.data, *y = b.data;
     for (; x < a.data + a.size && y < b.data + b.size; x = g_utf8_next_char(x), y = g_utf8_next_char(y))
-        if (g_unichar_tolower(g_utf8_get_char(x)) != g_unichar_tolower(g_utf8_get_char(y)))
+        if (fold(x) != fold(y))
             return false;
     return true;
 }

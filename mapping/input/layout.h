@@ -37,7 +37,7 @@ ts_status layout_detect(str start, bool is_whole, const layout_hints *hints, lay
 void layout_free(layout *l);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(layout, layout_free)
 
-/* Whether two names are one column: letter case does not matter. */
+/* Whether two names are one column: letter case does not matter, and a space is an underscore. */
 bool column_names_match(str a, str b);
 /* Fails with TS_ERR_DATA and the nearest name if there is none, leaving NO_COLUMN, or if there are two. */
 ts_status column_find(const str *names, size_t count, const char *name, size_t *index, ts_error *err);

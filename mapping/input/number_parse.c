@@ -96,8 +96,8 @@ static verdict place_point(numeral *n, value_kind type, number_style style)
         return last_mark_can_group(n) ? FINE : NOT_A_NUMBER;
     const bool could_group = n->marks == 1 && !n->has_exponent && last_mark_can_group(n);
     if (n->last_mark != style.decimal) {
-        if (could_group)
-            return style.is_stated ? FINE : TWO_MEANINGS;
+        if (could_group) /* where points are usual, a whole number has no decimals to mistake them for */
+            return style.is_stated || (type == VALUE_INTEGER && style.decimal == '.') ? FINE : TWO_MEANINGS;
         /* Semicolon files often have points; elsewhere 1,2 may well be a list. */
         if (style.is_stated || (n->last_mark == ',' && n->marks == 1))
             return OTHER_DECIMAL;

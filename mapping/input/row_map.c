@@ -343,8 +343,20 @@ static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_
     return TS_OK;
 }
 
+/* With no time to fail on, a spreadsheet's last row would become a user. */
+static bool is_row_of_totals(const row_mapper *m)
+{
+    static const char *const LABELS[] = {"Total", "TOTAL", "Totals", "Grand Total", "合计", "总计"};
+    for (size_t i = 0; i < G_N_ELEMENTS(LABELS) && !is_json(m) && !m->plan->source->time.is_set; i++)
+        if (str_equal(m->row.user, str_of(LABELS[i])))
+            return true;
+    return false;
+}
+
 static ts_status read_tags(row_mapper *m, const scanner *s)
 {
+    if (is_row_of_totals(m))
+        return error_set(&m->problem, TS_ERR_DATA, "it is a row of totals, not a user");
     reserve_values(m, s->count);
     m->row.tags = m->tags;
     m->row.value_count = 0;

@@ -29,7 +29,7 @@ static void check_number(str text, number_style style)
     ts_error err;
     const bool is_real = number_parse_styled(text, VALUE_DOUBLE, style, &real, &err) == TS_OK;
     if (number_parse_styled(text, VALUE_INTEGER, style, &whole, &err) == TS_OK && whole.kind != VALUE_MISSING)
-        g_assert(is_real && real.real == (double)whole.integer);
+        g_assert(is_real ? real.real == (double)whole.integer : !style.is_stated);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -70,6 +70,7 @@ static const struct number_case {
     {"12.5", VALUE_DOUBLE, STATED(','), "unexpected decimal mark"},
     {"1,234", VALUE_DOUBLE, POINT, "or a thousands mark"},
     {"1.234", VALUE_DOUBLE, COMMA, "or a thousands mark"},
+    {"1,200", VALUE_INTEGER, POINT, "1200"},
     {"1,000", VALUE_INTEGER, COMMA, "or a thousands mark"},
     {"1,234", VALUE_DOUBLE, STATED('.'), "1234.0"},
     {"1.234", VALUE_INTEGER, STATED(','), "1234"},
