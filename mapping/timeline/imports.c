@@ -131,19 +131,23 @@ bool imports_erase(track *t, int64_t erased_us)
     return keep_only(t, kept);
 }
 
-bool imports_trim(track *t, int64_t until_us)
+int64_t imports_trim(track *t, int64_t until_us)
 {
     size_t kept = 0;
+    int64_t lost_us = INT64_MIN, unused_us = NEVER_US;
     for (size_t i = 0, end = 0; i < t->entries.count;) {
-        int64_t unused_us = NEVER_US;
-        const import_entry *winner = imports_winner(t, &end, until_us, &unused_us).entry;
-        const bool may_be_withdrawn = winner && winner->tail_holder;
-        for (; i < end; i++)
-            if (may_be_withdrawn || &t->entries.items[i] == winner ||
+        const sighting winner = imports_winner(t, &end, until_us, &unused_us);
+        const bool keeps_all = !winner.entry || winner.entry->tail_holder; /* a tail may be withdrawn */
+        for (; i < end; i++) {
+            if (keeps_all || &t->entries.items[i] == winner.entry ||
                 is_seen_after(t, &t->entries.items[i], until_us))
                 t->entries.items[kept++] = t->entries.items[i];
+            else
+                lost_us = MAX(lost_us, winner.time_us);
+        }
     }
-    return keep_only(t, kept);
+    t->entries.count = kept;
+    return lost_us;
 }
 
 enum { IS_UNDATED = 1, HAS_TAIL = 2, REPEATS_WHEN = 4, FLAG_BITS = 3 };

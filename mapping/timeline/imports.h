@@ -7,8 +7,9 @@
 size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count);
 /* Each returns whether it dropped anything. */
 bool imports_withdraw_tail(track *t, uint64_t holder);
-bool imports_trim(track *t, int64_t until_us);
 bool imports_erase(track *t, int64_t erased_us);
+/* Returns the time before which a value is no longer known, or INT64_MIN if nothing was dropped. */
+int64_t imports_trim(track *t, int64_t until_us);
 
 void imports_pack(const track *t, buffer *out);
 bool imports_unpack(track *t, str packed);

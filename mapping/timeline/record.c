@@ -76,7 +76,8 @@ int64_t record_trim(record *r, int64_t until_us)
     int64_t lost_us = INT64_MIN;
     for (size_t i = 0; i < r->track_count; i++) {
         const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us);
-        lost_us = imports_trim(&r->tracks[i], until_us) ? until_us : MAX(lost_us, dropped_us);
+        const int64_t replaced_us = imports_trim(&r->tracks[i], until_us);
+        lost_us = MAX(lost_us, MAX(dropped_us, replaced_us));
     }
     r->is_changed |= lost_us != INT64_MIN;
     return lost_us;

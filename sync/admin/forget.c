@@ -42,8 +42,7 @@ static ts_status scrub_ledgers(void *context, redis_commands *along, ts_error *e
     for (size_t i = 0; i < p->meta.catalog->sources->len; i++) {
         g_auto(source_progress) progress = {0};
         TRY(progress_load(p->workspace, catalog_source(p->meta.catalog, i)->number, &progress, err));
-        for (size_t k = 0; k < e->count; k++)
-            ledger_forget_user(progress.ledger, e->users[k]);
+        TRY(progress_forget_erased(p->workspace, &progress, err));
         if (!ledger_has_changes(progress.ledger))
             continue;
         g_auto(buffer) changes = {0};

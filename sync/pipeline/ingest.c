@@ -316,17 +316,38 @@ static ts_status write_confirmation(void *context, redis_commands *along, ts_err
         TRY(check_still_ours(p, s, err));
         s->progress.has_changed = true;
         s->progress.confirmed = s->progress.batch;
-        progress_write(p->workspace, &s->progress, (str){0}, along);
+        progress_write(p->workspace, &s->progress, buffer_str(&s->ledger_changes), along);
         catalog_complete_dumps(p->meta.catalog, catalog_source(p->meta.catalog, s->config->index));
     }
     p->meta.catalog->is_settling &= !in->needs_all;
     return TS_OK;
 }
 
+/* Reading an old file again, or a restore, can bring the id of an erased user back into a ledger. */
+static ts_status scrub_ledger(ingest *in, ingest_source *s, ts_error *err)
+{
+    source_share *share = &in->pipeline->shares[s->config->index];
+    TRY(progress_forget_erased(in->pipeline->workspace, &s->progress, err));
+    if (share->batch_number) {
+        progress_pack_changes(&s->progress, &s->ledger_changes);
+    } else if (ledger_has_changes(s->progress.ledger)) {
+        progress_begin_batch(&s->progress, &s->ledger_changes);
+        share->batch_number = s->progress.batch;
+        share->first_new_dump = SIZE_MAX;
+        in->has_input = true;
+    }
+    return TS_OK;
+}
+
 ts_status ingest_confirm(ingest *in, ts_error *err)
 {
     pipeline *p = in->pipeline;
-    if (p->is_dry_run || !(in->has_input || p->meta.catalog->is_settling))
+    if (p->is_dry_run)
+        return TS_OK;
+    for (ingest_source *s = in->sources; s->config; s++)
+        if (s->is_held)
+            TRY(scrub_ledger(in, s, err));
+    if (!in->has_input && !p->meta.catalog->is_settling)
         return TS_OK;
     for (ingest_source *s = in->sources; s->config; s++)
         if (s->is_held && s->change == SOURCE_REPLACED)

@@ -232,9 +232,27 @@ static ts_status deliver(engine_link *l, delivery how, ts_error *err)
     return mend_if_apart(l, err);
 }
 
+/* Requests that are under way when a rebuild swaps the alias fail on the index that it deletes. */
+static bool was_swapped(engine_link *l)
+{
+    const index_info before = l->index;
+    ts_error ignored;
+    if (!before.exists || index_find(l->pipeline->workspace->engine, &l->index, &ignored) != TS_OK ||
+        !l->index.exists)
+        l->index = before;
+    return !g_str_equal(before.name, l->index.name);
+}
+
 ts_status link_deliver(engine_link *l, delivery how, ts_error *err)
 {
-    const ts_status status = deliver(l, how, err);
+    ts_status status = deliver(l, how, err);
+    if (status == TS_ERR_REFUSED && was_swapped(l)) {
+        l->failure = (ts_error){0};
+        how.filed_before_us = NEVER_US;
+        TRY(ownership_check(l->pipeline->workspace, &l->pipeline->meta, &l->index, err));
+        TRY(link_open(l, false, err));
+        status = deliver(l, how, err);
+    }
     if (l->pipeline->courier)
         l->written += courier_take_count(l->pipeline->courier);
     return status;

@@ -12,14 +12,15 @@ typedef struct {
     partition_state state;                /* what it will be */
     const redisReply *records, *erasures; /* `erasures` may be NULL */
     bool has_parked, is_setting_users;
-    user_list dropped;
-    bulk_group *documents; /* NULL without a courier */
+    user_list dropped, erased; /* whose records go; who must leave no trace */
+    bulk_group *documents;     /* NULL without a courier */
     tally tally;
 } attempt;
 
 static void attempt_clear(attempt *a)
 {
     user_list_free(&a->dropped);
+    user_list_free(&a->erased);
     bulk_group_free(a->documents);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(attempt, attempt_clear)
@@ -129,9 +130,11 @@ static ts_status update_user(attempt *a, size_t index, ts_error *err)
     const str user = s->users[index], packed = reply_str(a->records->element[index]);
     const record_header old = record_header_of(packed);
     TRY(record_load(w->record, user, s->kind == STEP_ERASE ? (str){0} : packed, err));
-    TRY(worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL,
-                     a->erasures ? reply_number(a->erasures->element[index], NOT_ERASED) : NOT_ERASED,
-                     &a->tally, err));
+    const int64_t erased_us =
+        a->erasures ? reply_number(a->erasures->element[index], NOT_ERASED) : NOT_ERASED;
+    TRY(worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL, erased_us, &a->tally, err));
+    if (s->kind == STEP_ERASE || (erased_us != NOT_ERASED && packed.size && record_is_empty(w->record)))
+        *VECTOR_PUSH(&a->erased) = user;
     if (w->pipeline->trim_until_us != INT64_MIN) {
         const int64_t trimmed_us = record_trim(w->record, w->pipeline->trim_until_us);
         a->tally.trimmed_us = MAX(a->tally.trimmed_us, trimmed_us);
@@ -170,7 +173,7 @@ static void write_backlog(attempt *a)
                             filed.count);
 }
 
-static ts_status write_erasures(attempt *a, ts_error *err)
+static void write_erasures(attempt *a)
 {
     worker *w = a->worker;
     partition_command(&w->writes, "HSET", w->workspace, w->partition, "erased");
@@ -178,7 +181,6 @@ static ts_status write_erasures(attempt *a, ts_error *err)
         redis_arg_text(&w->writes, erasure_id_of(w->workspace, a->step->users[i]).text);
         redis_arg_number(&w->writes, a->step->erased_us);
     }
-    return marks_drop_users(w->workspace, w->partition, a->step->users, a->step->count, &w->writes, err);
 }
 
 static void write_state(attempt *a)
@@ -206,7 +208,9 @@ static ts_status commit(attempt *a, bool *committed, ts_error *err)
     if (w->filed.size)
         write_backlog(a);
     if (s->kind == STEP_ERASE)
-        TRY(write_erasures(a, err));
+        write_erasures(a);
+    if (a->erased.count)
+        TRY(marks_drop_users(w->workspace, w->partition, a->erased.items, a->erased.count, &w->writes, err));
     TRY(due_write(&w->due, w->workspace, w->partition, s->ends_due, a->state.clock_us, &w->writes,
                   &a->state.next_due_us, err));
     write_state(a);

@@ -1,6 +1,9 @@
 /* One hash: the field "head", and the ledger's entries under their keys with "e" before them. */
 #include "sync/store/progress.h"
 
+#include "sync/source/ledger_tails.h"
+#include "sync/store/erasures.h"
+
 void progress_free(source_progress *p)
 {
     ledger_free(p->ledger);
@@ -96,6 +99,25 @@ void progress_check(source_progress *p, const store_states *states)
     p->has_changed |= doubted_from != UINT64_MAX || latest > p->batch;
 }
 
+ts_status progress_forget_erased(workspace *w, source_progress *p, ts_error *err)
+{
+    g_auto(arena) names = {0};
+    g_autoptr(GArray) users = ledger_tail_users(p->ledger, &names);
+    g_autofree int64_t *erased_us = g_new(int64_t, users->len + 1);
+    TRY(erasures_find(w, (const str *)(void *)users->data, users->len, erased_us, err));
+    for (size_t i = 0; i < users->len; i++) {
+        if (erased_us[i] == NOT_ERASED)
+            continue;
+        const str user = g_array_index(users, str, i);
+        g_auto(redis_commands) q = {0};
+        partition_users_command(&q, "HEXISTS", w, partition_of(user), "users", &user, 1);
+        TRY(redis_run(w->redis, &q, err));
+        if (!redis_reply(&q, 0)->integer)
+            ledger_forget_user(p->ledger, user);
+    }
+    return TS_OK;
+}
+
 static void pack_change(void *context, str key, str entry)
 {
     buffer_add_varint(context, key.size + 1);
@@ -104,11 +126,17 @@ static void pack_change(void *context, str key, str entry)
     buffer_add_sized(context, entry);
 }
 
+void progress_pack_changes(source_progress *p, buffer *changes)
+{
+    p->has_changed = true;
+    changes->size = 0;
+    ledger_save(p->ledger, p->batch, pack_change, changes);
+}
+
 void progress_begin_batch(source_progress *p, buffer *changes)
 {
     p->batch = ledger_take_number(p->ledger);
-    p->has_changed = true;
-    ledger_save(p->ledger, p->batch, pack_change, changes);
+    progress_pack_changes(p, changes);
 }
 
 void progress_write(const workspace *w, const source_progress *p, str changes, redis_commands *q)

@@ -27,8 +27,13 @@ void progress_check(source_progress *p, const store_states *states);
 /* Whether another process has written it since it was loaded or saved. */
 ts_status progress_is_overtaken(workspace *w, const source_progress *p, bool *overtaken, ts_error *err);
 
+/* Takes the ids of users who were erased, and have not come back, out of the ledger. */
+ts_status progress_forget_erased(workspace *w, source_progress *p, ts_error *err);
+
 /* Opens a new batch, and packs the ledger's changes for progress_write. */
 void progress_begin_batch(source_progress *p, buffer *changes);
+/* Packs changes made since then. */
+void progress_pack_changes(source_progress *p, buffer *changes);
 /* Adds the commands that store the head and `changes`, which may be empty. Call progress_written once they
  * commit. */
 void progress_write(const workspace *w, const source_progress *p, str changes, redis_commands *q);

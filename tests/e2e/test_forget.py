@@ -1,0 +1,122 @@
+"""A forgotten user is nowhere, and stays gone."""
+
+import json
+import shutil
+import time
+
+import pytest
+
+from tests.support import free_port
+from tests.support.project import document_id
+
+GONE = "leaver@example.org"
+CONFIG = """
+    sources:
+      app: {files: "*.csv", user: user, time: time, fields: {item: string}}
+      crm: {kind: tags, files: "*.tags", user: user}
+    tags:
+      usage.events_i: count()
+      usage.recent_i: count() over 9000d
+"""
+EVENTS = f"user,time,item\n7,2026-09-01,a\n8,2026-09-01,a\n{GONE},never,private\n{GONE},2026-09-01,private"
+
+
+@pytest.fixture
+def shop(make_project, make_redis):
+    project = make_project(make_redis())
+    project.configure(CONFIG)
+    project.write("a.csv", EVENTS)
+    project.write("a.tags", f"user,crm.city_s\n{GONE},private\n7,Oslo\n", mtime="2026-09-01")
+    project.sync(code=3)
+    project.run("export", "usage.events_i > 0", "--changes", "daily")
+    return project
+
+
+def assert_nowhere(shop):
+    client = shop.redis.client
+    stored = b"".join(part for key in client.keys() for pair in client.hgetall(key).items() for part in pair)
+    indexed = json.dumps([list(shop.engine.hits(index)) for index in shop.engine.indexes(f"{shop.name}*")])
+    rejects = "".join(file.read_text() for file in shop.folder.glob("*.rejects"))
+    for trace in GONE, document_id(GONE), "private":
+        assert trace.encode() not in stored
+        assert trace not in indexed + rejects
+    assert set(shop.documents()) == {"7", "8"}
+
+
+def test_forget_erases_every_copy_and_old_input_stays_out(shop):
+    shop.write("ids.txt", f"{GONE}\n")
+    shop.run("forget", "--ids", "ids.txt")
+    assert_nowhere(shop)
+    shop.run("get", GONE, code=1)
+    assert shop.run("export", "usage.events_i > 0", "--changes", "daily").csv_rows == []
+
+    shop.write("again.csv", EVENTS.replace("8,2026-09-01,a\n", "") + "\n")
+    shop.write("a.tags", f"user,crm.city_s\n{GONE},private\n7,Oslo\n")
+    assert shop.sync(code=3)["rows_skipped"] == 2
+    assert_nowhere(shop)
+    shop.run("rebuild")
+    assert_nowhere(shop)
+
+    shop.write("new.csv", f"user,time,item\n{GONE},{time.time():.6f},b\n")
+    shop.sync()
+    assert shop.documents()[GONE] == {"user_id": GONE, "usage": {"events_i": 1, "recent_i": 1}}
+
+
+def test_an_erasure_outlives_a_reset_and_the_loss_of_redis(shop):
+    shop.run("forget", GONE)
+    shop.run("reset", "--yes")
+    shop.redis.client.flushall()
+    shop.sync(code=3)
+    assert_nowhere(shop)
+
+
+def test_an_erasure_outlives_a_restore(shop, tmp_path):
+    shop.redis.stop()
+    shutil.copytree(shop.redis.folder, tmp_path / "backup")
+    shop.redis.start()
+    shop.run("forget", GONE)
+    shop.redis.stop()
+    shutil.rmtree(shop.redis.folder)
+    shutil.copytree(tmp_path / "backup", shop.redis.folder)
+    shop.redis.start()
+    shop.sync()
+    assert_nowhere(shop)
+
+
+def test_the_next_sync_finishes_an_erasure_that_the_engine_missed(shop):
+    result = shop.run("forget", GONE, env={"TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}"}, code=1)
+    assert "the store has forgotten them" in result.stderr
+    shop.run("get", GONE, code=1)
+    shop.sync()
+    assert_nowhere(shop)
+    shop.redis.client.flushall()
+    shop.run("reset", "--yes")
+    shop.sync(code=3)
+    assert_nowhere(shop)
+
+
+def test_an_old_write_that_lands_after_the_delete_is_forgotten_is_undone(shop):
+    old, version = shop.documents()[GONE], shop.versions()[GONE]
+    shop.engine.call("PUT", f"/{shop.name}/_settings", {"gc_deletes": "0s"})
+    shop.run("forget", GONE)
+    path = f"/{shop.name}/_doc/{document_id(GONE)}?version={version}&version_type=external_gte"
+    while "error" in shop.engine.call("PUT", path, old, allow=(409,)):
+        time.sleep(0.1)
+    assert GONE in shop.documents()
+    shop.sync()
+    assert_nowhere(shop)
+
+
+def test_forgetting_works_when_redis_is_full(shop):
+    shop.redis.client.config_set("maxmemory", 1)
+    shop.run("forget", GONE)
+    assert_nowhere(shop)
+
+
+def test_forgetting_before_the_first_sync(project):
+    project.configure(CONFIG)
+    project.write("a.csv", EVENTS)
+    project.write("a.tags", "user,crm.city_s\n7,Oslo\n")
+    project.run("forget", GONE)
+    project.sync(code=3)
+    assert set(project.documents()) == {"7", "8"}
