@@ -19,20 +19,15 @@ static ts_status add_document(void *context, size_t position, timeline *t G_GNUC
     return TS_OK;
 }
 
-static ts_status reply_scratch(request *r)
-{
-    buffer_add_byte(&r->worker->scratch, '\n');
-    return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&r->worker->scratch)));
-}
-
 ts_status handle_user(request *r, ts_error *err)
 {
     str user;
+    str document;
     TRY(request_user(r, &user, err));
-    TRY(store_view_get(r->worker->view, &user, 1, add_document, r->worker, err));
-    if (str_equal(buffer_str(&r->worker->scratch), STR("null")))
+    TRY(lookups_get(r->lookups, user, &r->memory, &document, err));
+    if (!document.size)
         return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%.*s\"", STR_ARG(user));
-    return reply_scratch(r);
+    return reply_bytes(r, TYPE_JSON, document);
 }
 
 ts_status handle_users(request *r, ts_error *err)
@@ -41,11 +36,10 @@ ts_status handle_users(request *r, ts_error *err)
     TRY(request_users(r, "ids", &users, err));
     if (users.count > MAX_USERS_A_REQUEST)
         return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);
-    TRY(store_view_refresh(r->worker->view, err));
     buffer_add_text(&r->worker->scratch, "{\"users\":[");
-    TRY(store_view_get(r->worker->view, users.ids, users.count, add_document, r->worker, err));
-    buffer_add_text(&r->worker->scratch, "]}");
-    return reply_scratch(r);
+    TRY(worker_get_users(r->worker, users.ids, users.count, add_document, r->worker, err));
+    buffer_add_text(&r->worker->scratch, "]}\n");
+    return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&r->worker->scratch)));
 }
 
 ts_status handle_history(request *r, ts_error *err)

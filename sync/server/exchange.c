@@ -138,6 +138,7 @@ static exchange *begin(struct MHD_Connection *connection, const char *path, cons
     x->request = (request){
         .options = x->service->options,
         .metrics = &x->service->metrics,
+        .lookups = x->service->lookups,
         .connection = connection,
         .deadline = &x->deadline,
         .path = path,

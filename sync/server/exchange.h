@@ -8,6 +8,7 @@ typedef struct {
     const server_options *options;
     guard guard;
     pool *pool;
+    lookups *lookups;
     deadlines deadlines;
     metrics metrics;
 } service;

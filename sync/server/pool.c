@@ -220,3 +220,11 @@ ts_status worker_open_view(worker *w, ts_error *err)
         return store_view_open(w->workspace, &w->view, err);
     return w->lane == LANE_LOOKUP ? TS_OK : store_view_refresh(w->view, err);
 }
+
+ts_status worker_get_users(worker *w, const str *users, size_t count, profile_visitor visit, void *context,
+                           ts_error *err)
+{
+    if (count > 1) /* the trip for one user refreshes the view by itself */
+        TRY(store_view_refresh(w->view, err));
+    return store_view_get(w->view, users, count, visit, context, err);
+}

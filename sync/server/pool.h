@@ -50,5 +50,8 @@ ts_status pool_take(pool *p, lane kind, int64_t until_us, worker **out, ts_error
 /* Accepts NULL. */
 void pool_return(worker *w);
 
-/* Opens the view if need be. An open one is refreshed, except for look-ups, whose round trip does that. */
+/* Opens the view if need be. An open one is refreshed, except for look-ups, which leave that to the next. */
 ts_status worker_open_view(worker *w, ts_error *err);
+/* store_view_get, as of the latest sync for any number of users. */
+ts_status worker_get_users(worker *w, const str *users, size_t count, profile_visitor visit, void *context,
+                           ts_error *err);

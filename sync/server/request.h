@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 
 #include "sync/server/deadlines.h"
+#include "sync/server/lookups.h"
 #include "sync/server/metrics.h"
 #include "sync/server/routes.h"
 #include "sync/server/server.h"
@@ -12,6 +13,7 @@
 struct request {
     const server_options *options;
     metrics *metrics;
+    lookups *lookups;
     struct MHD_Connection *connection;
     deadline *deadline;
 

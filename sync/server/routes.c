@@ -65,7 +65,7 @@ static const parameter REPORT[] = {
 
 const route ROUTES[] = {
     {"GET", "/v1/users/{user}", "getUser", "A user's document",
-     .schema = "Document", .needs = USES_VIEW, .lane = LANE_LOOKUP, .handle = handle_user},
+     .schema = "Document", .handle = handle_user},
     {"GET", "/v1/users", "getUsers", "Many users' documents, in the order asked; null for one who has none",
      {USERS}, .also_posts = true,
      .schema = "Documents", .needs = USES_VIEW, .lane = LANE_LOOKUP, .handle = handle_users},

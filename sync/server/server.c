@@ -6,7 +6,7 @@
 #include "sync/server/exchange.h"
 #include "sync/server/watcher.h"
 
-enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10, CONNECTION_MEMORY_BYTES = 64 << 10 };
+enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10, CONNECTION_MEMORY_BYTES = 32 << 10 };
 
 struct server {
     service service;
@@ -52,6 +52,7 @@ ts_status server_start(const server_options *options, server **out, ts_error *er
     TRY(address_parse(options->address, &address, err));
     TRY(guard_init(&s->service.guard, &options->guard, address.text, address.is_loopback, err));
     TRY(pool_new(options->config_path, options->observer, &s->service.pool, err));
+    s->service.lookups = lookups_new(s->service.pool);
     TRY(start_daemon(s, &address, err));
     if (options->watches)
         s->watcher = watcher_new(s->service.pool, options);
@@ -95,6 +96,7 @@ void server_free(server *s)
     watcher_free(s->watcher);
     if (s->daemon)
         MHD_stop_daemon(s->daemon);
+    lookups_free(s->service.lookups);
     pool_free(s->service.pool);
     guard_clear(&s->service.guard);
     pthread_mutex_destroy(&s->service.deadlines.lock);

@@ -1,6 +1,8 @@
 """The API's reads give what the command line gives, and what `preview` says is true."""
 
 import json
+import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -56,11 +58,19 @@ def test_the_manual_names_every_path(shop):
     assert [path for path in shop.openapi["paths"] if f" {path}`" not in manual] == []
 
 
-def test_documents_on_one_connection(shop, documents):
-    with closing(shop.connect()) as connection:
-        for user, document in documents.items():
-            connection.request("GET", user_path(user))
-            assert json.load(connection.getresponse()) == document
+@pytest.mark.threads
+def test_look_ups_at_once_each_get_their_own_answer(shop, documents):
+    def look_up_some(seed):
+        users = [*documents, *(f"nobody-{n}" for n in range(30))]
+        with closing(shop.connect()) as connection:
+            for user in random.Random(seed).sample(users, 100):
+                connection.request("GET", user_path(user))
+                response = connection.getresponse()
+                found = json.load(response)
+                assert (found if response.status != 404 else None) == documents.get(user)
+
+    with ThreadPoolExecutor(16) as threads:
+        list(threads.map(look_up_some, range(16)))
 
 
 def test_many_users_keep_their_order(shop, documents):

@@ -122,6 +122,7 @@ def test_with_redis_down_posts_are_not_acknowledged(app):
     port = str(free_port())
     with serving(app, TAGSYNC_REDIS_URL=f"redis://127.0.0.1:{port}") as server:
         server.post_rows("app", rows(3), 503)
-        server.get("/v1/users/1", 503)
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(lambda user: server.get(f"/v1/users/{user}", 503), range(8)))
         assert port not in server.get("/healthz", 503).text
         assert "tagsync_healthy 0\n" in server.get("/metrics").text
