@@ -4,31 +4,30 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "mapping/base/lock.h"
+
 void deadlines_add(deadlines *set, deadline *d)
 {
     d->link.data = d;
-    pthread_mutex_lock(&set->lock);
+    HOLD_LOCK(&set->lock);
     g_queue_push_tail_link(&set->all, &d->link);
-    pthread_mutex_unlock(&set->lock);
 }
 
 void deadlines_remove(deadlines *set, deadline *d)
 {
-    pthread_mutex_lock(&set->lock);
+    HOLD_LOCK(&set->lock);
     g_queue_unlink(&set->all, &d->link);
-    pthread_mutex_unlock(&set->lock);
 }
 
 void deadline_begin_work(deadlines *set, deadline *d, atomic_bool *stop, int64_t until_us,
                          bool is_only_for_client)
 {
-    pthread_mutex_lock(&set->lock);
+    HOLD_LOCK(&set->lock);
     d->stop = stop;
     d->work_until_us = until_us;
     d->is_only_for_client = is_only_for_client;
     if (stop && set->is_closing)
         *stop = true;
-    pthread_mutex_unlock(&set->lock);
 }
 
 void deadline_end_work(deadlines *set, deadline *d)
@@ -45,7 +44,7 @@ static bool has_hung_up(int socket)
 void deadlines_enforce(deadlines *set, bool is_closing)
 {
     const int64_t now_us = g_get_monotonic_time();
-    pthread_mutex_lock(&set->lock);
+    HOLD_LOCK(&set->lock);
     set->is_closing = is_closing;
     for (const GList *link = set->all.head; link; link = link->next) {
         deadline *d = link->data;
@@ -55,5 +54,4 @@ void deadlines_enforce(deadlines *set, bool is_closing)
             (is_closing || now_us > d->work_until_us || (d->is_only_for_client && has_hung_up(d->socket))))
             *d->stop = true;
     }
-    pthread_mutex_unlock(&set->lock);
 }

@@ -4,8 +4,9 @@
  * but not for a download from a server that was started before it. */
 #include "sync/server/pool.h"
 
-#include <pthread.h>
 #include <sys/stat.h>
+
+#include "mapping/base/lock.h"
 
 enum { SCRATCH_KEPT_BYTES = 1 << 20, MAX_NOTES = 20 };
 
@@ -71,10 +72,8 @@ static ts_status load_if_changed(pool *p, ts_error *err)
 
 ts_status pool_reload(pool *p, ts_error *err)
 {
-    pthread_mutex_lock(&p->reloading);
-    const ts_status status = load_if_changed(p, err);
-    pthread_mutex_unlock(&p->reloading);
-    if (status == TS_OK)
+    HOLD_LOCK(&p->reloading);
+    if (load_if_changed(p, err) == TS_OK)
         return TS_OK;
     /* The mistake is the server's, and no position in the client's condition. */
     error_prefix(err, "the server's configuration has a mistake: ");
@@ -135,12 +134,17 @@ static void keep_note(void *context, const char *message)
         return;
     }
     g_autofree char *text = g_utf8_make_valid(message, -1);
-    pthread_mutex_lock(&w->pool->lock);
+    HOLD_LOCK(&w->pool->lock);
     if (!w->notes)
         w->notes = json_array();
     if (json_array_size(w->notes) < MAX_NOTES)
         json_array_append_new(w->notes, json_string(text));
-    pthread_mutex_unlock(&w->pool->lock);
+}
+
+json_t *worker_notes(worker *w)
+{
+    HOLD_LOCK(&w->pool->lock);
+    return json_deep_copy(w->notes);
 }
 
 /* With the lock held. A new worker has no workspace yet. */

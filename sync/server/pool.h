@@ -22,10 +22,10 @@ typedef struct worker {
     store_view *view; /* NULL until worker_open_view succeeds */
     buffer scratch;   /* empty when taken */
     atomic_bool stop; /* ends the work in progress; any thread may set it */
-    json_t *notes;    /* what the work told its observer, or NULL */
 
     /* The pool's own. */
     observer observer;
+    json_t *notes;
     struct pool *pool;
     struct settings *settings;
     lane lane;
@@ -49,6 +49,9 @@ bool worker_is_outdated(const worker *w);
 ts_status pool_take(pool *p, lane kind, int64_t until_us, worker **out, ts_error *err);
 /* Accepts NULL. */
 void pool_return(worker *w);
+
+/* What the work has told its observer so far, as a list that the caller owns; NULL if nothing. */
+json_t *worker_notes(worker *w);
 
 /* Opens the view if need be. An open one is refreshed, except for look-ups, which leave that to the next. */
 ts_status worker_open_view(worker *w, ts_error *err);

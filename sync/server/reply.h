@@ -13,7 +13,8 @@
 ts_status reply_bytes(request *r, const char *type, str body);
 /* Takes the object, and adds the worker's notes to it. */
 ts_status reply_json(request *r, json_t *object);
-/* Has a browser save the reply rather than show it. Call it once there is a response. */
+/* Has a browser save the reply rather than show it, and puts the notes in a header. Call it once there is a
+ * response. */
 void reply_as_file(request *r, const char *file_name);
 /* Replaces any response. */
 void reply_error(request *r, const ts_error *err);

@@ -12,6 +12,8 @@ from tests.support.browser import Browser
 from tests.support.server import READ_TOKEN, serving
 from tests.support.shop import load_shop
 
+pytestmark = pytest.mark.plain
+
 MARKUP = "<img src=x id=injected>"
 ODD_USER = "<b>张/三</b> & co"
 

@@ -114,6 +114,10 @@ def test_with_the_engine_down_posts_are_kept(app):
         server.get("/healthz")
         assert server.get("/v1/audience/count", 503).headers["Retry-After"]
         assert "tagsync_healthy 0\n" in server.get("/metrics").text
+    with serving(app) as server:
+        notes = server.get("/v1/audience/count").json["notes"]
+        assert "1 documents are pending" in notes[0]
+        assert json.loads(server.get("/v1/audience/export").headers["Tagsync-Notes"]) == notes
     app.sync()
     assert app.documents().keys() == {"1", "2", "3"}
 
