@@ -20,9 +20,38 @@ static inline str str_of(const char *text)
     return (str){text, strlen(text)};
 }
 
+/* Most strings here are short, and a call to memcmp or memcpy costs more than the work. Up to this size, the
+ * two ends of a string, which may overlap, are all of it. */
+enum { STR_SHORT_BYTES = 16 };
+
+typedef struct {
+    uint64_t first, last;
+} str_ends;
+
+static inline str_ends str_ends_of(str s)
+{
+    str_ends ends = {0, 0};
+    if (s.size >= 8) {
+        memcpy(&ends.first, s.data, 8);
+        memcpy(&ends.last, s.data + s.size - 8, 8);
+    } else if (s.size >= 4) {
+        memcpy(&ends.first, s.data, 4);
+        memcpy(&ends.last, s.data + s.size - 4, 4);
+    } else if (s.size) {
+        ends.first = (uint8_t)s.data[0] | (uint64_t)(uint8_t)s.data[s.size / 2] << 8;
+        ends.last = (uint8_t)s.data[s.size - 1];
+    }
+    return ends;
+}
+
 static inline bool str_equal(str a, str b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size)
+        return false;
+    if (a.size > STR_SHORT_BYTES)
+        return memcmp(a.data, b.data, a.size) == 0;
+    const str_ends x = str_ends_of(a), y = str_ends_of(b);
+    return ((x.first ^ y.first) | (x.last ^ y.last)) == 0;
 }
 
 /* -1, 0 or 1; serves any ordered type. */
@@ -41,7 +70,8 @@ static inline str str_trim(str s)
 {
     while (s.size && (s.data[0] == ' ' || (s.data[0] >= '\t' && s.data[0] <= '\r')))
         s = (str){s.data + 1, s.size - 1};
-    while (s.size && (s.data[s.size - 1] == ' ' || (s.data[s.size - 1] >= '\t' && s.data[s.size - 1] <= '\r')))
+    while (s.size &&
+           (s.data[s.size - 1] == ' ' || (s.data[s.size - 1] >= '\t' && s.data[s.size - 1] <= '\r')))
         s.size--;
     return s;
 }

@@ -4,6 +4,18 @@
 
 enum { FIRST_SLOT_COUNT = 64 };
 
+/* Never stored, so short strings can take a quicker way than XXH3. */
+static inline uint32_t hash_text(str s)
+{
+    if (s.size > STR_SHORT_BYTES)
+        return (uint32_t)hash_str(s);
+    const str_ends ends = str_ends_of(s);
+    const __uint128_t product =
+        (__uint128_t)(ends.first ^ 0x9E3779B97F4A7C15) * (ends.last ^ (0xC2B2AE3D27D4EB4F + s.size));
+    const uint64_t folded = (uint64_t)product ^ (uint64_t)(product >> 64);
+    return (uint32_t)(folded ^ folded >> 32);
+}
+
 /* The slot that holds `s`, or the empty one where it belongs. */
 static inline uint64_t *probe(const text_table *table, str s, uint32_t hash)
 {
@@ -28,7 +40,7 @@ static void index_the_rest(text_table *table)
     }
     while (table->indexed < table->count) {
         const str s = table->texts[table->indexed++];
-        const uint32_t hash = (uint32_t)hash_str(s);
+        const uint32_t hash = hash_text(s);
         *probe(table, s, hash) = (uint64_t)hash << 32 | table->indexed;
     }
 }
@@ -52,7 +64,7 @@ uint32_t text_table_append(text_table *table, str s)
 
 uint32_t text_table_add(text_table *table, str s)
 {
-    const uint32_t hash = (uint32_t)hash_str(s);
+    const uint32_t hash = hash_text(s);
     uint64_t *slot = find_slot(table, s, hash);
     if (!*slot) {
         table->indexed = text_table_append(table, s) + 1;
@@ -63,7 +75,7 @@ uint32_t text_table_add(text_table *table, str s)
 
 uint32_t text_table_find(text_table *table, str s)
 {
-    return (uint32_t)*find_slot(table, s, (uint32_t)hash_str(s)) - 1;
+    return (uint32_t)*find_slot(table, s, hash_text(s)) - 1;
 }
 
 void text_table_clear(text_table *table)

@@ -5,6 +5,18 @@
 
 enum { ROW_EVENT, ROW_SESSION, ROW_FIRST_FIELD };
 
+/* Stands for a cell of a snapshot that could not be read. The user is in the table, so the tag keeps the
+ * value that it had: one bad cell must not make an unsubscribed user mailable. */
+static inline value value_unreadable(void)
+{
+    return value_boolean(true);
+}
+
+static inline bool value_is_unreadable(value v)
+{
+    return v.kind == VALUE_BOOLEAN;
+}
+
 typedef struct {
     str user; /* canonical, not empty */
     int64_t time_us;

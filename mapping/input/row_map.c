@@ -321,6 +321,10 @@ static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
     }
     error_prefix(err, "%s: ", t->name);
     m->cells_rejected++;
+    if (m->plan->source->snapshot) {
+        m->values[m->row.value_count] = value_unreadable();
+        m->tags[m->row.value_count++] = index;
+    }
 }
 
 static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_t *index)

@@ -64,7 +64,7 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
     return a;
 }
 
-/* A missing value, a number or a string. */
+/* A missing or unreadable value, a number or a string. */
 static inline void value_pack(buffer *out, value v)
 {
     if (v.kind == VALUE_STRING) {
@@ -90,6 +90,6 @@ static inline value value_unpack(cursor *from)
     case VALUE_DOUBLE:
         return (value){.kind = VALUE_DOUBLE, .integer = (int64_t)cursor_fixed(from, 8)};
     default:
-        return value_missing();
+        return head == VALUE_BOOLEAN ? value_unreadable() : value_missing();
     }
 }

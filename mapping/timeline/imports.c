@@ -29,9 +29,13 @@ static void offer_entry(const track *t, const import_entry *e, sighting *best, i
 sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us)
 {
     const size_t first = *at;
-    sighting best = {0};
-    for (; *at < t->entries.count && t->entries.items[*at].column == t->entries.items[first].column; ++*at)
-        offer_entry(t, &t->entries.items[*at], &best, clock_us, next_us);
+    sighting best = {0}, unreadable = {0};
+    for (; *at < t->entries.count && t->entries.items[*at].column == t->entries.items[first].column; ++*at) {
+        const import_entry *e = &t->entries.items[*at];
+        offer_entry(t, e, value_is_unreadable(e->value) ? &unreadable : &best, clock_us, next_us);
+    }
+    if (best.entry && unreadable.entry)
+        best.time_us = MAX(best.time_us, unreadable.time_us);
     return best;
 }
 
@@ -140,6 +144,7 @@ int64_t imports_trim(track *t, int64_t until_us)
         const bool keeps_all = !winner.entry || winner.entry->tail_holder; /* a tail may be withdrawn */
         for (; i < end; i++) {
             if (keeps_all || &t->entries.items[i] == winner.entry ||
+                value_is_unreadable(t->entries.items[i].value) ||
                 is_seen_after(t, &t->entries.items[i], until_us))
                 t->entries.items[kept++] = t->entries.items[i];
             else

@@ -103,7 +103,8 @@ static bool add_entry(record *r, track *t, size_t first, const import_entry *nex
 
 static bool is_replaced_by(const imported_cell *c, const imported_cell *next)
 {
-    return next->column == c->column && next->row->time_us == c->row->time_us && !next->row->is_tail;
+    return next->column == c->column && next->row->time_us == c->row->time_us && !next->row->is_tail &&
+           !value_is_unreadable(next->value);
 }
 
 size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count)

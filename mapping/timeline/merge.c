@@ -2,6 +2,9 @@
 #include "mapping/timeline/imports.h"
 #include "mapping/timeline/rows.h"
 
+/* A user's arrivals lie scattered over their partition. */
+enum { PREFETCHED_ARRIVALS = 64 };
+
 typedef struct {
     arrival *imports; /* kept until all of a source's are known */
     size_t import_count, accepted;
@@ -53,6 +56,10 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
 {
     merge_counts counts = {0};
     dealt d = {0};
+    for (size_t i = 0; i < count && i < PREFETCHED_ARRIVALS; i++) {
+        __builtin_prefetch(arrivals[i].data);
+        __builtin_prefetch(arrivals[i].data + arrivals[i].size - 1);
+    }
     for (size_t i = 0; i < count; i++) {
         arrival a = arrival_unpack(arrivals[i], readings);
         if (a.from->is_discarded)

@@ -132,9 +132,8 @@ static void note_quirks(intake *in, const pump *p)
              "%s:%" G_GUINT64_FORMAT ": quotes make one row of %" G_GUINT64_FORMAT
              " lines that each look like a row; check that they are not stray",
              file, p->tally.swallowing_line, p->tally.swallowed_lines);
-    if (source->snapshot && p->tally.rows.rejected + p->tally.cells_rejected)
-        NOTE(in, "%s is a snapshot, so its users lack the tags of rejected rows and cells until it is fixed",
-             file);
+    if (source->snapshot && p->tally.rows.rejected)
+        NOTE(in, "%s is a snapshot, so the users of its rejected rows lack its tags until it is fixed", file);
     if (l->rows_above)
         NOTE(in, "%s: %zu full lines above the header are not read", file, l->rows_above);
     if (p->plan.ignored_column != NO_COLUMN)

@@ -7,13 +7,14 @@
 #include "sync/store/ownership.h"
 #include "sync/store/records.h"
 
-enum { USERS_A_TRIP = 1024, OLD_CLOCK_HOURS = 26 };
+enum { USERS_A_TRIP = 1024, OLD_CLOCK_HOURS = 26, INDEX_TRUSTED_US = 1000000 };
 
 struct store_view_state {
     meta meta;
     record *record;
     profiler *profiler;
     redis_commands commands;
+    int64_t index_trusted_until_us; /* monotonic */
 };
 
 static void take_times(store_view *v)
@@ -38,6 +39,7 @@ static ts_status load(store_view *v, ts_error *err)
     meta_free(&state->meta);
     config_free(v->config);
     state->meta = loaded;
+    state->index_trusted_until_us = 0;
     loaded = (meta){0};
     v->config = g_steal_pointer(&stored);
     state->record = record_new(state->meta.catalog);
@@ -182,25 +184,41 @@ void store_view_note_if_old(const store_view *v)
                       time_text_of(v->clock_us, v->config->zone).text);
 }
 
-static ts_status note_if_behind(store_view *v, const index_info *index, ts_error *err)
+static ts_status is_behind(store_view *v, const index_info *index, backlog *waiting, bool *behind,
+                           ts_error *err)
 {
     const meta *m = &v->state->meta;
-    const observer *o = v->workspace->observer;
     g_auto(store_states) states = {0};
-    uint64_t groups = 0;
-    backlog waiting = {0};
     TRY(states_load(v->workspace, &states, err));
-    TRY(partition_lengths(v->workspace, "pending", NULL, &groups, err));
-    TRY(groups ? backlog_measure(v->workspace, &waiting, err)
-               : partition_lengths(v->workspace, "parked", NULL, &waiting.parked, err));
-    if (waiting.pending || waiting.parked)
-        observer_note(o,
+    TRY(backlog_measure(v->workspace, waiting, err));
+    *behind = waiting->pending || waiting->parked || states.total.swept < m->catalog->sweep ||
+              states.total.next_due_us <= m->clock_us || m->catalog->is_settling ||
+              !ownership_is_current(m, index);
+    return TS_OK;
+}
+
+/* A server asks for every request, so an index that is in order stays trusted for a moment. */
+static ts_status check_index(store_view *v, ts_error *err)
+{
+    index_info index;
+    backlog waiting;
+    bool behind = false;
+    if (g_get_monotonic_time() < v->state->index_trusted_until_us)
+        return TS_OK;
+    TRY(index_find(v->workspace->engine, &index, err));
+    TRY(ownership_check(v->workspace, &v->state->meta, &index, err));
+    TRY(ownership_require_index(v->workspace, &index, err));
+    TRY(is_behind(v, &index, &waiting, &behind, err));
+    if (!behind)
+        v->state->index_trusted_until_us = g_get_monotonic_time() + INDEX_TRUSTED_US;
+    else if (waiting.pending || waiting.parked)
+        observer_note(v->workspace->observer,
                       "the index is behind the store: %" G_GUINT64_FORMAT
                       " documents are pending and %" G_GUINT64_FORMAT " parked; see tagsync status",
                       waiting.pending, waiting.parked);
-    else if (states.total.swept < m->catalog->sweep || states.total.next_due_us <= m->clock_us ||
-             m->catalog->is_settling || !ownership_is_current(m, index))
-        observer_note(o, "the index is behind the store: a sync has not finished; run tagsync sync");
+    else
+        observer_note(v->workspace->observer,
+                      "the index is behind the store: a sync has not finished; run tagsync sync");
     return TS_OK;
 }
 
@@ -208,11 +226,7 @@ ts_status store_view_check_index(store_view *v, ts_error *err)
 {
     const meta *m = &v->state->meta;
     const observer *o = v->workspace->observer;
-    index_info index;
-    TRY(index_find(v->workspace->engine, &index, err));
-    TRY(ownership_check(v->workspace, m, &index, err));
-    TRY(ownership_require_index(v->workspace, &index, err));
-    TRY(note_if_behind(v, &index, err));
+    TRY(check_index(v, err));
     if (*meta_note(m, NOTE_LAST_ERROR))
         observer_note(o, "the last sync failed: %s", meta_note(m, NOTE_LAST_ERROR));
     store_view_note_if_old(v);

@@ -60,6 +60,14 @@ def test_a_snapshot_is_the_whole_table(project):
     project.assert_index_equals_preview()
 
 
+def test_a_bad_cell_in_a_snapshot_leaves_the_tag_as_it_was(project):
+    configure(project, time="day", snapshot=True)
+    for day, cell in enumerate(["1", "maybe", "perhaps"], 1):
+        project.write(f"{day}.csv", f"user,day,crm.unsubscribed_i,crm.age_i\n7,2026-09-0{day},{cell},4{day}\n")
+        project.sync(as_of="2026-09-09", code=0 if cell == "1" else 3)
+        assert project.assert_index_equals_preview()["7"]["crm"] == {"unsubscribed_i": 1, "age_i": 40 + day}
+
+
 def test_new_columns_hbase_headers_and_row_keys(project):
     configure(project, user="rowkey", user_format="rowkey")
     project.write("1.csv", "rowkey,cf:crm.agei,cf:crm.tiers\nFF000000,41,gold\n1303F537s,old,tin\n", mtime="2026-09-01")
