@@ -1,7 +1,6 @@
-/* Decides whether an input was misread as a whole, which stops it, or only has some bad rows. */
+/* Decides whether an input was misread as a whole, which stops it, or only has some bad rows.
+ * New rows are judged together with the earlier ones of their file, as a reading from the start would. */
 #include "sync/source/pump.h"
-
-enum { TELLING_ROWS = 20 }; /* fewer new rows than this are judged together with the file's earlier ones */
 
 static bool is_nearly_all(uint64_t part, uint64_t whole)
 {
@@ -47,19 +46,18 @@ ts_status pump_judge(const pump *p, row_counts before, bool may_lack_users, ts_e
     row_counts now = pump_whole_rows(p);
     now.kept += p->tail_rows.kept;
     const row_counts all = row_counts_add(before, now);
-    const row_counts judged = row_total(now) >= TELLING_ROWS ? now : all;
-    if (t->bad_text > 1 && t->bad_text * 5 > row_total(judged)) {
+
+    if (t->bad_text > 1 && t->bad_text * 5 > row_total(all)) {
         refuse_unreadable(p, err);
         error_hint(err, ENCODING_HINT);
         return TS_ERR_DATA;
     }
     const bool has_nothing = !all.kept && !all.filtered;
-    if (now.rejected &&
-        (is_nearly_all(judged.rejected, row_total(judged)) || (has_nothing && !may_lack_users)))
+    if (now.rejected && (is_nearly_all(all.rejected, row_total(all)) || (has_nothing && !may_lack_users)))
         return refuse_unreadable(p, err);
     if (now.userless && has_nothing && !may_lack_users)
         return refuse_userless(p, err);
-    if (t->future * 2 > judged.kept)
+    if (t->future * 2 > all.kept)
         return refuse_future(p, err);
     return p->witnesses ? witnesses_judge(p->witnesses, p->request->source, t->first_us, err) : TS_OK;
 }

@@ -225,3 +225,12 @@ def test_a_large_log_is_resumed_and_still_known_when_compressed(project):
     (project.folder / "logs/app.log").unlink()
     assert counts(project.sync()) == (1, 0)
     assert sums(project) == {"1": 90}
+
+
+def test_a_burst_of_junk_does_not_hold_a_log_up(project):
+    configure(project)
+    project.write("logs/app.log", HEADER + row(1, 5) * 10)
+    project.sync()
+    project.append("logs/app.log", "at some.stack.Frame\n" * 30 + row(1, 5))
+    assert project.sync(code=3)["rows_rejected"] == 30
+    assert sums(project) == {"1": 55}

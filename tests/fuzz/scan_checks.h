@@ -129,9 +129,11 @@ static inline void map_rows_every_way(str text)
             "  c: {user: u, kind: tags, user_format: rowkey}\n"
             "  d: {user: {expr: 'coalesce(user, address)'}, time: time, event: path,\n"
             "      fields: {kb: {type: double, expr: bytes / 1024}, f: {type: string, expr: file}}}\n");
-    g_autoptr(config) c = NULL;
+    static config *c;
     ts_error err;
-    if (config_parse(yaml, "fuzz.yaml", "/", &c, NULL, &err) != TS_OK)
+    if (!c && config_parse(yaml, "fuzz.yaml", "/", &c, NULL, &err) != TS_OK)
         g_error("%s", err.message);
     map_rows(c, text);
+    if (c->tag_count)
+        g_clear_pointer(&c, config_free);
 }
