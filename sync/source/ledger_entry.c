@@ -7,16 +7,37 @@
 enum { ENTRY_VERSION = 1 };
 
 #define AT(member) offsetof(ledger_entry, member)
-#define COUNTS(c) AT(c.kept), AT(c.filtered), AT(c.userless), AT(c.rejected)
-#define WITNESS(w) AT(w.content), AT(w.fingerprint), AT(w.shape), AT(w.time_us)
 
-static const size_t NUMBERS[] = {
-    AT(stamp.inode),   AT(stamp.size),  AT(stamp.modified_ns), AT(stamp.changed_ns),
-    AT(head),          AT(prefix.size), AT(prefix.hash),       AT(prefix.anchor),
-    AT(lines),         AT(tail_size),   AT(tail_hash),         COUNTS(rows),
-    COUNTS(tail_rows), AT(holder),      AT(last_batch),        AT(original),
-    WITNESS(first),    WITNESS(last),
-};
+static const size_t NUMBERS[] = {AT(stamp.inode),
+                                 AT(stamp.size),
+                                 AT(stamp.modified_ns),
+                                 AT(stamp.changed_ns),
+                                 AT(head),
+                                 AT(prefix.size),
+                                 AT(prefix.hash),
+                                 AT(prefix.anchor),
+                                 AT(lines),
+                                 AT(tail_size),
+                                 AT(tail_hash),
+                                 AT(rows.kept),
+                                 AT(rows.filtered),
+                                 AT(rows.userless),
+                                 AT(rows.rejected),
+                                 AT(tail_rows.kept),
+                                 AT(tail_rows.filtered),
+                                 AT(tail_rows.userless),
+                                 AT(tail_rows.rejected),
+                                 AT(holder),
+                                 AT(last_batch),
+                                 AT(original),
+                                 AT(first.content),
+                                 AT(first.fingerprint),
+                                 AT(first.shape),
+                                 AT(first.time_us),
+                                 AT(last.content),
+                                 AT(last.fingerprint),
+                                 AT(last.shape),
+                                 AT(last.time_us)};
 static const size_t FLAGS[] = {AT(is_doubted),  AT(is_unresumable), AT(is_waiting),
                                AT(is_replaced), AT(is_json),        AT(is_lost)};
 
