@@ -1,9 +1,8 @@
-/* report trend: one measure over everyone's events, in groups. A user's events are grouped first, so the
- * shared table is searched once for each of their groups rather than for each event. */
+/* report trend: one measure over everyone's events, in groups. */
 #include <stdlib.h>
 
 #include "mapping/lang/expr_write.h"
-#include "mapping/report/analysis.h"
+#include "mapping/report/group_finder.h"
 #include "mapping/tags/measure_plan.h"
 
 typedef struct {
@@ -13,13 +12,15 @@ typedef struct {
 
 typedef struct {
     summary seen;
-    int64_t users;
+    user_count users;
     buffer best_text; /* what seen.best points into */
 } trend_group;
 
 typedef struct {
     analysis base;
     measure_plan plan;
+    group_finder finder;
+    bool takes_single_events; /* otherwise all of a user's events in a group at once */
     bool pools_values;
     tally values; /* if it does: a group's key, then a value, to the value's weight */
 } trend;
@@ -63,6 +64,8 @@ static void prepare(analysis *a)
     /* Sessions belong to a user, so two users never share one, whatever its id. */
     t->pools_values =
         ranks || (m->function->gathers == GATHERS_DISTINCT && m->arguments[0]->op != EXPR_SESSION);
+    t->takes_single_events = m->function->gathers == GATHERS_SUMMARY && !m->function->reads_sessions;
+    t->finder.texts = tally_new(a->question, 0, SIZE_MAX);
     t->values = tally_new(a->question, ranks ? sizeof(total) : 0, SIZE_MAX);
     a->groups = tally_new(a->question, sizeof(trend_group), REPORT_MAX_ROWS);
 }
@@ -72,31 +75,17 @@ static void release(analysis *a)
     for (size_t i = 0; i < a->groups.keys.count; i++)
         buffer_free(&((trend_group *)tally_figures(&a->groups, i))->best_text);
     tally_free(&((trend *)a)->values);
+    tally_free(&((trend *)a)->finder.texts);
 }
 
-static grouping group_by_fields(analysis *a, selection events)
-{
-    frame *f = &a->frame;
-    grouping groups = group_events(f, a->fields[0], events);
-    for (size_t field = 1; field < a->question->field_count; field++) {
-        const grouping more = group_events(f, a->fields[field], events);
-        cell *pairs = ARENA_NEW(&f->work, cell, events.count);
-        for (size_t i = 0; i < events.count; i++)
-            pairs[i] = (cell)groups.group_of[i] << 32 | more.group_of[i];
-        groups = group_numbers(f, pairs, selection_part(frame_all(f), 0, events.count));
-    }
-    return groups;
-}
-
-/* `key` holds the group's key. */
-static ts_status pool_values(trend *t, selection events, ts_error *err)
+static ts_status pool_values(trend *t, str group_key, selection events, ts_error *err)
 {
     analysis *a = &t->base;
     const grouping values = group_events(&a->frame, t->plan.argument, events);
     const total *weights = t->values.figure_size ? measure_weigh(&t->plan, values, events) : NULL;
-    const size_t group_size = a->key.size;
     for (size_t i = 0; i < values.count; i++) {
-        a->key.size = group_size;
+        a->key.size = 0;
+        buffer_add_str(&a->key, group_key);
         key_add_cell(&a->key, &a->frame, t->plan.argument, values.keys[i]);
         uint32_t number = 0;
         TRY(tally_find(&t->values, buffer_str(&a->key), &number, err));
@@ -106,16 +95,13 @@ static ts_status pool_values(trend *t, selection events, ts_error *err)
     return TS_OK;
 }
 
-static ts_status add_to_group(trend *t, selection events, ts_error *err)
+static inline ts_status add_to_group(trend *t, size_t number, selection events, ts_error *err)
 {
     analysis *a = &t->base;
-    analysis_start_key(a, events.at[0]);
-    uint32_t number = 0;
-    TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
     trend_group *group = tally_figures(&a->groups, number);
-    group->users++;
+    user_count_add(&group->users, &a->frame);
     if (t->pools_values)
-        return pool_values(t, events, err);
+        return pool_values(t, a->groups.keys.texts[number], events, err);
 
     t->plan.measure->function->gather(&t->plan, events, &group->seen);
     value *best = &group->seen.best;
@@ -134,12 +120,22 @@ static ts_status add(analysis *a, ts_error *err)
     const selection events = filter_events(&a->frame, t->plan.filter);
     if (events.count == 0)
         return TS_OK;
-    if (a->question->field_count == 0)
-        return add_to_group(t, events, err);
-    const grouping groups = group_by_fields(a, events);
+    if (a->question->field_count == 0) {
+        TRY(a->groups.keys.count ? TS_OK : analysis_ensure_total(a, err));
+        return add_to_group(t, 0, events, err);
+    }
+    const cell *numbers = NULL;
+    TRY(group_finder_find(&t->finder, a, events, &numbers, err));
+    if (t->takes_single_events) {
+        for (size_t i = 0; i < events.count; i++)
+            TRY(add_to_group(t, numbers[i], selection_part(events, i, i + 1), err));
+        return TS_OK;
+    }
+    const grouping groups =
+        group_numbers(&a->frame, numbers, selection_part(frame_all(&a->frame), 0, events.count));
     const selection *parts = grouping_split(&a->frame, groups, events);
     for (size_t i = 0; i < groups.count; i++)
-        TRY(add_to_group(t, parts[i], err));
+        TRY(add_to_group(t, groups.keys[i], parts[i], err));
     return TS_OK;
 }
 
@@ -148,7 +144,7 @@ static void merge_group(void *context, void *figures, void *other_figures)
     trend_group *group = figures;
     const trend_group *other = other_figures;
     summary_merge(&((trend *)context)->plan, &group->seen, &other->seen);
-    group->users += other->users;
+    group->users.count += other->users.count;
 }
 
 static void merge_weight(void *context, void *weight, void *other)
@@ -223,7 +219,7 @@ static ts_status finish(analysis *a, json_t *about G_GNUC_UNUSED, ts_error *err)
     TRY(analysis_begin_rows(a, count, err));
     for (size_t i = 0; i < count; i++) {
         const sorted_group *group = &groups[rows[i].key.integer];
-        const int64_t users = ((const trend_group *)tally_figures(&a->groups, group->number))->users;
+        const int64_t users = ((const trend_group *)tally_figures(&a->groups, group->number))->users.count;
         TRY(analysis_send_row(a, group, (const value[]){rows[i].weight, value_integer(users)}, err));
     }
     return TS_OK;

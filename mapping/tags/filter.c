@@ -127,7 +127,7 @@ const event_bits *condition_holds(frame *f, condition *c)
 {
     if (c->load == f->load)
         return c->holds;
-    event_bits *holds = ARENA_NEW(&f->results, event_bits, frame_word_count(f));
+    event_bits *holds = frame_cache(f, frame_word_count(f) * sizeof *holds);
     switch (c->test) {
     case TEST_TEXT: {
         const cell text = find_text(f->timeline->texts, value_str(c->source->operands[1]->literal));
@@ -179,7 +179,7 @@ selection filter_events(frame *f, filter *which)
         return which->events;
     if (!which->where && !which->present[0])
         return frame_all(f);
-    uint32_t *kept = ARENA_NEW(&f->results, uint32_t, f->count), *end = kept;
+    uint32_t *kept = frame_cache(f, f->count * sizeof *kept), *end = kept;
     for (size_t word = 0; word < frame_word_count(f); word++) {
         event_bits bits = which->where ? condition_holds(f, which->where)[word] : UINT64_MAX;
         for (size_t c = 0; c < FILTER_MAX_COLUMNS && which->present[c] && bits; c++)

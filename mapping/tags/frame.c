@@ -5,7 +5,7 @@
 #include "mapping/base/json_writer.h"
 #include "mapping/tags/grouping.h"
 
-enum { HOUR_SECONDS = 3600, DAY_SECONDS = 86400, FIRST_POSITION_COUNT = 256 };
+enum { HOUR_SECONDS = 3600, DAY_SECONDS = 86400, FEW_EVENTS = 256, MAX_CACHED_BYTES = 48 << 20 };
 
 void frame_init(frame *f, const config *c)
 {
@@ -17,6 +17,7 @@ void frame_free(frame *f)
     arena_free(&f->plans);
     arena_free(&f->results);
     arena_free(&f->work);
+    arena_free(&f->cache);
     g_free(f->positions);
     g_free(f->text_marks);
 }
@@ -54,10 +55,27 @@ static void cut_kept_sessions(const frame *f, timeline kept)
 
 static void grow_positions(frame *f)
 {
-    const size_t count = MAX(FIRST_POSITION_COUNT, 2 * f->count);
+    const size_t count = MAX(FEW_EVENTS, 2 * f->count);
     f->positions = g_renew(uint32_t, f->positions, count);
     for (; f->position_count < count; f->position_count++)
         f->positions[f->position_count] = (uint32_t)f->position_count;
+}
+
+static void forget_columns(frame *f)
+{
+    f->load++;
+    f->local_seconds = NULL;
+    f->cached_bytes = 0;
+    arena_reset(&f->cache);
+}
+
+void frame_relieve(frame *f)
+{
+    if (f->count <= FEW_EVENTS)
+        return;
+    arena_reset(&f->work);
+    if (f->cached_bytes > MAX_CACHED_BYTES)
+        forget_columns(f);
 }
 
 void frame_load(frame *f, timeline *t, int64_t clock_us)
@@ -77,8 +95,7 @@ void frame_load(frame *f, timeline *t, int64_t clock_us)
     f->events = kept.events;
     f->count = kept.event_count;
     f->clock_us = clock_us;
-    f->load++;
-    f->local_seconds = NULL;
+    forget_columns(f);
     arena_reset(&f->results);
     arena_reset(&f->work);
     if (f->count >= f->position_count)
@@ -163,7 +180,7 @@ column *frame_session_column(frame *f)
 const int64_t *frame_local_seconds(frame *f)
 {
     if (!f->local_seconds) {
-        int64_t *seconds = ARENA_NEW(&f->results, int64_t, f->count);
+        int64_t *seconds = frame_cache(f, f->count * sizeof *seconds);
         for (size_t i = 0; i < f->count; i++)
             seconds[i] = zone_to_local(f->config->zone, floor_divide(f->events[i].time_us, SECOND_US));
         f->local_seconds = seconds;
@@ -262,7 +279,7 @@ void column_evaluate(frame *f, const column *c, cell *cells)
 
 void column_fill(frame *f, column *c)
 {
-    cell *cells = ARENA_NEW(&f->results, cell, f->count);
+    cell *cells = frame_cache(f, f->count * sizeof *cells);
     column_evaluate(f, c, cells);
     c->cells = cells;
     c->load = f->load;

@@ -31,7 +31,9 @@ typedef struct {
 
     arena plans;   /* lasts as long as the frame */
     arena results; /* lasts until the next load */
-    arena work;    /* whoever drives the evaluation resets it between tags */
+    arena work;    /* lasts until the next load or frame_relieve */
+    arena cache;   /* likewise: columns, conditions and filters */
+    size_t cached_bytes;
 
     bool uses_sessions;
     column *columns;
@@ -52,6 +54,16 @@ void frame_free(frame *f);
 void frame_load(frame *f, timeline *t, int64_t clock_us);
 /* Right after a load, shows only the events with from_us <= time < to_us. Sessions stay as they were cut. */
 void frame_narrow(frame *f, int64_t from_us, int64_t to_us);
+
+/* Between two tags, releases working memory, and for a user with very many events the columns too, so that
+ * memory does not grow with the number of tags. That counts as a load, but `results` stay. */
+void frame_relieve(frame *f);
+
+static inline void *frame_cache(frame *f, size_t bytes)
+{
+    f->cached_bytes += bytes;
+    return arena_alloc(&f->cache, bytes);
+}
 
 /* Before the first load. Equal expressions share a column; NULL gives NULL. A condition gives 0 or 1. */
 column *frame_column(frame *f, const expr *e);

@@ -113,14 +113,6 @@ static value conform(value v, value_kind type, arena *memory)
     return v;
 }
 
-/* Scratch is only worth releasing between tags for a user with very many events. */
-static void release_work(frame *f)
-{
-    enum { MANY_EVENTS = 256 };
-    if (f->count > MANY_EVENTS)
-        arena_reset(&f->work);
-}
-
 static void compute_tags(profiler *p, int64_t *due_us)
 {
     frame *f = &p->frame;
@@ -128,11 +120,11 @@ static void compute_tags(profiler *p, int64_t *due_us)
         const measured_tag *measured = &p->measured[i];
         p->values[measured->tag] =
             conform(measure_evaluate(&measured->plan, due_us), measured->type, &f->results);
-        release_work(f);
+        frame_relieve(f);
     }
     for (size_t i = 0; i < p->funnel_count; i++) {
         funnel_evaluate(&p->funnels[i], p->values + p->funnels[i].funnel->first_tag, due_us);
-        release_work(f);
+        frame_relieve(f);
     }
     const expr_context context = {.values = p->values, .zone = f->config->zone, .scratch = &f->results};
     for (size_t i = 0; i < p->derived_count; i++) {

@@ -197,6 +197,25 @@ static void test_a_bot_is_no_trouble(void **state G_GNUC_UNUSED)
     assert_int_equal(tag_value(&s, &user, "funnel.keyed.conversions_i").integer, EVENTS / 6 + 1);
 }
 
+static void test_results_outlast_the_columns_of_a_bot(void **state G_GNUC_UNUSED)
+{
+    enum { EVENTS = 100000, TAGS = 70 };
+    g_autoptr(GString) yaml = g_string_new("tags:\n  t.a_i: count() by hour\n  t.z_i: count() by hour\n");
+    for (int i = 0; i < TAGS; i++)
+        g_string_append_printf(yaml, "  t.n%d_i: sum(seconds + %d)\n", i, i);
+    g_auto(scene) s;
+    scene_open(&s, yaml->str);
+    g_autoptr(GString) events = g_string_new(NULL);
+    for (int i = 0; i < EVENTS; i++)
+        g_string_append_printf(events, "%d a seconds=1;", i);
+    scene_play(&s, "7", events->str);
+    profile user;
+    scene_document(&s, scene_time(EVENTS), &user);
+    assert_int_equal(tag_value(&s, &user, "t.n69_i").integer, TAGS * EVENTS);
+    assert_int_equal(tag_value(&s, &user, "t.a_i").size, 24);
+    assert_int_equal(value_compare(tag_value(&s, &user, "t.a_i"), tag_value(&s, &user, "t.z_i")), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -206,6 +225,7 @@ int main(void)
         cmocka_unit_test(test_nothing_changes_before_the_due_time),
         cmocka_unit_test(test_the_order_within_an_instant_plays_no_part),
         cmocka_unit_test(test_a_bot_is_no_trouble),
+        cmocka_unit_test(test_results_outlast_the_columns_of_a_bot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
