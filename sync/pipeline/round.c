@@ -175,7 +175,7 @@ ts_status runner_round(runner *r, round_plan plan, sync_summary *summary, ts_err
     const bool has_our_definitions = is_recorded || (r->has_defined || (c && !r->ingest->needs_all));
     if (!p->is_dry_run && has_our_definitions && !p->is_superseded && stored != TS_ERR_STOPPED) {
         plan.delivery.audits &= stored == TS_OK;
-        if (deliver(r, plan, is_recorded, summary, &failure) != TS_OK)
+        if (deliver(r, plan, is_recorded && stored == TS_OK, summary, &failure) != TS_OK)
             keep_first(&outcome, &failure, o);
     }
     keep_first(&outcome, &r->ingest->failure, o);

@@ -35,11 +35,31 @@ static void unpack_head(source_progress *p, str packed)
     buffer_add_str(&p->stored, packed);
 }
 
+static void request_head(redis_commands *q, const workspace *w, uint64_t source_number)
+{
+    redis_command(q, "HGET", source_key(w, source_number).text);
+    redis_arg_text(q, "head");
+}
+
+ts_status progress_any_unconfirmed(workspace *w, const catalog *c, bool *found, ts_error *err)
+{
+    g_auto(redis_commands) q = {0};
+    for (size_t i = 0; i < c->sources->len; i++)
+        request_head(&q, w, catalog_source(c, i)->number);
+    TRY(redis_run(w->redis, &q, err));
+    *found = false;
+    for (size_t i = 0; i < c->sources->len; i++) {
+        g_auto(source_progress) p = {0};
+        unpack_head(&p, reply_str(redis_reply(&q, i)));
+        *found |= p.batch > p.confirmed;
+    }
+    return TS_OK;
+}
+
 ts_status progress_is_overtaken(workspace *w, const source_progress *p, bool *overtaken, ts_error *err)
 {
     g_auto(redis_commands) q = {0};
-    redis_command(&q, "HGET", source_key(w, p->source_number).text);
-    redis_arg_text(&q, "head");
+    request_head(&q, w, p->source_number);
     TRY(redis_run(w->redis, &q, err));
     *overtaken = !str_equal(reply_str(redis_reply(&q, 0)), buffer_str(&p->stored));
     return TS_OK;

@@ -27,6 +27,8 @@ void progress_check(source_progress *p, const store_states *states);
 /* Whether another process has written it since it was loaded or saved. */
 ts_status progress_is_overtaken(workspace *w, const source_progress *p, bool *overtaken, ts_error *err);
 
+/* Whether a source has a batch that is being applied, or whose run was cut short. */
+ts_status progress_any_unconfirmed(workspace *w, const catalog *c, bool *found, ts_error *err);
 /* Takes the ids of users who were erased, and have not come back, out of the ledger. */
 ts_status progress_forget_erased(workspace *w, source_progress *p, ts_error *err);
 

@@ -5,6 +5,7 @@
 #include "sync/store/backlog.h"
 #include "sync/store/meta.h"
 #include "sync/store/ownership.h"
+#include "sync/store/progress.h"
 #include "sync/store/records.h"
 
 enum { USERS_A_TRIP = 1024, OLD_CLOCK_HOURS = 26, INDEX_TRUSTED_US = 1000000 };
@@ -191,9 +192,10 @@ static ts_status is_behind(store_view *v, const index_info *index, backlog *wait
     g_auto(store_states) states = {0};
     TRY(states_load(v->workspace, &states, err));
     TRY(backlog_measure(v->workspace, waiting, err));
-    *behind = waiting->pending || waiting->parked || states.total.swept < m->catalog->sweep ||
-              states.total.next_due_us <= m->clock_us || m->catalog->is_settling ||
-              !ownership_is_current(m, index);
+    TRY(progress_any_unconfirmed(v->workspace, m->catalog, behind, err));
+    *behind |= waiting->pending || waiting->parked || states.total.swept < m->catalog->sweep ||
+               states.total.next_due_us <= m->clock_us || m->catalog->is_settling ||
+               !ownership_is_current(m, index);
     return TS_OK;
 }
 
