@@ -17,6 +17,10 @@ static inline bool value_is_unreadable(value v)
     return v.kind == VALUE_BOOLEAN;
 }
 
+/* The position of a row that stands in for a rejected row of a snapshot, with every value unreadable. It has
+ * been counted as rejected, so it is neither new nor repeated. */
+#define STAND_IN_POSITION UINT64_MAX
+
 typedef struct {
     str user; /* canonical, not empty */
     int64_t time_us;

@@ -5,25 +5,12 @@
 #include "mapping/base/hash.h"
 #include "mapping/base/json_writer.h"
 #include "mapping/index/user_id.h"
+#include "mapping/input/row_values.h"
 #include "mapping/input/take.h"
-
-static void reserve_values(row_mapper *m, size_t count)
-{
-    if (count <= m->capacity)
-        return;
-    m->capacity = count * 2;
-    m->row.values = m->values = g_renew(value, m->values, m->capacity);
-    m->tags = g_renew(size_t, m->tags, m->capacity);
-}
 
 static size_t slot_of(uint64_t path)
 {
     return path % PATH_SLOTS;
-}
-
-static bool is_json(const row_mapper *m)
-{
-    return m->plan->layout->dialect.format == FORMAT_JSONL;
 }
 
 void row_mapper_init(row_mapper *m, const row_plan *plan)
@@ -59,14 +46,6 @@ void row_mapper_free(row_mapper *m)
     buffer_free(&m->text);
     arena_free(&m->scratch);
     arena_free(&m->memory);
-}
-
-/* An empty text is missing. Member by member, since a value built whole and copied stalls the processor. */
-static inline void set_text(value *out, str text)
-{
-    out->kind = text.size ? VALUE_STRING : VALUE_MISSING;
-    out->size = (uint32_t)text.size;
-    out->text = text.data;
 }
 
 static void gather_columns(row_mapper *m, const scanner *s)
@@ -152,15 +131,6 @@ static inline ts_status read_text(row_mapper *m, const column_ref *ref, str *out
     value v;
     TRY(evaluate(m, ref->computed, &v));
     *out = text_of(m, v);
-    return TS_OK;
-}
-
-static inline ts_status keep_string(str text, value *out, ts_error *err)
-{
-    if (G_UNLIKELY(text.size > VALUE_MAX_BYTES))
-        return error_set(err, TS_ERR_DATA, "a value of %zu bytes is over the limit of %d", text.size,
-                         VALUE_MAX_BYTES);
-    set_text(out, text);
     return TS_OK;
 }
 
@@ -283,120 +253,33 @@ static ts_status read_event(row_mapper *m, const scanner *s)
     return TS_OK;
 }
 
-static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, value *out, ts_error *err)
+static bool has_cell(const scanner *s, str name)
 {
-    if (type == VALUE_STRING)
-        return keep_string(text, out, err);
-    const bool is_true = str_equal_any_case(text, STR("true"));
-    if (type == VALUE_INTEGER && (is_true || str_equal_any_case(text, STR("false")))) {
-        *out = value_integer(is_true);
-        return TS_OK;
-    }
-    if (number_parse_styled(text, type, plan->numbers, out, err) == TS_OK)
-        return TS_OK;
-    /* What is a number, though not a whole one, is not tried as an epoch time. */
-    ts_error as_other;
-    int64_t time_us = 0;
-    const source_config *source = plan->source;
-    if (type != VALUE_INTEGER ||
-        number_parse_styled(text, VALUE_DOUBLE, plan->numbers, out, &as_other) == TS_OK ||
-        (time_parse(text, source->time_format, source->zone, &time_us, &as_other) != TS_OK &&
-         time_parse(text, NULL, source->zone, &time_us, &as_other) != TS_OK))
-        return TS_ERR_DATA;
-    *out = value_integer(floor_divide(time_us, SECOND_US));
-    return TS_OK;
-}
-
-static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
-{
-    const tag *t = &m->plan->config->tags[index];
-    ts_error later;
-    ts_error *err = m->cells_rejected ? &later : &m->problem;
-    const ts_status status =
-        is_list ? error_set(err, TS_ERR_DATA, "an imported tag is one value, not %.*s", QUOTED_ARG(text))
-                : read_tag_cell(m->plan, t->type, text, &m->values[m->row.value_count], err);
-    if (status == TS_OK) {
-        m->tags[m->row.value_count++] = index;
-        return;
-    }
-    error_prefix(err, "%s: ", t->name);
-    m->cells_rejected++;
-    if (m->plan->source->snapshot) {
-        m->values[m->row.value_count] = value_unreadable();
-        m->tags[m->row.value_count++] = index;
-    }
-}
-
-static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_t *index)
-{
-    const str path = {(const char *)&s->nodes[at].path, sizeof s->nodes[at].path};
-    const uint32_t known = text_table_find(&m->known_paths, path);
-    if (known != TEXT_NONE) {
-        memcpy(index, m->path_tags.data + known * sizeof *index, sizeof *index);
-        return TS_OK;
-    }
-    m->text.size = 0;
-    json_write_path(&m->text, s, at);
-    *index = NO_TAG;
-    if (!json_is_in_array(s, at))
-        TRY(import_column(m->plan->config, buffer_str(&m->text), index, &m->problem));
-    if (*index != NO_TAG) {
-        text_table_append(&m->known_paths, arena_copy(&m->memory, path));
-        buffer_add(&m->path_tags, index, sizeof *index);
-    }
-    return TS_OK;
-}
-
-/* With no time to fail on, a spreadsheet's last row would become a user. */
-static bool is_row_of_totals(const row_mapper *m)
-{
-    static const char *const LABELS[] = {"Total", "TOTAL", "Totals", "Grand Total", "合计", "总计"};
-    for (size_t i = 0; i < G_N_ELEMENTS(LABELS) && !is_json(m) && !m->plan->source->time.is_set; i++)
-        if (str_equal(m->row.user, str_of(LABELS[i])))
+    for (size_t i = 0; i < s->count; i++)
+        if (s->cells[i].size == name.size && name.size && column_names_match(s->cells[i], name))
             return true;
     return false;
 }
 
-static ts_status read_tags(row_mapper *m, const scanner *s)
-{
-    if (is_row_of_totals(m))
-        return error_set(&m->problem, TS_ERR_DATA, "it is a row of totals, not a user");
-    reserve_values(m, s->count);
-    m->row.tags = m->tags;
-    m->row.value_count = 0;
-    for (size_t i = 0; i < m->plan->tag_count; i++)
-        add_tag(m, m->plan->tags[i], s->cells[m->plan->tag_columns[i]], false);
-    for (size_t at = 0; is_json(m) && at < s->count; at++) {
-        size_t index = NO_TAG;
-        TRY(find_path_tag(m, s, at, &index));
-        if (index != NO_TAG)
-            add_tag(m, index, s->cells[at], s->nodes[at].kind >= NODE_OBJECT);
-    }
-    if (m->row.value_count || m->cells_rejected)
-        return TS_OK;
-    return error_set(&m->problem, TS_ERR_DATA, "no key is named like a tag, such as crm.age_i");
-}
-
-/* Files joined with cat may not have their columns in one order. */
-static bool has_column_names(const row_mapper *m, const scanner *s)
+/* Files joined with cat may not have their columns in one order. A header names the source's first input,
+ * which is quick to rule out, and most of the columns. */
+static bool looks_like_header(const row_mapper *m, const scanner *s)
 {
     const layout *l = m->plan->layout;
-    size_t found = 0;
-    if (!l->header.size || s->count > 2 * l->name_count)
+    const size_t first = m->plan->source->input_count ? m->plan->columns[0] : NO_COLUMN;
+    if (!l->header.size || first == NO_COLUMN || !has_cell(s, l->names[first]))
         return false;
-    for (size_t input = 0; input < m->plan->source->input_count; input++) {
-        const size_t column = m->plan->columns[input];
-        for (size_t i = 0; column != NO_COLUMN && i < s->count; i++)
-            found += str_equal_any_case(s->cells[i], l->names[column]);
-    }
-    return found >= 2;
+    size_t found = 0;
+    for (size_t i = 0; i < l->name_count; i++)
+        found += has_cell(s, l->names[i]);
+    return found >= 2 && found * 2 > l->name_count;
 }
 
 static row_outcome reject(row_mapper *m, const scanner *s)
 {
     const layout *l = m->plan->layout;
     m->cells_rejected = 0;
-    if (!has_column_names(m, s))
+    if (!looks_like_header(m, s))
         return ROW_REJECTED;
     bool is_same = s->count == l->name_count;
     for (size_t i = 0; i < s->count && is_same; i++)
@@ -446,11 +329,13 @@ row_outcome row_map(row_mapper *m, const scanner *s)
             return reject_before_user(m, s);
         return reject(m, s) == ROW_OTHER_HEADER ? ROW_OTHER_HEADER : ROW_FILTERED;
     }
-    if (read_user(m) != TS_OK)
+    /* With no time to fail on, a header would pass for a row. */
+    if (read_user(m) != TS_OK || (!source->time.is_set && looks_like_header(m, s)))
         return reject(m, s);
     if (!m->row.user.size)
         return ROW_USERLESS;
-    if (read_time(m) != TS_OK || (source->kind == SOURCE_TAGS ? read_tags(m, s) : read_event(m, s)) != TS_OK)
+    if (read_time(m) != TS_OK ||
+        (source->kind == SOURCE_TAGS ? row_read_tags(m, s) : read_event(m, s)) != TS_OK)
         return reject(m, s);
     return ROW_KEPT;
 }

@@ -132,8 +132,6 @@ static void note_quirks(intake *in, const pump *p)
              "%s:%" G_GUINT64_FORMAT ": quotes make one row of %" G_GUINT64_FORMAT
              " lines that each look like a row; check that they are not stray",
              file, p->tally.swallowing_line, p->tally.swallowed_lines);
-    if (source->snapshot && p->tally.rows.rejected)
-        NOTE(in, "%s is a snapshot, so the users of its rejected rows lack its tags until it is fixed", file);
     if (l->rows_above)
         NOTE(in, "%s: %zu full lines above the header are not read", file, l->rows_above);
     if (p->plan.ignored_column != NO_COLUMN)
@@ -158,6 +156,8 @@ static void note_keys_seen(intake *in, const pump *p)
 
 ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *err)
 {
+    if (status == TS_OK && in->request->source->snapshot)
+        status = pump_stand_in(p, p->spans->reading, err);
     for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
         s->reading->is_discarded = status != TS_OK;
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));

@@ -15,6 +15,7 @@ typedef struct {
     scanner cells;
     row_mapper mapper;
     tally tally;
+    buffer rejected_users; /* of a snapshot; each with its size */
     bool is_tail;
 } worker;
 
@@ -60,6 +61,9 @@ static ts_status reject_row(pump *p, worker *w, ts_error *err)
         t->problem = w->mapper.problem;
     }
     t->bad_text += w->cells.is_bad_text;
+    const str user = w->mapper.row.user;
+    if (p->request->source->snapshot && user.size && g_utf8_validate_len(user.data, user.size, NULL))
+        buffer_add_sized(&w->rejected_users, user);
     return set_aside(p, w, err);
 }
 
@@ -254,6 +258,24 @@ const size_t *pump_imported_tags(const pump *p, size_t *count)
     return in_json->size ? (const size_t *)(const void *)in_json->data : p->plan.tags;
 }
 
+ts_status pump_stand_in(const pump *p, const reading *from, ts_error *err)
+{
+    input_row row = {.time_us = p->tally.last_us, .position = STAND_IN_POSITION};
+    row.tags = pump_imported_tags(p, &row.value_count);
+    g_autofree value *values = g_new(value, row.value_count);
+    for (size_t i = 0; i < row.value_count; i++)
+        values[i] = value_unreadable();
+    row.values = values;
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS && p->tally.rows.kept; i++) {
+        const worker *w = p->state->workers[i];
+        for (cursor users = cursor_of(w ? buffer_str(&w->rejected_users) : STR("")); cursor_left(&users);) {
+            row.user = cursor_sized(&users);
+            TRY(batch_add_row(p->request->batch, 0, from, &row, err));
+        }
+    }
+    return TS_OK;
+}
+
 void pump_free(pump *p)
 {
     for (size_t i = 0; p->state && i < PARALLEL_MAX_THREADS; i++) {
@@ -261,6 +283,7 @@ void pump_free(pump *p)
         if (!w)
             continue;
         buffer_free(&w->block.rows);
+        buffer_free(&w->rejected_users);
         scanner_free(&w->cells);
         row_mapper_free(&w->mapper);
         g_free(w);

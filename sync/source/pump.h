@@ -47,6 +47,9 @@ ts_status pump_last_line(pump *p, bool is_tail, ts_error *err);
 bool pump_never_saw(const pump *p, size_t input);
 /* The index in config->tags of each imported tag that the input has. */
 const size_t *pump_imported_tags(const pump *p, size_t *count);
+/* After that, for a snapshot: the users of its rejected rows are in the table, so they keep the tags they
+ * had. */
+ts_status pump_stand_in(const pump *p, const reading *from, ts_error *err);
 void pump_free(pump *p);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pump, pump_free)
 

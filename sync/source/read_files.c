@@ -36,7 +36,7 @@ bool file_is_settled(const ledger_entry *e, const listed_file *file, bool is_fol
 static bool may_be(const survey *s, const ledger_entry *e, const char *name)
 {
     const source_config *source = s->in->request->source;
-    const bool has_same_name = g_str_equal(e->name, name);
+    const bool has_same_name = (s->names_matter || e->is_replaced) && g_str_equal(e->name, name);
     if (e->kind != ENTRY_FILE || (!row_total(e->rows) && !e->tail_size) ||
         (s->names_matter && !has_same_name))
         return false;

@@ -15,15 +15,30 @@ static int nearest_first(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->entry->key, b->entry->key);
 }
 
-static void add_checkpoints(GArray *points, ledger_entry *e)
+/* The hash of a file that is all in memory, or 0. It rules out copies at once, when many files start alike.
+ */
+static uint64_t whole_hash(const feed *f)
 {
-    const checkpoint own[] = {{e->prefix.size, e->prefix.hash, e, AT_PREFIX},
-                              {e->prefix.size + e->tail_size, e->tail_hash, e, AT_TAIL}};
-    g_array_append_vals(points, own, G_N_ELEMENTS(own));
+    if (!f->is_drained)
+        return 0;
+    prefix_hasher whole = f->passed;
+    prefix_add(&whole, buffer_str(&f->ahead));
+    return prefix_mark_of(&whole).hash;
+}
+
+static void add_checkpoint(GArray *points, checkpoint point, uint64_t whole)
+{
+    if (!point.entry->is_claimed || (point.kind != AT_PREFIX && (!whole || whole == point.hash)))
+        g_array_append_val(points, point);
+}
+
+static void add_checkpoints(GArray *points, ledger_entry *e, uint64_t whole)
+{
+    add_checkpoint(points, (checkpoint){e->prefix.size, e->prefix.hash, e, AT_PREFIX}, whole);
+    add_checkpoint(points, (checkpoint){e->prefix.size + e->tail_size, e->tail_hash, e, AT_TAIL}, whole);
     for (size_t i = 0; e->is_claimed && i < list_length(e->stretches); i++) {
         const stretch *s = &g_array_index(e->stretches, stretch, i);
-        const checkpoint earlier = {s->size, s->hash, e, AT_EARLIER_STATE};
-        g_array_append_val(points, earlier);
+        add_checkpoint(points, (checkpoint){s->size, s->hash, e, AT_EARLIER_STATE}, whole);
     }
 }
 
@@ -39,7 +54,7 @@ static ts_status reach(feed *f, const char *name, const checkpoint *point, recog
     ledger_entry *e = point->entry;
     bool matches = false, is_at_end = false;
     TRY(feed_starts_with(f, point->size, point->hash, &matches, err));
-    if (!matches || (point->kind == AT_PREFIX && (e->is_claimed || !prefix_is_enough(e, name))))
+    if (!matches || (point->kind == AT_PREFIX && !prefix_is_enough(e, name)))
         return TS_OK;
     TRY(feed_is_at_end(f, &is_at_end, err));
     const bool has_same_tail = point->kind != AT_PREFIX;
@@ -54,8 +69,9 @@ ts_status recognise(feed *f, const char *name, GPtrArray *candidates, recognitio
 {
     *out = (recognition){0};
     g_autoptr(GArray) points = g_array_new(false, false, sizeof(checkpoint));
+    const uint64_t whole = candidates->len ? whole_hash(f) : 0;
     for (unsigned i = 0; i < candidates->len; i++)
-        add_checkpoints(points, g_ptr_array_index(candidates, i));
+        add_checkpoints(points, g_ptr_array_index(candidates, i), whole);
     g_array_sort(points, nearest_first);
     for (unsigned i = 0; i < points->len; i++)
         TRY(reach(f, name, &g_array_index(points, checkpoint, i), out, err));

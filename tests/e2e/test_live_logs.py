@@ -234,3 +234,17 @@ def test_a_burst_of_junk_does_not_hold_a_log_up(project):
     project.append("logs/app.log", "at some.stack.Frame\n" * 30 + row(1, 5))
     assert project.sync(code=3)["rows_rejected"] == 30
     assert sums(project) == {"1": 55}
+
+
+def test_a_rejected_row_of_a_snapshot_takes_no_tags_away(project):
+    source = {"kind": "tags", "snapshot": True, "user": "user", "time": "time", "files": "*.csv"}
+    project.configure({"sources": {"crm": source}})
+    header = "user,time,crm.out_i\n"
+    project.write("1.csv", header + "".join(f"{user},2026-09-01,1\n" for user in "1234"))
+    project.write("2.csv", header + "1,2026-09-02,0\n2,2026-09-02,1,extra\n3,soon,1\n")
+    documents = project.preview(code=3)
+    assert {user: document["crm"]["out_i"] for user, document in documents.items()} == {
+        "1": 0,
+        "2": 1,
+        "3": 1,
+    }

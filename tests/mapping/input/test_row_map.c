@@ -62,6 +62,8 @@ static const struct map_case {
      "7@0 !crm.n_i: \"" T ".5\" is not a whole number"},
     {"imported tags in JSON", TAGS, "{\"u\":7,\"crm\":{\"age_i\":3,\"city_s\":null,\"l_s\":[1]}}",
      "7@0 crm.age_i=3 crm.city_s=null !crm.l_s: an imported tag is one value, not [1]"},
+    {"another header among tags", TAGS, "u,crm.a_s\ncrm.a_s,u\n", "header"},
+    {"cells that only happen to be names", EVENTS, "u,t,a,b\nu,t,1,2\n", "!\"t\" is not a time"},
     {"a row of totals", TAGS, "u,crm.n_i\nTotal,3\n", "!it is a row of totals, not a user"},
     {"names as words", "user: user_id, time: größe", "User ID,GRÖßE\n7," T, ROW},
     {"no tag columns", TAGS, "u,age\n", "!no column is named like a tag"},

@@ -1,0 +1,97 @@
+/* The cells of a row of imported tags. Each is judged alone, so that a bad one costs only itself. */
+#include "mapping/input/row_values.h"
+#include "mapping/input/take.h"
+
+static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, value *out, ts_error *err)
+{
+    if (type == VALUE_STRING)
+        return keep_string(text, out, err);
+    const bool is_true = str_equal_any_case(text, STR("true"));
+    if (type == VALUE_INTEGER && (is_true || str_equal_any_case(text, STR("false")))) {
+        *out = value_integer(is_true);
+        return TS_OK;
+    }
+    if (number_parse_styled(text, type, plan->numbers, out, err) == TS_OK)
+        return TS_OK;
+    /* What is a number, though not a whole one, is not tried as an epoch time. */
+    ts_error as_other;
+    int64_t time_us = 0;
+    const source_config *source = plan->source;
+    if (type != VALUE_INTEGER ||
+        number_parse_styled(text, VALUE_DOUBLE, plan->numbers, out, &as_other) == TS_OK ||
+        (time_parse(text, source->time_format, source->zone, &time_us, &as_other) != TS_OK &&
+         time_parse(text, NULL, source->zone, &time_us, &as_other) != TS_OK))
+        return TS_ERR_DATA;
+    *out = value_integer(floor_divide(time_us, SECOND_US));
+    return TS_OK;
+}
+
+static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
+{
+    const tag *t = &m->plan->config->tags[index];
+    ts_error later;
+    ts_error *err = m->cells_rejected ? &later : &m->problem;
+    const ts_status status =
+        is_list ? error_set(err, TS_ERR_DATA, "an imported tag is one value, not %.*s", QUOTED_ARG(text))
+                : read_tag_cell(m->plan, t->type, text, &m->values[m->row.value_count], err);
+    if (status == TS_OK) {
+        m->tags[m->row.value_count++] = index;
+        return;
+    }
+    error_prefix(err, "%s: ", t->name);
+    m->cells_rejected++;
+    if (m->plan->source->snapshot) {
+        m->values[m->row.value_count] = value_unreadable();
+        m->tags[m->row.value_count++] = index;
+    }
+}
+
+static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_t *index)
+{
+    const str path = {(const char *)&s->nodes[at].path, sizeof s->nodes[at].path};
+    const uint32_t known = text_table_find(&m->known_paths, path);
+    if (known != TEXT_NONE) {
+        memcpy(index, m->path_tags.data + known * sizeof *index, sizeof *index);
+        return TS_OK;
+    }
+    m->text.size = 0;
+    json_write_path(&m->text, s, at);
+    *index = NO_TAG;
+    if (!json_is_in_array(s, at))
+        TRY(import_column(m->plan->config, buffer_str(&m->text), index, &m->problem));
+    if (*index != NO_TAG) {
+        text_table_append(&m->known_paths, arena_copy(&m->memory, path));
+        buffer_add(&m->path_tags, index, sizeof *index);
+    }
+    return TS_OK;
+}
+
+/* With no time to fail on, a spreadsheet's last row would become a user. */
+static bool is_row_of_totals(const row_mapper *m)
+{
+    static const char *const LABELS[] = {"Total", "TOTAL", "Totals", "Grand Total", "合计", "总计"};
+    for (size_t i = 0; i < G_N_ELEMENTS(LABELS) && !is_json(m) && !m->plan->source->time.is_set; i++)
+        if (str_equal(m->row.user, str_of(LABELS[i])))
+            return true;
+    return false;
+}
+
+ts_status row_read_tags(row_mapper *m, const scanner *s)
+{
+    if (is_row_of_totals(m))
+        return error_set(&m->problem, TS_ERR_DATA, "it is a row of totals, not a user");
+    reserve_values(m, s->count);
+    m->row.tags = m->tags;
+    m->row.value_count = 0;
+    for (size_t i = 0; i < m->plan->tag_count; i++)
+        add_tag(m, m->plan->tags[i], s->cells[m->plan->tag_columns[i]], false);
+    for (size_t at = 0; is_json(m) && at < s->count; at++) {
+        size_t index = NO_TAG;
+        TRY(find_path_tag(m, s, at, &index));
+        if (index != NO_TAG)
+            add_tag(m, index, s->cells[at], s->nodes[at].kind >= NODE_OBJECT);
+    }
+    if (m->row.value_count || m->cells_rejected)
+        return TS_OK;
+    return error_set(&m->problem, TS_ERR_DATA, "no key is named like a tag, such as crm.age_i");
+}
