@@ -10,7 +10,7 @@ from selenium.webdriver import Keys
 
 from tests.support.browser import Browser
 from tests.support.server import READ_TOKEN, serving
-from tests.support.shop import load_shop
+from tests.support.shop import SHOP, load_shop
 
 pytestmark = pytest.mark.plain
 
@@ -22,6 +22,8 @@ ODD_USER = "<b>张/三</b> & co"
 def shop(module_project):
     load_shop(module_project, users=300)
     module_project.write("crm/odd.csv", f"user_id,crm.city_s\n{ODD_USER},{MARKUP}\n", mtime="2026-09-15")
+    visits = "  visits: {mode: last_visit, steps: [home, list, detail]}\n\n# The suffix"
+    module_project.configure((SHOP / "tagsync.yaml").read_text().replace("# The suffix", visits))
     module_project.sync()
     with serving(module_project) as server:
         yield server
@@ -94,8 +96,12 @@ def test_building_an_audience_without_a_query(page, shop):
     page.reopen()
     expect_audience(page, shop, condition)
     assert page.texts(".subject :checked") == ["Usage · Spend", "Value · Tier", "Usage · App time"]
+    page.click("Hold out")
+    page.type(Keys.TAB, "50", Keys.TAB, "spring")
     page.click("Download CSV")
-    assert users_in(page.downloaded("audience.csv")) == expected
+    file_text = page.downloaded("audience.csv")
+    assert users_in(file_text) == expected
+    assert {row["group"] for row in csv.DictReader(io.StringIO(file_text))} == {"treatment", "control"}
 
     page.find("[aria-label='Remove this group']").click()
     expect_audience(page, shop, "usage.spend_d >= 50")
@@ -171,6 +177,8 @@ def test_looking_up_a_user_by_keyboard(page, shop):
     page.reopen()
     page.find("[aria-label='Tag over time'] .plot").send_keys(Keys.ARROW_RIGHT)
     page.find(".tip", f"Orders: {best['usage.orders_i']}")
+    page.choose("tag", "Value · Tier")
+    page.find("[aria-label='Tag over time'] td", "gold")
     page.choose("measure", "Events")
     page.choose("by", "event")
     page.find("[aria-label=Usage] .bars", "pay")
@@ -212,6 +220,13 @@ def test_a_funnel_gives_the_users_who_dropped_off(page, shop):
     page.choose("by", "channel")
     page.find("[name=steps]").send_keys("search, pay", Keys.ENTER)
     page.find("[aria-label^='channel: '] .step", "2. pay").click()
+    page.find("dialog .people a")
+
+    page.driver.get(f"{shop.url}#/funnel?funnel=visits")
+    page.click("Out of order")
+    page.find(
+        "dialog p", f"{shop.get('/v1/reports/funnel', funnel='visits').json['rows'][-1]['users']} users"
+    )
     page.find("dialog .people a")
 
 
