@@ -76,10 +76,11 @@ ts_status handle_project(request *r, ts_error *err G_GNUC_UNUSED)
     json_t *audiences = json_array();
     for (const audience *a = c->audiences; a < c->audiences + c->audience_count; a++)
         json_array_append_new(audiences, json_pack("{ss ss}", "name", a->name, "condition", a->condition));
-    return reply_json(r, json_pack("{ss ss ss so so so so ss?}", "name", c->name, "timezone",
-                                   zone_name(c->zone), "clock", time_text_of(v->clock_us, c->zone).text,
-                                   "sources", sources_json(c), "funnels", funnels_json(c), "tags",
-                                   tags_json(c), "audiences", audiences, "suppress", c->suppress));
+    return reply_json(
+        r, json_pack("{ss ss ss so so so so ss? so}", "name", c->name, "timezone", zone_name(c->zone),
+                     "clock", time_text_of(v->clock_us, c->zone).text, "sources", sources_json(c), "funnels",
+                     funnels_json(c), "tags", tags_json(c), "audiences", audiences, "suppress", c->suppress,
+                     "keep_seconds", c->keep_us ? json_integer(c->keep_us / SECOND_US) : json_null()));
 }
 
 ts_status handle_status(request *r, ts_error *err)

@@ -3,7 +3,9 @@
 import csv
 import io
 import random
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
 import pytest
 from selenium.webdriver import Keys
@@ -166,7 +168,7 @@ def test_the_builder_never_changes_what_a_condition_means(page, shop):
 
 def test_looking_up_a_user_by_keyboard(page, shop):
     (best,) = shop.get(
-        "/v1/audience/export", tags="usage.orders_i", order_by="usage.orders_i desc", limit=1
+        "/v1/audience/export", tags="usage.orders_i,value.tier_s", order_by="usage.orders_i desc", limit=1
     ).csv_rows
     page.open(shop.url)
     page.find("h1", "Overview")
@@ -178,7 +180,7 @@ def test_looking_up_a_user_by_keyboard(page, shop):
     page.find("[aria-label='Tag over time'] .plot").send_keys(Keys.ARROW_RIGHT)
     page.find(".tip", f"Orders: {best['usage.orders_i']}")
     page.choose("tag", "Value · Tier")
-    page.find("[aria-label='Tag over time'] td", "gold")
+    page.find("[aria-label='Tag over time'] td", best["value.tier_s"])
     page.choose("measure", "Events")
     page.choose("by", "event")
     page.find("[aria-label=Usage] .bars", "pay")
@@ -270,6 +272,26 @@ def test_empty_and_error_states(page, shop):
     }.items():
         page.driver.get(f"{shop.url}#/{address}")
         page.find(".empty, [role=alert]", words)
+
+
+def test_a_new_project_with_a_short_memory_in_another_zone(page, project):
+    project.configure("""
+        timezone: Asia/Shanghai
+        keep: 7d
+        sources: {app: {user: user, time: time}}
+        tags: {usage.last_seen_i: max(time)}
+    """)
+    project.as_of = datetime.now(UTC).isoformat()
+    seen = datetime.now(ZoneInfo("Asia/Shanghai")) - timedelta(hours=1)
+    with serving(project) as server:
+        page.open(server.url)
+        page.find("[role=alert]", "tagsync sync")
+        server.post_rows("app", f"user,time\n7,{seen.isoformat()}\n")
+        page.click("Try again")
+        page.find(".figures", "in the last 7 days")
+        page.find(".empty", "No saved audiences")
+        page.driver.get(f"{server.url}#/user?id=7")
+        page.find("dd", f"{seen:%Y-%m-%d %H:%M}")
 
 
 def test_entering_the_token(page, shop):

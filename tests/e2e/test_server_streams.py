@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import wait_until
 from tests.support.http_proxy import HttpProxy, Reply
-from tests.support.server import serving
+from tests.support.server import Server, serving
 
 USERS = 12_000  # more than one of the engine's pages
 EXPORT = "/v1/audience/export"
@@ -79,6 +79,18 @@ def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd, proxy):
             assert "4 other exports" in server.get(EXPORT, 503).error["message"]
         wait_until(lambda: "connections 1\n" in server.get("/metrics").text)
         assert len(server.get(EXPORT).csv_rows) == USERS
+
+
+def test_stopping_the_server_cuts_a_download_short(crowd, proxy):
+    released = hold_later_pages(proxy, lambda _: None)
+    server = Server(crowd, TAGSYNC_ES_URL=proxy.url)
+    with closing(server.connect()) as connection:
+        connection.request("GET", EXPORT)
+        response = connection.getresponse()
+        server.process.stop()
+        released.set()
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
 
 
 def test_work_has_a_time_limit(crowd, proxy):

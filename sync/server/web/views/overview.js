@@ -2,20 +2,27 @@
 import { get } from "../lib/api.js";
 import { bars } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
-import { compact, duration, number, sentence } from "../lib/format.js";
+import { compact, DAY_SECONDS, duration, number, sentence } from "../lib/format.js";
 import { link } from "../lib/link.js";
 import { card, empty, figure, heading, panel } from "../lib/widgets.js";
 import { timeChart } from "./trend.js";
 
-const RECENT = "30d";
+const RECENT_SECONDS = 30 * DAY_SECONDS;
 
-function drawFigures(status, recent) {
+/** No longer than `keep`, since a report refuses a period whose events are gone. */
+function recentPeriod(project) {
+  const seconds = Math.min(RECENT_SECONDS, project.keep_seconds ?? Infinity);
+  const from = seconds % DAY_SECONDS ? `${seconds}s` : `${seconds / DAY_SECONDS}d`;
+  return { from, text: `in the last ${duration(seconds)}` };
+}
+
+function drawFigures(period, status, recent) {
   const [{ value: events, users }] = recent.rows;
   const age = status.last_success_age_seconds;
   return [
     figure("Users", number(status.users), "with a profile"),
-    figure("Active users", number(users), "in the last 30 days"),
-    figure("Events", number(events), "in the last 30 days"),
+    figure("Active users", number(users), period.text),
+    figure("Events", number(events), period.text),
     figure(
       "Last sync",
       age === null ? "Never" : age < 60 ? "Just now" : `${duration(age)} ago`,
@@ -25,7 +32,7 @@ function drawFigures(status, recent) {
 }
 
 function drawActivity(reply) {
-  if (!reply.rows.length) return empty("No events in the last 30 days", "Trends shows longer periods.");
+  if (!reply.rows.length) return empty("No recent events", "Trends shows longer periods.");
   return timeChart(reply, { title: "Active users", figure: "users" });
 }
 
@@ -65,7 +72,8 @@ function drawHealth(status) {
 }
 
 export function overviewView(state, project) {
-  const trend = (by, signal) => get("reports/trend", { measure: "count()", by, from: RECENT }, signal);
+  const period = recentPeriod(project);
+  const trend = (by, signal) => get("reports/trend", { measure: "count()", by, from: period.from }, signal);
   return [
     heading(
       "Overview",
@@ -73,12 +81,13 @@ export function overviewView(state, project) {
       h("a.button.primary", { href: link("audience") }, "Build an audience"),
     ),
     panel(
-      async (signal) => drawFigures(...(await Promise.all([get("status", {}, signal), trend("", signal)]))),
+      async (signal) =>
+        drawFigures(period, ...(await Promise.all([get("status", {}, signal), trend("", signal)]))),
       "div.figures",
     ),
     card(
       "Active users by day",
-      h("a.small", { href: link("trend", { measure: "users", from: RECENT }) }, "Open in Trends"),
+      h("a.small", { href: link("trend", { measure: "users", from: period.from }) }, "Open in Trends"),
       panel(async (signal) => drawActivity(await trend("date", signal))),
     ),
     h(
