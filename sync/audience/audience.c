@@ -3,6 +3,25 @@
 
 #include "sync/audience/columns.h"
 #include "sync/audience/selection.h"
+#include "sync/parallel.h"
+
+typedef struct {
+    const selection *selection;
+    audience_size *size;
+    ts_status status;
+    ts_error failure;
+} counting;
+
+/* Only the check fails the task, because it explains a failed search better than the engine does. */
+static ts_status check_or_count(void *context, size_t thread, size_t item, ts_error *err)
+{
+    (void)thread;
+    counting *c = context;
+    if (item == 1)
+        return store_view_check_index(c->selection->view, err);
+    c->status = selection_summarise(c->selection, NULL, c->size, NULL, &c->failure);
+    return TS_OK;
+}
 
 ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err)
 {
@@ -11,6 +30,23 @@ ts_status audience_count(store_view *v, const audience_selection *who, audience_
     TRY(store_view_check_index(v, err));
     return who->only || who->excluded ? selection_walk(&s, NULL, NULL, NULL, size, err)
                                       : selection_summarise(&s, NULL, size, NULL, err);
+}
+
+ts_status audience_count_once(store_view *v, const audience_selection *who, audience_size *size,
+                              ts_error *err)
+{
+    if (who->only || who->excluded)
+        return audience_count(v, who, size, err);
+    g_auto(selection) s = {0};
+    TRY(selection_compile(v, who, &s, err));
+    g_autoptr(engine) second = NULL;
+    TRY(engine_new(engine_settings(s.engine), engine_observer(s.engine), &second, err));
+    s.engine = second;
+    counting c = {.selection = &s, .size = size};
+    TRY(parallel_for(2, 2, check_or_count, &c, err));
+    if (c.status != TS_OK)
+        *err = c.failure;
+    return c.status;
 }
 
 ts_status audience_explain(store_view *v, const audience_selection *who, json_t **out, ts_error *err)
@@ -95,7 +131,7 @@ static ts_status fetch_page(const selection *s, const page_request *page, const 
         body, json_pack("{si s[s] so}", "size", (int)page->size + 1, "sort", "user_id", "_source", fields));
     if (page->after)
         json_object_set_new(body, "search_after", json_pack("[s]", page->after));
-    return search_once(s->view->workspace->engine, c->name, body, reply, err);
+    return search_once(s->engine, c->name, body, reply, err);
 }
 
 static ts_status add_member(json_t *members, const json_t *source, const column_list *columns,

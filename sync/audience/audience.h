@@ -20,6 +20,10 @@ typedef struct {
 } audience_size;
 
 ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err);
+/* The same, sooner, for a process that counts once: it searches on a new connection while the index is
+ * checked. */
+ts_status audience_count_once(store_view *v, const audience_selection *who, audience_size *size,
+                              ts_error *err);
 /* The body of a search that counts the members: {"query": ..., ...}. Asks no server. */
 ts_status audience_explain(store_view *v, const audience_selection *who, json_t **out, ts_error *err);
 /* The named audiences: [{"name", "condition", "count", "suppressed"}, ...]. One that cannot be compiled has

@@ -8,7 +8,7 @@ enum { SMALL_DOCUMENT_TAGS = 30 };
 ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
 {
     const config *c = v->config;
-    *s = (selection){.view = v, .who = who};
+    *s = (selection){.view = v, .engine = v->workspace->engine, .who = who};
     if (who->condition)
         TRY(compile_audience(c, who->condition, v->clock_us, &s->owner, &s->condition, err));
     s->members = s->condition;
@@ -55,7 +55,7 @@ ts_status selection_summarise(const selection *s, const json_t *aggregations, au
         TRY(selection_add_filter(s, outer, "members", mailable, aggregations, err));
         json_object_set(body, "aggs", outer);
     }
-    TRY(search_once(s->view->workspace->engine, s->view->config->name, body, &reply, err));
+    TRY(search_once(s->engine, s->view->config->name, body, &reply, err));
     json_t *members = result_of(reply, "aggregations", "members");
     const json_t *count = json_object_get(members, "doc_count");
     if (json_object_size(outer) && !json_is_integer(count))
@@ -147,9 +147,8 @@ static ts_status walk_matches(const selection *s, const expr *condition, const b
     g_auto(arena) memory = {0};
     json_auto_t *query = NULL;
     TRY(query_build(c, narrow_to_list(s, &memory, condition), &query, err));
-    engine *e = s->view->workspace->engine;
     if (!w->visit && !s->who->only && !s->who->excluded)
-        return search_count(e, c->name, query, &w->count, err);
+        return search_count(s->engine, c->name, query, &w->count, err);
     json_auto_t *fields = wanted_fields(c, wanted);
     const search_walk walk = {.index = c->name,
                               .query = query,
@@ -158,7 +157,7 @@ static ts_status walk_matches(const selection *s, const expr *condition, const b
                               .source_fields = is_whole_document_cheaper(c, wanted) ? NULL : fields,
                               .visit = visit_hit,
                               .context = w};
-    return search_walk_all(e, &walk, err);
+    return search_walk_all(s->engine, &walk, err);
 }
 
 ts_status selection_walk(const selection *s, const bool *wanted, member_visitor visit, void *context,

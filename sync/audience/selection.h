@@ -9,6 +9,7 @@
 
 typedef struct {
     store_view *view;
+    engine *engine; /* the view's, unless the caller puts another here */
     const audience_selection *who;
     compiled owner;         /* callers compile their own expressions into it too */
     const expr *condition;  /* NULL for everyone */

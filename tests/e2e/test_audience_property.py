@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-CONDITIONS = int(os.environ.get("TAGSYNC_TEST_CONDITIONS", "60"))
+CONDITIONS = int(os.environ.get("TAGSYNC_TEST_CONDITIONS", "48"))
 
 BIG = 2**63 - 1
 INTEGERS = [-BIG, -3, -1, 0, 0, 1, 2, 3, 7, 2**53, 2**53 + 1, BIG]

@@ -63,6 +63,7 @@ def on_terminal(project, *arguments):
     return shown.decode()
 
 
+@pytest.mark.threads
 def test_count_is_alone_on_stdout_and_says_how_many_are_suppressed(shop):
     result = shop.run("count", "big")
     assert result.stdout == "8\n"

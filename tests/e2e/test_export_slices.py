@@ -21,12 +21,15 @@ def load(project, shards):
             "sources": {
                 "log": {"files": "log.csv", "user": "user", "time": "time", "fields": {"n": "integer"}}
             },
-            "tags": {"t.n_i": "sum(n)"},
+            "tags": {"t.n_i": "sum(n)", "t.late_i": "count() where n is null by date"},
             "elasticsearch": {"url": project.engine.url, "shards": shards},
         }
     )
     project.write("log.csv", "user,time,n\n" + "".join(f"{n},1788220800,{n % 7}\n" for n in range(USERS)))
     project.sync(as_of="2026-09-02")
+    # Document numbers get gaps: rewritten documents, nested ones, and a second segment.
+    project.append("log.csv", "".join(f"{n},1788220900,\n" for n in range(0, USERS, 31)))
+    assert project.sync()["documents_written"] == USERS // 31
     project.env |= THREADS
     return project
 
@@ -66,12 +69,12 @@ def test_slices_as_elasticsearch_cuts_them(one_shard):
 
 
 def spoil_one_page(proxy, spoil):
-    """Hands the first page that continues another to `spoil`."""
+    """Hands a page from the middle of the index to `spoil`."""
     chance = iter([True])
 
     def handle(request):
         reply = proxy.forward(request)
-        is_due = is_page(request) and request.json["size"] < 10_000 and next(chance, False)
+        is_due = is_page(request) and "search_after" in request.json and next(chance, False)
         return spoil(reply) if is_due else reply
 
     proxy.handler = handle
@@ -100,7 +103,7 @@ def edited(change):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (edited(lambda page: page["hits"]["hits"].pop(5)), f"counted {USERS} documents but sent {USERS - 1}"),
+        (edited(lambda page: page["hits"]["hits"].pop(0)), f"counted {USERS} documents but sent"),
         (edited(lambda page: page["hits"]["hits"].reverse()), "out of order"),
         (edited(lambda page: page["_shards"].update(successful=0)), "shards answered"),
         (edited(lambda page: page.update(timed_out=True)), "timed out"),
