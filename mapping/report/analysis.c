@@ -34,6 +34,11 @@ void analysis_free(analysis *a)
     g_free(a);
 }
 
+const bool *analysis_slots(analysis *a)
+{
+    return a->question->audience ? NULL : frame_slots(&a->frame);
+}
+
 static bool is_in_audience(const analysis *a, timeline *t)
 {
     const question *q = a->question;

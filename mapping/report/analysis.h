@@ -18,6 +18,8 @@ typedef struct {
 /* Lists go to the question's sink as users are added, and so from every thread. */
 analysis *analysis_new(question *q);
 void analysis_free(analysis *a); /* accepts NULL */
+/* Marks the slots that it reads, or is NULL for all. */
+const bool *analysis_slots(analysis *a);
 ts_status analysis_add(analysis *a, timeline *t, ts_error *err);
 /* `other` must outlive the finish. */
 ts_status analysis_merge(analysis *a, analysis *other, ts_error *err);

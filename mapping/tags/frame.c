@@ -177,6 +177,23 @@ column *frame_session_column(frame *f)
     return frame_column(f, &SESSION);
 }
 
+static void mark_slots(const expr *e, bool *slots)
+{
+    if (e->op == EXPR_SLOT)
+        slots[e->index] = true;
+    for (size_t i = 0; i < e->operand_count; i++)
+        mark_slots(e->operands[i], slots);
+}
+
+const bool *frame_slots(frame *f)
+{
+    bool *slots = ARENA_NEW0(&f->plans, bool, f->config->slot_count);
+    slots[SLOT_SESSION] = f->uses_sessions;
+    for (const column *c = f->columns; c; c = c->next)
+        mark_slots(c->source, slots);
+    return slots;
+}
+
 const int64_t *frame_local_seconds(frame *f)
 {
     if (!f->local_seconds) {

@@ -68,6 +68,8 @@ static inline void *frame_cache(frame *f, size_t bytes)
 /* Before the first load. Equal expressions share a column; NULL gives NULL. A condition gives 0 or 1. */
 column *frame_column(frame *f, const expr *e);
 column *frame_session_column(frame *f);
+/* By slot: whether any column reads it. */
+const bool *frame_slots(frame *f);
 /* Whether two expressions are written alike. Accepts NULL. */
 bool frame_same_expr(const expr *a, const expr *b);
 

@@ -46,8 +46,7 @@ static size_t count_events(const record *r)
 {
     size_t count = 0;
     for (const track *t = r->tracks; t < r->tracks + r->track_count; t++)
-        for (size_t i = 0; i < t->rows.count; i++)
-            count += t->rows.items[i].copies;
+        count += track_event_count(t);
     return count;
 }
 

@@ -109,20 +109,18 @@ static void merge_track(event *events, size_t count, const track *t, size_t adde
         const event_row *row = &t->rows.items[i];
         while (count && events[count - 1].time_us > row->time_us)
             *--to = events[--count];
-        for (uint32_t copy = 0; copy < row->copies; copy++)
+        for (uint32_t copies = row->copies; copies; copies--)
             *--to = (event){row->time_us, row->cells, row->cells[SLOT_SESSION]};
     }
 }
 
 timeline *record_timeline(record *r)
 {
-    size_t *sizes = ARENA_NEW0(&r->memory, size_t, r->track_count);
+    size_t *sizes = ARENA_NEW(&r->memory, size_t, r->track_count);
     size_t total = 0;
     r->view.imports = NULL;
     for (size_t i = 0; i < r->track_count; i++) {
-        for (size_t k = 0; k < r->tracks[i].rows.count; k++)
-            sizes[i] += r->tracks[i].rows.items[k].copies;
-        total += sizes[i];
+        total += sizes[i] = track_event_count(&r->tracks[i]);
         if (r->tracks[i].entries.count)
             r->view.imports = &r->imports;
     }

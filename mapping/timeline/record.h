@@ -62,7 +62,8 @@ typedef struct {
     const catalog *catalog;
     track *tracks; /* in the order of the catalog's sources */
     size_t track_count;
-    bool is_changed; /* it no longer packs to the bytes that it was loaded from */
+    const bool *wanted_slots; /* if not NULL, loading leaves the others missing; then it is only to be read */
+    bool is_changed;          /* it no longer packs to the bytes that it was loaded from */
     text_table texts;
     arena memory;
     timeline view;
@@ -98,15 +99,25 @@ int64_t record_trim(record *r, int64_t until_us);
 /* Valid until the record changes. */
 timeline *record_timeline(record *r);
 
-/* For the files of this folder: cells of a new row, with every slot missing but the source. */
-static inline cell *record_new_cells(record *r, const track *t)
+/* For the files of this folder: the cells of new rows, one row after another, all missing but the source. */
+static inline cell *record_new_cells(record *r, const track *t, size_t rows)
 {
-    const size_t count = r->catalog->config->slot_count;
-    cell *cells = ARENA_NEW(&r->memory, cell, count);
-    for (size_t i = 0; i < count; i++)
+    const size_t slots = r->catalog->config->slot_count;
+    cell *cells = ARENA_NEW(&r->memory, cell, slots * rows);
+    for (size_t i = 0; i < slots * rows; i++)
         cells[i] = CELL_MISSING;
-    cells[SLOT_SOURCE] = (cell)(t - r->tracks); /* the sources' names are the first texts */
+    for (size_t i = 0; i < rows; i++)
+        cells[i * slots + SLOT_SOURCE] = (cell)(t - r->tracks); /* the sources' names are the first texts */
     return cells;
 }
 
+static inline size_t track_event_count(const track *t)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < t->rows.count; i++)
+        count += t->rows.items[i].copies;
+    return count;
+}
+
+/* Starts on a new user. */
 void record_clear(record *r, str user);

@@ -14,7 +14,7 @@ static inline cell unpack_to_cell(record *r, cursor *from)
 void rows_add(record *r, track *t, arrival *a)
 {
     const source_config *source = t->source->config;
-    cell *cells = record_new_cells(r, t);
+    cell *cells = record_new_cells(r, t, 1);
     cells[SLOT_EVENT] = unpack_to_cell(r, &a->values);
     cells[SLOT_SESSION] = unpack_to_cell(r, &a->values);
     for (size_t i = 0; i < source->field_count; i++)

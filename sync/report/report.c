@@ -110,7 +110,7 @@ static ts_status add_users(run *r, const report_users *only, ts_error *err)
         return fetch_users(r, only, err);
     r->set = only ? only->set : NULL;
     TRY(ask_once(r, err));
-    return store_view_scan(r->view, add_scanned, r, err);
+    return store_view_scan(r->view, analysis_slots(r->threads[0]), add_scanned, r, err);
 }
 
 static ts_status answer(run *r, const report_users *only, ts_error *err)

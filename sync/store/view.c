@@ -132,6 +132,7 @@ typedef struct {
 
 struct scan {
     store_view *view;
+    const bool *slots;
     timeline_visitor visit;
     void *context;
     store_states states;
@@ -156,6 +157,7 @@ static ts_status scan_partition(void *context, size_t thread, size_t partition, 
     scanner *s = &shared->scanners[thread];
     if (!s->workspace) {
         *s = (scanner){shared, thread, NULL, record_new(shared->view->state->meta.catalog)};
+        s->record->wanted_slots = shared->slots;
         TRY(workspace_clone(parent, parent->observer, &s->workspace, err));
     }
     observer_progress(parent->observer, "reading timelines", partition, PARTITIONS);
@@ -163,9 +165,10 @@ static ts_status scan_partition(void *context, size_t thread, size_t partition, 
                         err);
 }
 
-ts_status store_view_scan(store_view *v, timeline_visitor visit, void *context, ts_error *err)
+ts_status store_view_scan(store_view *v, const bool *slots, timeline_visitor visit, void *context,
+                          ts_error *err)
 {
-    scan shared = {.view = v, .visit = visit, .context = context};
+    scan shared = {.view = v, .slots = slots, .visit = visit, .context = context};
     ts_status status = states_load(v->workspace, &shared.states, err);
     if (status == TS_OK)
         status = parallel_for(PARTITIONS, parallel_thread_count(), scan_partition, &shared, err);

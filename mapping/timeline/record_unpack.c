@@ -1,0 +1,200 @@
+/* Reads a record from the stored format. Damaged bytes are refused, and never read out of bounds. */
+#include "mapping/timeline/holdings.h"
+#include "mapping/timeline/imports.h"
+#include "mapping/timeline/lanes.h"
+
+record_header record_header_of(str packed)
+{
+    if (packed.size < RECORD_HEADER_BYTES)
+        return (record_header){.due_us = NEVER_US};
+    cursor from = cursor_of(packed);
+    record_header header;
+    header.version = (int64_t)cursor_fixed(&from, 8);
+    header.digest = cursor_fixed(&from, 8);
+    header.due_us = (int64_t)cursor_fixed(&from, 8);
+    return header;
+}
+
+typedef struct {
+    record *r;
+    cursor from;
+    size_t rows;
+    const uint8_t *mask; /* of the lane at hand */
+    cell *values;        /* missing, then the cell of each row whose bit is set */
+    size_t value_count;
+    cell *by_code;
+} unpacker;
+
+static size_t unpack_texts(unpacker *u, cursor *from)
+{
+    const size_t count = cursor_varint(from);
+    str last = {"", 0};
+    u->by_code[0] = CELL_MISSING;
+    for (size_t code = 1; code <= count; code++) {
+        const size_t shared = cursor_varint(from);
+        str text = cursor_sized(from);
+        if (shared > last.size || code > u->rows || from->failed) {
+            cursor_fail(from);
+            return 0;
+        }
+        if (shared) {
+            char *joined = arena_alloc(&u->r->memory, shared + text.size);
+            memcpy(joined, last.data, shared);
+            memcpy(joined + shared, text.data, text.size);
+            text = (str){joined, shared + text.size};
+        }
+        u->by_code[code] = text_table_add(&u->r->texts, last = text);
+    }
+    return count;
+}
+
+static cell read_double(cursor *from)
+{
+    const uint64_t token = lane_read_number(from);
+    if (token & 1)
+        return (cell)value_double((double)unzigzag(token >> 1) / 100).integer;
+    return token ? cursor_fixed(from, 8) : CELL_MISSING;
+}
+
+/* Reads the next lane's mask and values. False if it has none, being all missing or damaged. */
+static bool unpack_lane(unpacker *u, value_kind type)
+{
+    const str lane = cursor_sized(&u->from);
+    if (!lane.size)
+        return false;
+    /* It reaches to the end of the track, so that lane_read_number can load whole words. */
+    cursor from = {lane.data, u->from.end, false};
+    const char *const end = lane.data + lane.size;
+    u->mask = (const uint8_t *)cursor_bytes(&from, lane_mask_bytes(u->rows)).data;
+    const size_t texts = type == VALUE_STRING ? unpack_texts(u, &from) : 0;
+    size_t count = 1;
+    while (from.at < end && count <= u->rows) {
+        if (type == VALUE_STRING) {
+            const uint64_t code = cursor_varint(&from);
+            from.failed |= code > texts;
+            u->values[count++] = u->by_code[code <= texts ? code : 0];
+        } else {
+            u->values[count++] =
+                type == VALUE_INTEGER ? (cell)unzigzag(lane_read_number(&from) - 1) : read_double(&from);
+        }
+    }
+    u->value_count = count;
+    if (from.failed || from.at != end)
+        cursor_fail(&u->from);
+    return !u->from.failed;
+}
+
+static inline size_t changes_at(const unpacker *u, size_t row)
+{
+    return u->mask[row / 8] >> row % 8 & 1;
+}
+
+static void spread_lane(unpacker *u, cell *to, size_t stride)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < u->rows; i++) {
+        at += changes_at(u, i);
+        to[i * stride] = u->values[MIN(at, u->value_count - 1)];
+    }
+    if (at + 1 != u->value_count)
+        cursor_fail(&u->from);
+}
+
+static void unpack_holdings(unpacker *u, event_row *rows)
+{
+    size_t at = 0;
+    uint32_t copies = 0;
+    const bool has_lane = unpack_lane(u, VALUE_STRING);
+    for (size_t i = 0; i < u->rows; i++) {
+        const bool changes = has_lane && changes_at(u, i);
+        at += changes;
+        if (!has_lane || at >= u->value_count || u->values[at] == CELL_MISSING) {
+            cursor_fail(&u->from);
+            return;
+        }
+        if (changes)
+            copies = holdings_most(u->r->texts.texts[u->values[at]]);
+        rows[i].holdings = (uint32_t)u->values[at];
+        rows[i].copies = copies;
+    }
+}
+
+static void unpack_times(unpacker *u, event_row *rows, cell *cells, size_t slots)
+{
+    cursor from = u->from;
+    uint64_t time_us = (uint64_t)unzigzag(cursor_varint(&from)) * SECOND_US;
+    for (size_t i = 0; i < u->rows; i++) {
+        const uint64_t gap = lane_read_number(&from);
+        time_us += (gap >> 1) * (gap & 1 ? 1 : SECOND_US);
+        rows[i] = (event_row){.time_us = (int64_t)time_us, .cells = cells + i * slots};
+    }
+    u->from = from;
+}
+
+static void unpack_columns(unpacker *u, const track *t, size_t columns, cell *cells)
+{
+    record *r = u->r;
+    for (size_t k = 0; k < columns; k++) {
+        const stored_column *column = source_column(t->source, k);
+        if (column->slot == NO_SLOT)
+            r->is_changed |= cursor_sized(&u->from).size > 0;
+        else if (r->wanted_slots && !r->wanted_slots[column->slot])
+            cursor_sized(&u->from);
+        else if (unpack_lane(u, column->type))
+            spread_lane(u, cells + column->slot, r->catalog->config->slot_count);
+    }
+}
+
+static bool unpack_rows(record *r, track *t, str packed)
+{
+    unpacker u = {.r = r, .from = cursor_of(packed)};
+    const size_t columns = cursor_varint(&u.from), slots = r->catalog->config->slot_count;
+    u.rows = cursor_varint(&u.from);
+    if (columns > t->source->columns->len || u.rows > packed.size || !u.rows)
+        return false;
+    u.values = ARENA_NEW(&r->memory, cell, u.rows + 1);
+    u.by_code = ARENA_NEW(&r->memory, cell, u.rows + 1);
+    u.values[0] = CELL_MISSING;
+    VECTOR_RESERVE(&t->rows, u.rows);
+    event_row *rows = t->rows.items;
+    cell *cells = record_new_cells(r, t, u.rows);
+    unpack_times(&u, rows, cells, slots);
+    unpack_holdings(&u, rows);
+    unpack_columns(&u, t, columns, cells);
+    if (u.from.failed || cursor_left(&u.from) != u.rows * fingerprint_bytes(t->source->config))
+        return false;
+    for (size_t i = 0; !r->wanted_slots && i < u.rows; i++)
+        rows[i].fingerprint =
+            t->source->config->id_count ? cursor_fixed(&u.from, 8) : cursor_fixed(&u.from, 4);
+    t->rows.count = u.rows;
+    return true;
+}
+
+static bool unpack_track(record *r, uint64_t number, str packed)
+{
+    for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
+        if (t->source->number == number)
+            return t->source->config->kind == SOURCE_TAGS ? imports_unpack(t, packed)
+                                                          : unpack_rows(r, t, packed);
+    r->is_changed = true; /* its source was removed, reset or replaced */
+    return true;
+}
+
+ts_status record_load(record *r, str user, str packed, ts_error *err)
+{
+    record_clear(r, user);
+    if (!packed.size)
+        return TS_OK;
+    cursor from = cursor_of(packed);
+    cursor_bytes(&from, RECORD_HEADER_BYTES);
+    while (cursor_left(&from)) {
+        const uint64_t number = cursor_varint(&from);
+        if (!unpack_track(r, number, cursor_sized(&from)))
+            cursor_fail(&from);
+    }
+    if (!from.failed)
+        return TS_OK;
+    error_describe(err, TS_ERR_REFUSED, "the stored timeline of user %.*s is damaged", STR_ARG(user));
+    error_hint(err, "restore Redis from a backup, or read everything again after: tagsync reset --yes");
+    return TS_ERR_REFUSED;
+}
