@@ -22,7 +22,7 @@ static ts_status build_funnel(question *q, const funnel **out, ts_error *err)
     funnel *f = ARENA_NEW(&q->owner.memory, funnel, 1);
     *f = (funnel){.within_us = NEVER_US, .strict = request->strict != NULL};
     *out = f;
-    const char **steps = question_split(q, request->steps, &f->step_count);
+    char **steps = split_at_commas(request->steps, &q->owner.memory, &f->step_count);
     if (f->step_count > FUNNEL_MAX_STEPS)
         return error_set(err, TS_ERR_CONFIG, "--steps: a funnel has at most %d steps", FUNNEL_MAX_STEPS);
     f->steps = ARENA_NEW(&q->owner.memory, funnel_step, f->step_count);

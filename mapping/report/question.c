@@ -42,29 +42,6 @@ static ts_status check_options(question *q, ts_error *err)
     return TS_OK;
 }
 
-const char **question_split(question *q, const char *text, size_t *count)
-{
-    const char **parts = ARENA_NEW0(&q->owner.memory, const char *, strlen(text) + 2);
-    *count = 0;
-    char quote = 0;
-    int depth = 0;
-    for (const char *start = text, *at = text;; at++) {
-        if (!*at || (*at == ',' && !quote && depth <= 0)) {
-            parts[(*count)++] =
-                arena_copy(&q->owner.memory, str_trim((str){start, (size_t)(at - start)})).data;
-            if (!*at)
-                return parts;
-            start = at + 1;
-        } else if (quote) {
-            quote = *at == quote ? 0 : quote;
-        } else if (strchr("'\"`", *at)) {
-            quote = *at;
-        } else {
-            depth += (*at == '(') - (*at == ')');
-        }
-    }
-}
-
 ts_status question_condition(question *q, const char *name, const char *text, const expr **out, ts_error *err)
 {
     if (!text)
@@ -95,7 +72,7 @@ ts_status question_add_field(question *q, const char *name, const expr *field, t
 static ts_status read_fields(question *q, ts_error *err)
 {
     size_t count = 0;
-    const char **names = q->request.by ? question_split(q, q->request.by, &count) : NULL;
+    char **names = split_at_commas(q->request.by, &q->owner.memory, &count);
     for (size_t i = 0; i < count; i++) {
         const expr *field = NULL;
         TRY(question_value(q, "by", names[i], &field, err));
@@ -115,7 +92,7 @@ static ts_status read_group(question *q, ts_error *err)
         q->group = &q->request.group;
         count = 1;
     } else if (q->request.group) {
-        q->group = question_split(q, q->request.group, &count);
+        q->group = (const char **)split_at_commas(q->request.group, &q->owner.memory, &count);
     }
     if (is_needed && count == q->field_count)
         return TS_OK;

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "mapping/config/compile.h"
+#include "mapping/lang/split.h"
 #include "mapping/report/period.h"
 #include "mapping/report/request.h"
 #include "mapping/report/rows.h"
@@ -39,8 +40,7 @@ ts_status question_add_field(question *q, const char *name, const expr *field, t
 ts_status question_condition(question *q, const char *name, const char *text, const expr **out,
                              ts_error *err);
 ts_status question_value(question *q, const char *name, const char *text, const expr **out, ts_error *err);
-/* Splits at the commas outside quotes and brackets. The array ends with NULL. */
-const char **question_split(question *q, const char *text, size_t *count);
+
 /* With no --from, looks only at the last `over_us` of the period, unless that is 0. */
 void question_look_back(question *q, int64_t over_us);
 /* Makes the columns: the grouping fields, unless the answer is a list, then these. They end with a NULL name.

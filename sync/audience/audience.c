@@ -112,7 +112,7 @@ ts_status audience_visit(store_view *v, const audience_selection *who,
     g_auto(selection) s = {0};
     audience_size unwanted;
     TRY(selection_compile(v, who, &s, err));
-    TRY(store_view_check_index(v, err));
+    TRY(store_view_require_index(v, err));
     return selection_walk(&s, NULL, visit_user, &(user_visitor){visit, context}, size ? size : &unwanted,
                           err);
 }

@@ -2,6 +2,7 @@
 
 #include "mapping/base/json_writer.h"
 #include "mapping/index/query.h"
+#include "mapping/lang/split.h"
 #include "mapping/output/csv.h"
 
 enum { LINES_BYTES = 64 << 10 };
@@ -12,27 +13,6 @@ ts_status output_format_parse(const char *name, output_format *out, ts_error *er
         return error_set(err, TS_ERR_CONFIG, "the format must be csv or jsonl, not \"%s\"", name);
     *out = g_ascii_strcasecmp(name, "csv") == 0 ? OUTPUT_CSV : OUTPUT_JSONL;
     return TS_OK;
-}
-
-/* Splits at the commas outside quotes. The result ends with NULL, and has no empty item. */
-static char **split_items(const char *text, arena *memory, size_t *count)
-{
-    char *copy = (char *)arena_copy(memory, str_of(text ? text : "")).data;
-    char **items = ARENA_NEW0(memory, char *, strlen(copy) + 1);
-    char quote = 0;
-    *count = 0;
-    for (char *start = copy, *at = copy; start; at++) {
-        if (*at && (quote ? *at == quote : strchr("'\"`", *at) != NULL))
-            quote = quote ? 0 : *at;
-        if (*at && (quote || *at != ','))
-            continue;
-        char *next = *at ? at + 1 : NULL;
-        *at = '\0';
-        if (*g_strstrip(start))
-            items[(*count)++] = start;
-        start = next;
-    }
-    return items;
 }
 
 static column whole_tag(const config *c, size_t index, arena *memory)
@@ -107,10 +87,12 @@ ts_status columns_parse(const config *c, const char *text, compiled *owner, colu
     size_t count = 0;
     if (text && !g_utf8_validate(text, -1, NULL))
         return error_set(err, TS_ERR_CONFIG, "the list of tags is not UTF-8 text");
-    char **items = split_items(text, &owner->memory, &count);
+    char **items = split_at_commas(text, &owner->memory, &count);
     *out = (column_list){.items = ARENA_NEW(&owner->memory, column, count + c->tag_count)};
     for (; *items; items++) {
         column named;
+        if (!**items)
+            continue;
         if (strchr(*items, '*') && !strchr(*items, '[')) {
             TRY(add_matches(c, *items, &owner->memory, out, err));
             continue;
@@ -134,9 +116,9 @@ static bool cut_word(char *item, const char *word)
 
 ts_status order_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err)
 {
-    char **items = split_items(text, &owner->memory, &out->count);
+    char **items = split_at_commas(text, &owner->memory, &out->count);
     out->items = ARENA_NEW(&owner->memory, column, out->count);
-    if (text && !out->count)
+    if (text && !**items)
         return error_set(err, TS_ERR_CONFIG, "the order names no tag");
     for (size_t i = 0; i < out->count; i++) {
         const bool is_descending = !cut_word(items[i], "asc") && cut_word(items[i], "desc");

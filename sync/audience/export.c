@@ -218,7 +218,7 @@ static ts_status prepare(exporter *x, store_view *v, ts_error *err)
     x->selection.withheld = x->withheld;
     TRY(columns_parse(v->config, r->tags, &x->selection.owner, &x->columns, err));
     TRY(order_parse(v->config, r->order_by, &x->selection.owner, &x->order, err));
-    TRY(store_view_check_index(v, err));
+    TRY(store_view_require_index(v, err));
     x->checksum = g_checksum_new(G_CHECKSUM_SHA256);
     if (r->order_by || r->limit)
         x->ranking = sorter_new(SORTER_MEMORY_BYTES);

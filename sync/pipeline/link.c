@@ -75,13 +75,17 @@ static ts_status prepare_index(engine_link *l, ts_error *err)
     if (!l->index.exists)
         TRY(create_index(l, err));
     /* Until an index is on record nothing has been acknowledged, so the backlog is all that it lacks. */
-    if (!*meta_note(&p->meta, NOTE_INDEX))
+    if (!*meta_note(&p->meta, NOTE_INDEX)) {
+        TRY(meta_set_number(p->workspace, &p->meta, NOTE_DELIVERED, ownership_definitions_id(&p->meta), err));
         TRY(meta_set(p->workspace, &p->meta, NOTE_INDEX, ownership_index_id(&l->index), err));
+    }
+    /* Going back to the delivered definitions does not undo what others have written since. */
+    if (!ownership_has_definitions(&p->meta) && *meta_note(&p->meta, NOTE_DELIVERED))
+        TRY(meta_set(p->workspace, &p->meta, NOTE_DELIVERED, "", err));
     l->is_apart |= !ownership_is_current(&p->meta, &l->index);
 
-    g_autofree char *prepared =
-        g_strdup_printf("%s %" G_GINT64_MODIFIER "x %zu", ownership_index_id(&l->index),
-                        (guint64)hash_str(str_of(p->config->definitions)), p->config->tag_count);
+    g_autofree char *prepared = g_strdup_printf("%s %" G_GINT64_FORMAT " %zu", ownership_index_id(&l->index),
+                                                ownership_definitions_id(&p->meta), p->config->tag_count);
     bool fits = g_str_equal(prepared, meta_note(&p->meta, NOTE_PREPARED));
     if (fits)
         return TS_OK;
@@ -211,6 +215,19 @@ static ts_status mend_if_apart(engine_link *l, ts_error *err)
     return TS_OK;
 }
 
+static ts_status note_if_delivered(pipeline *p, int64_t since_us, ts_error *err)
+{
+    backlog waiting;
+    if (ownership_has_definitions(&p->meta))
+        return TS_OK;
+    TRY(pipeline_reload(p, err));
+    TRY(backlog_measure(p->workspace, &waiting, err));
+    if (p->states.total.swept < p->meta.catalog->sweep || p->meta.catalog->is_settling ||
+        waiting.oldest_us < since_us)
+        return TS_OK;
+    return meta_set_number(p->workspace, &p->meta, NOTE_DELIVERED, ownership_definitions_id(&p->meta), err);
+}
+
 static ts_status deliver(engine_link *l, delivery how, ts_error *err)
 {
     pipeline *p = l->pipeline;
@@ -221,6 +238,7 @@ static ts_status deliver(engine_link *l, delivery how, ts_error *err)
         TRY(link_open(l, false, err));
     }
     TRY(require_courier(l, err));
+    const int64_t began_us = meta_now_us(&p->meta);
     TRY(courier_finish(p->courier, p, err));
     TRY(courier_clear_backlog(p->courier, p, how.filed_before_us, err));
     const uint64_t written = courier_take_count(p->courier);
@@ -229,7 +247,8 @@ static ts_status deliver(engine_link *l, delivery how, ts_error *err)
         TRY(audit(l, err));
     else if (written)
         TRY(index_refresh(p->workspace->engine, p->config->name, err));
-    return mend_if_apart(l, err);
+    TRY(mend_if_apart(l, err));
+    return note_if_delivered(p, began_us, err);
 }
 
 /* Requests that are under way when a rebuild swaps the alias fail on the index that it deletes. */

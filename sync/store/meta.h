@@ -10,6 +10,7 @@
 #define NOTE_TRIMMED "trimmed_until"        /* `keep` may have dropped events up to this time */
 #define NOTE_INDEX "index"                  /* the index that is known to follow this store */
 #define NOTE_PREPARED "index_prepared"      /* the index and definitions whose mappings are known to fit */
+#define NOTE_DELIVERED "index_definitions"  /* the definitions that all documents of the index follow */
 #define NOTE_RUN_ID "redis_run_id"          /* Redis's run when the index was last known to follow it */
 #define NOTE_FOREIGN "foreign_documents"    /* how many documents other clients have put in the index */
 #define NOTE_JOURNAL "journal_time"         /* nothing in the engine's journal is later */

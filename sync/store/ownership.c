@@ -34,3 +34,13 @@ bool ownership_is_current(const meta *m, const index_info *index)
 {
     return index->exists && g_str_equal(meta_note(m, NOTE_INDEX), ownership_index_id(index));
 }
+
+int64_t ownership_definitions_id(const meta *m)
+{
+    return (int64_t)(hash_str(str_of(m->catalog->definitions)) >> 1);
+}
+
+bool ownership_has_definitions(const meta *m)
+{
+    return meta_number(m, NOTE_DELIVERED, -1) == ownership_definitions_id(m);
+}

@@ -13,3 +13,6 @@ ts_status ownership_require_index(const workspace *w, const index_info *index, t
 bool ownership_is_current(const meta *m, const index_info *index);
 /* What NOTE_INDEX calls it. */
 const char *ownership_index_id(const index_info *index);
+/* What NOTE_DELIVERED calls the stored definitions. */
+int64_t ownership_definitions_id(const meta *m);
+bool ownership_has_definitions(const meta *m);

@@ -15,6 +15,7 @@ struct store_view_state {
     record *record;
     profiler *profiler;
     redis_commands commands;
+    bool is_index_whole;
     int64_t index_trusted_until_us; /* monotonic */
 };
 
@@ -188,8 +189,7 @@ void store_view_note_if_old(const store_view *v)
                       time_text_of(v->clock_us, v->config->zone).text);
 }
 
-static ts_status is_behind(store_view *v, const index_info *index, backlog *waiting, bool *behind,
-                           ts_error *err)
+static ts_status is_behind(store_view *v, backlog *waiting, bool *behind, ts_error *err)
 {
     const meta *m = &v->state->meta;
     g_auto(store_states) states = {0};
@@ -197,8 +197,7 @@ static ts_status is_behind(store_view *v, const index_info *index, backlog *wait
     TRY(backlog_measure(v->workspace, waiting, err));
     TRY(progress_any_unconfirmed(v->workspace, m->catalog, behind, err));
     *behind |= waiting->pending || waiting->parked || states.total.swept < m->catalog->sweep ||
-               states.total.next_due_us <= m->clock_us || m->catalog->is_settling ||
-               !ownership_is_current(m, index);
+               states.total.next_due_us <= m->clock_us || m->catalog->is_settling;
     return TS_OK;
 }
 
@@ -213,7 +212,10 @@ static ts_status check_index(store_view *v, ts_error *err)
     TRY(index_find(v->workspace->engine, &index, err));
     TRY(ownership_check(v->workspace, &v->state->meta, &index, err));
     TRY(ownership_require_index(v->workspace, &index, err));
-    TRY(is_behind(v, &index, &waiting, &behind, err));
+    TRY(is_behind(v, &waiting, &behind, err));
+    v->state->is_index_whole =
+        ownership_is_current(&v->state->meta, &index) && ownership_has_definitions(&v->state->meta);
+    behind |= !v->state->is_index_whole;
     if (!behind)
         v->state->index_trusted_until_us = g_get_monotonic_time() + INDEX_TRUSTED_US;
     else if (waiting.pending || waiting.parked)
@@ -236,4 +238,15 @@ ts_status store_view_check_index(store_view *v, ts_error *err)
         observer_note(o, "the last sync failed: %s", meta_note(m, NOTE_LAST_ERROR));
     store_view_note_if_old(v);
     return TS_OK;
+}
+
+ts_status store_view_require_index(store_view *v, ts_error *err)
+{
+    TRY(store_view_check_index(v, err));
+    if (v->state->is_index_whole)
+        return TS_OK;
+    error_describe(err, TS_ERR_UNAVAILABLE, "the index is too far behind the store to give a true list");
+    error_cause(err, "it is being refilled, or does not have the latest definitions yet");
+    error_hint(err, "wait for the sync to finish, or run tagsync sync");
+    return TS_ERR_UNAVAILABLE;
 }

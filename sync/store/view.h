@@ -42,3 +42,6 @@ ts_status store_view_scan(store_view *v, const bool *slots, timeline_visitor vis
 ts_status store_view_check_index(store_view *v, ts_error *err);
 /* Only the last of those. */
 void store_view_note_if_old(const store_view *v);
+/* For a list that people will act on: the same, but refuses an index that is not just late but unfit, being
+ * half refilled or half way to new definitions. */
+ts_status store_view_require_index(store_view *v, ts_error *err);

@@ -35,6 +35,16 @@ def test_tags_follow_from_the_stored_timelines(synced):
     assert tags_of(synced) == {"1": {"last_s": "maps"}, "2": {"last_s": "test"}}
 
 
+def test_no_list_is_exported_until_the_index_has_the_new_definitions(synced):
+    configure(synced, {"u.maps_i": "count() where app = 'maps'"})
+    synced.sync(env={"TAGSYNC_ES_URL": "http://127.0.0.1:1"}, code=1)
+    refused = synced.run("export", "not u.maps_i > 0", code=1)
+    assert "behind" in refused.stderr
+    assert not refused.stdout
+    synced.sync()
+    assert synced.run("export", "not u.maps_i > 0").csv_rows == [{"user_id": "2"}]
+
+
 def test_a_tag_that_changes_shape_gets_a_new_index(synced):
     configure(synced, {"u.n_i": "count() by app"})
     synced.sync()
