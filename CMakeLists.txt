@@ -7,9 +7,11 @@ include(cmake/options.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PURE REQUIRED IMPORTED_TARGET glib-2.0 jansson libpcre2-8 yaml-0.1 libxxhash)
-pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl hiredis libarchive)
+pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl libarchive)
+# Apart from the others, whose folders may hold another version of it.
+pkg_check_modules(REDIS REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-pkg_check_modules(REDIS_TLS IMPORTED_TARGET hiredis_ssl openssl)
+pkg_check_modules(REDIS_TLS IMPORTED_TARGET hiredis_ssl)
 
 # mapping: pure logic, which links nothing that does I/O.
 file(GLOB_RECURSE MAPPING_SOURCES CONFIGURE_DEPENDS mapping/*.c)
@@ -21,10 +23,11 @@ target_link_libraries(mapping PUBLIC PkgConfig::PURE m)
 file(GLOB_RECURSE SYNC_SOURCES CONFIGURE_DEPENDS sync/*.c)
 list(FILTER SYNC_SOURCES EXCLUDE REGEX "/sync/(cli|server)/[^/]*$")
 add_library(sync STATIC ${SYNC_SOURCES})
-target_link_libraries(sync PUBLIC mapping PkgConfig::IO Threads::Threads)
+target_link_libraries(sync PUBLIC mapping PkgConfig::REDIS PkgConfig::IO Threads::Threads)
 if(REDIS_TLS_FOUND)
   target_compile_definitions(sync PUBLIC TAGSYNC_HIREDIS_TLS)
-  target_link_libraries(sync PUBLIC PkgConfig::REDIS_TLS)
+  pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl)
+  target_link_libraries(sync PUBLIC PkgConfig::REDIS_TLS PkgConfig::OPENSSL)
 endif()
 
 # A command is one file: sync/cli/cmd_NAME.c defines NAME_command, and lands in this list.

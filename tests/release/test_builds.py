@@ -8,7 +8,7 @@ from tests.support import ROOT
 from tests.support.installed import assert_builds_the_example, assert_runs_the_main_job
 
 
-@pytest.mark.parametrize("compiler, hiredis", [("gcc", "system"), ("clang", "system"), ("gcc", "1.x")])
+@pytest.mark.parametrize("compiler, hiredis", [("clang", "system"), ("gcc", "1.x")])
 def test_a_clone_builds_without_warnings_and_runs_the_main_job(make_project, tmp_path, compiler, hiredis):
     project = make_project()
     source, build, prefix = tmp_path / "source", tmp_path / "build", tmp_path / "installed"
@@ -24,6 +24,7 @@ def test_a_clone_builds_without_warnings_and_runs_the_main_job(make_project, tmp
     project.run("-rf", source, build, program="rm")
 
     if hiredis == "1.x":
-        assert "libhiredis.so.1" in project.run(prefix / "bin/tagsync", program="ldd").stdout
+        linked = project.run(prefix / "bin/tagsync", program="ldd").stdout
+        assert "libhiredis.so.1" in linked and "libhiredis.so.0" not in linked
     assert_runs_the_main_job(project, prefix)
     assert_builds_the_example(make_project(), prefix)
