@@ -233,6 +233,7 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
     bulk_writer *w = g_new0(bulk_writer, 1);
     w->observer = engine_observer(like);
     w->path = g_strconcat("/", alias, "/_bulk?require_alias=true&filter_path=" BULK_REPLY_FILTER, NULL);
+    w->turn = engine_turn(like);
     w->limit_bytes = w->ceiling_bytes = REQUEST_BYTES;
     pthread_mutex_init(&w->lock, NULL);
     pthread_cond_init(&w->changed, NULL);

@@ -52,6 +52,11 @@ const char *engine_address(const engine *e)
     return e->http.address;
 }
 
+size_t engine_turn(const engine *e)
+{
+    return e->turn;
+}
+
 static int should_abort(void *context, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNUSED curl_off_t got,
                         G_GNUC_UNUSED curl_off_t to_send, G_GNUC_UNUSED curl_off_t sent)
 {

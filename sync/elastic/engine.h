@@ -18,6 +18,9 @@ const observer *engine_observer(const engine *e);
 /* For messages: no secret is in it. */
 const char *engine_address(const engine *e);
 
+/* Which URL answered last, counting round, so that a new connection need not wait for a dead one again. */
+size_t engine_turn(const engine *e);
+
 typedef struct {
     bool is_opensearch, is_serverless;
     int major, minor;

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -9,7 +11,7 @@
 #include "sync/redis/tls.h"
 #include "sync/retry.h"
 
-enum { DIRECT_SEND_BYTES = 32 * 1024 };
+enum { DIRECT_SEND_BYTES = 32 * 1024, DEAD_HOST_MS = 20000 };
 
 redis_node *node_new(const redis_settings *s, const observer *o, const char *host, int port)
 {
@@ -241,8 +243,11 @@ static void dial(redis_node *n)
     }
     fcntl(n->connection->fd, F_SETFD,
           FD_CLOEXEC); /* a source's command must not inherit a logged-in socket */
-    if (n->port)
+    if (n->port) { /* a host that dies sends no reset, and a cluster has replaced it long before the silence
+                      limit */
         redisEnableKeepAlive(n->connection);
+        setsockopt(n->connection->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){DEAD_HOST_MS}, sizeof(int));
+    }
     replies_use_arena(n->connection->reader);
     if (log_in(n, &n->failure) != TS_OK)
         node_close(n);
