@@ -8,15 +8,15 @@ with HttpProxy(engine) as proxy:
 import json
 import socket
 import ssl
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from tests.support.engine import Engine
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -95,19 +95,15 @@ class _Connection(BaseHTTPRequestHandler):
         pass
 
 
-class HttpProxy(ThreadingHTTPServer):
+class HttpProxy(LoopbackServer):
     """Serves inside `with`, and fails there if a handler did. Handlers run on several threads."""
 
-    request_queue_size = 64
-
     def __init__(self, engine: Engine, tls: ssl.SSLContext | None = None) -> None:
-        super().__init__(("127.0.0.1", 0), _Connection)
+        super().__init__("https" if tls else "http", _Connection)
         self.engine = engine
         self.tls = tls
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.handler: Handler = self.forward
         self.requests: list[Request] = []
-        self._lock = threading.Lock()
         self._faults: list[Exception] = []
 
     def forward(self, request: Request) -> Reply:
@@ -125,7 +121,7 @@ class HttpProxy(ThreadingHTTPServer):
         return Reply(reply.status_code, reply.content)
 
     def answer(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Reply | None:
-        with self._lock:
+        with self.lock:
             request = Request(len(self.requests) + 1, method, target, headers, body)
             self.requests.append(request)
         try:
@@ -145,12 +141,7 @@ class HttpProxy(ThreadingHTTPServer):
             with self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
                 super().finish_request(connection, client_address)
 
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
         if self._faults:
             raise self._faults[0]

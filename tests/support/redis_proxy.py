@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
 from io import BufferedIOBase
-from socketserver import StreamRequestHandler, ThreadingTCPServer
-from typing import Self
+from socketserver import StreamRequestHandler
 
+from tests.support.loopback import LoopbackServer
 from tests.support.redis_server import RedisServer
 
 
@@ -62,17 +62,12 @@ class _Connection(StreamRequestHandler):
             self.connection.shutdown(socket.SHUT_RDWR)
 
 
-class RedisProxy(ThreadingTCPServer):
+class RedisProxy(LoopbackServer):
     """Serves inside `with`. `handler` gets each command's number, from 1, and its words, one at a time."""
 
-    daemon_threads = True
-    request_queue_size = 64
-
     def __init__(self, redis: RedisServer) -> None:
-        super().__init__(("127.0.0.1", 0), _Connection)
+        super().__init__("redis", _Connection)
         self.redis = redis
-        self.url = f"redis://127.0.0.1:{self.server_address[1]}"
-        self._lock = threading.Lock()
         self.reset()
 
     def reset(self) -> None:
@@ -81,14 +76,6 @@ class RedisProxy(ThreadingTCPServer):
         self.commands: list[list[bytes]] = []
 
     def decide(self, words: list[bytes]) -> Fate:
-        with self._lock:
+        with self.lock:
             self.commands.append(words)
             return self.handler(len(self.commands), words)
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
