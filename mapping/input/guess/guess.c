@@ -12,7 +12,7 @@ static const char *const USER_NAMES[] = {
     "customerid",   "memberid",  "accountid", "distinctid", "*userid",      "userpseudoid",
     "visitorid",    "customer",  "member",    "clientid",   "playerid",     "anonymousid",
     "deviceid",     "username",  "imei",      "cookie*",    "*customer*id", "email",
-    "rowkey",       "sessionid", "session", "address", "ip",           NULL};
+    "rowkey",       "sessionid", "session",   "address",    "ip",           NULL};
 static const char *const VISITOR_NAMES[] = {"anonymousid", "deviceid", "visitorid", NULL};
 static const char *const EVENT_NAMES[] = {
     "event",    "eventname", "eventtype", "action", "actiontype", "behavio*", "事件*", "行为*",
