@@ -15,5 +15,6 @@ static inline void lock_release(pthread_mutex_t **mutex)
 }
 
 /* Holds the mutex to the end of the block. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */
 #define HOLD_LOCK(mutex)                                                                                     \
     __attribute__((cleanup(lock_release), unused)) pthread_mutex_t *held_lock = lock_take(mutex)

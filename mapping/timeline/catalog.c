@@ -60,11 +60,11 @@ void stored_source_append_column(stored_source *source, const char *name, const 
     g_array_append_val(source->columns, column);
 }
 
-void stored_source_append_dump(stored_source *source, int64_t time_us, bool is_complete)
+void stored_source_append_dump(stored_source *source, int64_t time_us, dump_state state)
 {
     const size_t count = source->dumps->len;
-    const dump added = {
-        time_us, count ? MAX(time_us, source_dump(source, count - 1)->latest_yet_us) : time_us, is_complete};
+    const dump added = {time_us,
+                        count ? MAX(time_us, source_dump(source, count - 1)->latest_yet_us) : time_us, state};
     g_array_append_val(source->dumps, added);
 }
 
@@ -218,27 +218,54 @@ void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags)
     }
 }
 
-void catalog_add_dumps(catalog *c, stored_source *source, const GArray *times)
+/* A line that is cut before its offset or its "PM" gives a time that is off by some hours. */
+static bool has_dump_near(const stored_source *source, size_t position)
 {
-    source->first_new_dump = source->dumps->len;
-    for (size_t i = 0; i < times->len; i++)
-        stored_source_append_dump(source, g_array_index(times, int64_t, i), !source->config->snapshot);
-    c->revision += times->len;
+    const int64_t time_us = source_dump(source, position)->time_us;
+    for (size_t i = 0; i < source->dumps->len; i++) {
+        const int64_t other_us = source_dump(source, i)->time_us;
+        if (other_us != time_us && other_us > time_us - 15 * HOUR_US && other_us < time_us + 15 * HOUR_US)
+            return true;
+    }
+    return false;
 }
 
-void catalog_complete_dumps(catalog *c, stored_source *source)
+void catalog_add_dumps(catalog *c, stored_source *source, const GArray *dumps)
 {
-    for (size_t i = source->first_new_dump; i < source->dumps->len; i++) {
-        if (!source_dump(source, i)->is_complete)
+    const size_t first = source->first_new_dump = source->dumps->len;
+    const bool is_snapshot = source->config->snapshot;
+    for (size_t i = 0; i < dumps->len; i++)
+        stored_source_append_dump(source, g_array_index(dumps, new_dump, i).time_us,
+                                  is_snapshot ? DUMP_ARRIVING : DUMP_COMPLETE);
+    for (size_t i = 0; is_snapshot && i < dumps->len; i++)
+        if (g_array_index(dumps, new_dump, i).is_from_tail && has_dump_near(source, first + i))
+            source_dump(source, first + i)->state = DUMP_PHANTOM;
+    c->revision += dumps->len;
+}
+
+void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, dump_state to)
+{
+    for (size_t i = from == DUMP_HELD ? 0 : source->first_new_dump; i < source->dumps->len; i++) {
+        if (source_dump(source, i)->state != from)
+            continue;
+        source_dump(source, i)->state = to;
+        if (to == DUMP_COMPLETE)
             catalog_demand_sweep(c);
-        source_dump(source, i)->is_complete = true;
     }
+}
+
+bool stored_source_has_held_dump(const stored_source *source)
+{
+    for (size_t i = 0; i < source->dumps->len; i++)
+        if (source_dump(source, i)->state == DUMP_HELD)
+            return true;
+    return false;
 }
 
 void catalog_skip_to(catalog *c, uint64_t revision)
 {
     for (; c->revision < revision; c->revision++)
         for (size_t i = 0; i < c->sources->len; i++)
-            stored_source_append_dump(catalog_source(c, i), INT64_MIN, false);
+            stored_source_append_dump(catalog_source(c, i), INT64_MIN, DUMP_PHANTOM);
     catalog_demand_sweep(c);
 }

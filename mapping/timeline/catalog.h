@@ -14,12 +14,20 @@ typedef struct {
     size_t slot;     /* of events, or the index of an imported tag; NO_SLOT if dropped */
 } stored_column;
 
+/* A user's absence from a snapshot means something only once the table is known to be whole. Stored. */
+typedef enum {
+    DUMP_ARRIVING, /* its rows are being applied, or their run was cut short */
+    DUMP_HELD,     /* they are in, but a part may be missing: a file failed, or is still being written */
+    DUMP_COMPLETE,
+    DUMP_PHANTOM /* its time comes from an unfinished last line, and looks like another dump's cut short */
+} dump_state;
+
 /* A table of imported tags whose rows share one time. Users refer to runs of dumps by position, which is why
  * a table that comes again unchanged takes no more room. */
 typedef struct {
     int64_t time_us;       /* INT64_MIN for one that was lost */
     int64_t latest_yet_us; /* the greatest time up to this position */
-    bool is_complete;      /* every row is in, so that a user's absence from a snapshot means something */
+    dump_state state;
 } dump;
 
 typedef struct {
@@ -63,10 +71,17 @@ ts_status catalog_adopt(catalog *c, config *next, ts_error *err);
 void catalog_empty_source(catalog *c, stored_source *source);
 /* Gives a column to each of these imported tags, size_t indexes, that has none yet. */
 void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags);
-/* `times` are distinct int64_t in order. */
-void catalog_add_dumps(catalog *c, stored_source *source, const GArray *times);
-/* Completes the dumps from first_new_dump on. */
-void catalog_complete_dumps(catalog *c, stored_source *source);
+typedef struct {
+    int64_t time_us;
+    bool is_from_tail; /* no other row has this time */
+} new_dump;
+
+/* `dumps` are new_dump, with distinct times in order. */
+void catalog_add_dumps(catalog *c, stored_source *source, const GArray *dumps);
+/* Moves the source's dumps in state `from` on: all that are held, or those arriving from first_new_dump on.
+ */
+void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, dump_state to);
+bool stored_source_has_held_dump(const stored_source *source);
 /* Records were written under later revisions than this catalog has seen, so it must have gone back in time.
  */
 void catalog_skip_to(catalog *c, uint64_t revision);
@@ -76,7 +91,7 @@ void catalog_demand_sweep(catalog *c);
 stored_source *catalog_append_source(catalog *c, const char *name, const char *signature, uint64_t number);
 void stored_source_append_column(stored_source *source, const char *name, const char *signature,
                                  value_kind type, bool is_dropped);
-void stored_source_append_dump(stored_source *source, int64_t time_us, bool is_complete);
+void stored_source_append_dump(stored_source *source, int64_t time_us, dump_state state);
 
 static inline stored_source *catalog_source(const catalog *c, size_t index)
 {

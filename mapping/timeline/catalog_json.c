@@ -1,18 +1,44 @@
 /* The catalog as the store keeps it. */
 #include "mapping/timeline/catalog.h"
 
+/* There may be one every minute, so they are packed, in base 64: the step from the time before, then the
+ * state. */
+static char *pack_dumps(const stored_source *source)
+{
+    g_auto(buffer) packed = {0};
+    uint64_t previous_us = 0;
+    for (size_t i = 0; i < source->dumps->len; i++) {
+        buffer_add_varint(&packed,
+                          zigzag((int64_t)((uint64_t)source_dump(source, i)->time_us - previous_us)));
+        buffer_add_byte(&packed, (int)source_dump(source, i)->state);
+        previous_us = (uint64_t)source_dump(source, i)->time_us;
+    }
+    return g_base64_encode((const guchar *)packed.data, packed.size);
+}
+
+static bool unpack_dumps(stored_source *source, const char *text)
+{
+    gsize size = 0;
+    g_autofree char *packed = (char *)g_base64_decode(text, &size);
+    cursor from = cursor_of((str){packed, size});
+    for (uint64_t time_us = 0; cursor_left(&from);) {
+        time_us += (uint64_t)unzigzag(cursor_varint(&from));
+        stored_source_append_dump(source, (int64_t)time_us, (dump_state)cursor_varint(&from));
+    }
+    return !from.failed;
+}
+
 static json_t *source_json(const stored_source *source)
 {
-    json_t *columns = json_array(), *dumps = json_array();
+    json_t *columns = json_array();
+    g_autofree char *dumps = pack_dumps(source);
     for (size_t i = 0; i < source->columns->len; i++) {
         const stored_column *column = source_column(source, i);
         json_array_append_new(columns, json_pack("[ssib]", column->name, column->signature, (int)column->type,
                                                  column->is_dropped));
     }
-    for (size_t i = 0; i < source->dumps->len; i++)
-        json_array_append_new(dumps, json_pack("[Ib]", (json_int_t)source_dump(source, i)->time_us,
-                                               source_dump(source, i)->is_complete));
-    return json_pack("{ss ss sI so so}", "name", source->name, "signature", source->signature, "number",
+
+    return json_pack("{ss ss sI so ss}", "name", source->name, "signature", source->signature, "number",
                      (json_int_t)source->number, "columns", columns, "dumps", dumps);
 }
 
@@ -30,10 +56,10 @@ char *catalog_format(const catalog *c)
 
 static bool read_source(catalog *c, json_t *object)
 {
-    const char *name = NULL, *signature = NULL;
-    json_int_t number = 0, time_us = 0;
-    json_t *columns = NULL, *dumps = NULL;
-    if (json_unpack(object, "{ss ss sI so so}", "name", &name, "signature", &signature, "number", &number,
+    const char *name = NULL, *signature = NULL, *dumps = NULL;
+    json_int_t number = 0;
+    json_t *columns = NULL;
+    if (json_unpack(object, "{ss ss sI so ss}", "name", &name, "signature", &signature, "number", &number,
                     "columns", &columns, "dumps", &dumps))
         return false;
     stored_source *source = catalog_append_source(c, name, signature, (uint64_t)number);
@@ -43,12 +69,7 @@ static bool read_source(catalog *c, json_t *object)
             return false;
         stored_source_append_column(source, name, signature, (value_kind)type, flag);
     }
-    for (size_t i = 0; i < json_array_size(dumps); i++) {
-        if (json_unpack(json_array_get(dumps, i), "[Ib]", &time_us, &flag))
-            return false;
-        stored_source_append_dump(source, time_us, flag);
-    }
-    return true;
+    return unpack_dumps(source, dumps);
 }
 
 static catalog *read_catalog(json_t *root)

@@ -26,6 +26,22 @@ static void offer_entry(const track *t, const import_entry *e, sighting *best, i
     }
 }
 
+/* Whether each whole table after `from_us`, up to `to_us`, had the user with an unreadable cell. */
+static bool stayed_in_table(const track *t, size_t first, size_t end, int64_t from_us, int64_t to_us)
+{
+    for (size_t i = t->source->dumps->len; i-- && source_dump(t->source, i)->latest_yet_us > from_us;) {
+        const dump *d = source_dump(t->source, i);
+        if (d->state != DUMP_COMPLETE || d->time_us <= from_us || d->time_us > to_us)
+            continue;
+        sighting seen = {0};
+        for (size_t k = first; k < end; k++)
+            offer_entry(t, &t->entries.items[k], &seen, d->time_us, &(int64_t){NEVER_US});
+        if (seen.time_us != d->time_us)
+            return false;
+    }
+    return true;
+}
+
 sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us)
 {
     const size_t first = *at;
@@ -34,8 +50,9 @@ sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *n
         const import_entry *e = &t->entries.items[*at];
         offer_entry(t, e, value_is_unreadable(e->value) ? &unreadable : &best, clock_us, next_us);
     }
-    if (best.entry && unreadable.entry)
-        best.time_us = MAX(best.time_us, unreadable.time_us);
+    if (best.entry && unreadable.entry && unreadable.time_us > best.time_us &&
+        stayed_in_table(t, first, *at, best.time_us, unreadable.time_us))
+        best.time_us = unreadable.time_us;
     return best;
 }
 
@@ -47,9 +64,9 @@ static int64_t table_time(const stored_source *source, int64_t clock_us, int64_t
         const dump *d = source_dump(source, i);
         if (d->latest_yet_us <= newest_us)
             break;
-        if (d->is_complete && d->time_us > clock_us)
+        if (d->state == DUMP_COMPLETE && d->time_us > clock_us)
             *next_us = MIN(*next_us, d->time_us);
-        else if (d->is_complete)
+        else if (d->state == DUMP_COMPLETE)
             newest_us = MAX(newest_us, d->time_us);
     }
     return newest_us;

@@ -133,6 +133,6 @@ size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count)
         }
     }
     for (size_t i = 0; i < count; i++)
-        news += is_news[i];
+        news += is_news[i] && arrivals[i].position != STAND_IN_POSITION;
     return news;
 }

@@ -92,7 +92,7 @@ void record_erase(record *r, int64_t erased_us)
         r->is_changed |= imports_erase(t, erased_us);
         is_active_again |= t->rows.count > 0;
         for (size_t k = 0; k < t->entries.count; k++)
-            is_active_again |= !t->entries.items[k].is_undated;
+            is_active_again |= !t->entries.items[k].is_undated && !t->source->config->snapshot;
     }
     for (size_t i = 0; !is_active_again && i < r->track_count; i++) {
         r->is_changed |= r->tracks[i].entries.count > 0;

@@ -91,7 +91,8 @@ bool record_is_empty(const record *r);
  * without them. */
 merge_counts record_merge(record *r, const str *arrivals, size_t count, reading *const *readings,
                           int64_t erased_us);
-/* Drops all that is dated up to `erased_us`, and undated imports unless the user has been active since. */
+/* Drops all that is dated up to `erased_us`, and undated imports and snapshots unless the user has been
+ * active since. */
 void record_erase(record *r, int64_t erased_us);
 /* Drops events up to `until_us`, and imported values that were already replaced by then. Returns the latest
  * moment of which something was lost, or INT64_MIN. */

@@ -70,7 +70,8 @@ static ts_status erase_in_engine(erasing *e, bool was_saved, ts_error *err)
         TRY(save_in_engine(p->workspace, e, err));
         TRY(meta_clear(p->workspace, &p->meta, NOTE_UNSAVED, err));
     }
-    return maintenance_settle(m, err);
+    TRY(link_open(&m->link, true, err));
+    return link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true}, err);
 }
 
 static ts_status erase_locally(erasing *e, ts_error *err)

@@ -35,6 +35,12 @@ ts_status maintenance_hold_sources(leases *l, const catalog *c, ts_error *err)
 ts_status maintenance_settle(maintenance *m, ts_error *err)
 {
     TRY(link_open(&m->link, true, err));
-    TRY(compute_what_is_owed(m->pipeline, err));
-    return link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true}, err);
+    /* On a full Redis computing may fail, and deletions must still reach the engine. */
+    ts_error failure = {0};
+    const ts_status computed = compute_what_is_owed(m->pipeline, &failure);
+    if (computed == TS_OK || computed == TS_ERR_UNAVAILABLE)
+        TRY(link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true}, err));
+    if (computed != TS_OK)
+        *err = failure;
+    return computed;
 }

@@ -20,12 +20,17 @@ static ts_status drop_engine_side(workspace *w, ts_error *err)
  * away. */
 static ts_status drop_keys(workspace *w, const catalog *c, ts_error *err)
 {
+    g_auto(store_states) states = {0};
+    TRY(states_load(w, &states, err));
     static const char *const PARTS[] = {"users", "due", "pending", "parked", "marks", "state"};
     g_auto(redis_commands) q = {0};
     redis_command(&q, "DEL", meta_key(w, "store").text);
     redis_arg_text(&q, meta_key(w, "marks").text);
     for (size_t i = 0; c && i < c->sources->len; i++)
         redis_arg_text(&q, source_key(w, catalog_source(c, i)->number).text);
+    for (uint64_t number = 1; !c && number <= states.total.revision;
+         number++) /* any of them may be a source's */
+        redis_arg_text(&q, source_key(w, number).text);
     TRY(redis_run(w->redis, &q, err));
     redis_commands_clear(&q);
     for (unsigned p = 0; p < PARTITIONS; p++) {

@@ -3,10 +3,11 @@
 #include "sync/admin/admin.h"
 #include "sync/elastic/search.h"
 #include "sync/store/backlog.h"
+#include "sync/store/lease.h"
 #include "sync/store/ownership.h"
-#include "sync/store/state.h"
+#include "sync/store/progress.h"
 
-enum { PARKED_SHOWN = 20, PENDING_MAX_SECONDS = 300, MEMORY_MAX_PERCENT = 90 };
+enum { PARKED_SHOWN = 20, PENDING_MAX_SECONDS = 300, STALLED_SECONDS = 10, MEMORY_MAX_PERCENT = 90 };
 
 static void G_GNUC_PRINTF(2, 3) add_problem(json_t *status, const char *format, ...)
 {
@@ -70,6 +71,21 @@ static ts_status describe_backlog(workspace *w, const meta *m, backlog *waiting,
     return TS_OK;
 }
 
+/* Work that is unfinished is a problem once nobody is at it. */
+static ts_status describe_unfinished(workspace *w, const meta *m, const store_states *states, json_t *status,
+                                     ts_error *err)
+{
+    bool was_held = false, is_unconfirmed = false, is_held = false;
+    TRY(leases_any_held(w, meta_now_us(m), &was_held, err));
+    TRY(progress_any_unconfirmed(w, m->catalog, &is_unconfirmed, err));
+    TRY(leases_any_held(w, meta_now_us(m), &is_held, err));
+    const bool is_owed = states->total.swept < m->catalog->sweep || states->total.next_due_us <= m->clock_us;
+    const bool is_stalled = is_owed && meta_now_us(m) - states->latest_version > STALLED_SECONDS * SECOND_US;
+    if (!was_held && !is_held && (is_unconfirmed || is_stalled))
+        add_problem(status, "a run was cut short; run tagsync sync to finish it");
+    return TS_OK;
+}
+
 static ts_status describe_redis(workspace *w, json_t *status, ts_error *err)
 {
     redis_health health = {0};
@@ -120,6 +136,7 @@ ts_status admin_status_within(workspace *w, int64_t max_age_us, json_t **out, ts
                                     (json_int_t)states.total.bytes, "index", "index_documents");
     describe_syncs(w, &m, max_age_us, status);
     TRY(describe_backlog(w, &m, &waiting, status, err));
+    TRY(describe_unfinished(w, &m, &states, status, err));
     TRY(describe_redis(w, status, err));
     uint64_t documents = 0;
     ts_error failure;

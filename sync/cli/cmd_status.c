@@ -55,7 +55,8 @@ const command status_command = {
     .usage = "",
     .summary = "show the backlog, freshness and memory use",
     .example = "tagsync status --max-age 2h",
-    .details = "Exits 1 when the sync is unhealthy: the last run failed or is too old, a document is parked "
+    .details = "Exits 1 when the sync is unhealthy: the last run failed, was cut short or is too old, a "
+               "document is parked "
                "or has been "
                "pending for five minutes, Redis is unsafe or over 90% full, or the index is out of reach.",
     .options =

@@ -145,6 +145,14 @@ static ts_status delete_numbered(engine *e, json_t *family, const char *alias, t
     return TS_OK;
 }
 
+ts_status index_delete_spare(engine *e, ts_error *err)
+{
+    g_autofree char *alias = index_spare_alias(engine_settings(e));
+    json_auto_t *family = NULL;
+    TRY(describe_family(e, &family, err));
+    return delete_numbered(e, family, alias, err);
+}
+
 ts_status index_create_spare(engine *e, const char *store_id, index_info *out, ts_error *err)
 {
     g_autofree char *alias = index_spare_alias(engine_settings(e));

@@ -25,6 +25,7 @@ ts_status index_refresh(engine *e, const char *index, ts_error *err);
 /* Creates the next numbered index behind the alias that index_spare_alias names, deleting any that an
  * interrupted rebuild left there. */
 ts_status index_create_spare(engine *e, const char *store_id, index_info *out, ts_error *err);
+ts_status index_delete_spare(engine *e, ts_error *err);
 char *index_spare_alias(const config *c); /* the caller frees it with g_free */
 /* In one atomic step: points NAME at the spare, drops the spare alias, and deletes the old index. */
 ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err);

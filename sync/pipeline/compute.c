@@ -111,6 +111,9 @@ static ts_status compute_partition(worker *w, void *context, ts_error *err)
         TRY(apply_input(w, done, &seen, err));
     if (w->pipeline->batch && observer_check(w->workspace->observer, &(ts_error){0}) != TS_OK)
         return TS_OK; /* the rest of the batch comes first */
+    if (owes_sweep(w) &&
+        !w->pipeline->is_dry_run) /* another process may have got there since the tour began */
+        TRY(state_load(w->workspace, w->partition, &w->state, err));
     if (owes_sweep(w))
         return sweep(w, &seen, err);
     return w->state.next_due_us <= w->pipeline->meta.clock_us ? compute_due(w, &seen, err) : TS_OK;
@@ -128,5 +131,9 @@ ts_status compute_what_is_owed(pipeline *p, ts_error *err)
     TRY(pipeline_reload(p, err));
     const partition_state *all = &p->states.total;
     const bool is_owed = all->swept < p->meta.catalog->sweep || all->next_due_us <= p->meta.clock_us;
-    return is_owed && !p->meta.catalog->is_settling ? compute_all(p, err) : TS_OK;
+    if (!is_owed || p->meta.catalog->is_settling)
+        return TS_OK;
+    pipeline_plan_trimming(p);
+    TRY(meta_raise(p->workspace, &p->meta, NOTE_TRIMMED, p->trim_until_us, err));
+    return compute_all(p, err);
 }

@@ -2,7 +2,7 @@
 
 #include "sync/store/erasures.h"
 
-enum { REQUEST_PATIENCE_US = 30000000, CLOCK_SKEW_US = 5000000 };
+enum { REQUEST_PATIENCE_US = 30000000, CLOCK_SKEW_US = 5000000, SNAPSHOT_QUIET_US = 4000000 };
 
 ingest *ingest_new(pipeline *p, const sync_options *options)
 {
@@ -56,7 +56,7 @@ static ts_status reload(ingest *in, ts_error *err)
     const char *stored = stored_definitions(p);
     if (!g_str_equal(stored, in->prior_definitions) && !g_str_equal(stored, p->config->definitions))
         return pipeline_refuse_superseded(p, err);
-    if (p->meta.catalog && p->meta.catalog->is_settling && !in->needs_all)
+    if (p->meta.catalog && p->meta.catalog->is_settling && (!in->needs_all || in->options->body))
         return error_set(err, TS_ERR_UNAVAILABLE, "a source is being replaced; the next sync carries on");
     return TS_OK;
 }
@@ -81,8 +81,7 @@ ts_status ingest_read_source(ingest *in, ingest_source *source, const source_req
         return TS_OK;
     source->has_failed = true;
     /* Going on would drop the events of a replaced source, or leave a new field half filled. */
-    const bool must_be_whole = source->change == SOURCE_REPLACED || source->change == SOURCE_GAINS_DATA ||
-                               (in->pipeline->meta.catalog && in->pipeline->meta.catalog->is_settling);
+    const bool must_be_whole = redefine_applies(in, source);
     if (status == TS_ERR_STOPPED || status == TS_ERR_SYSTEM || must_be_whole)
         return status;
     if (in->failure.status == TS_OK)
@@ -120,8 +119,7 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
                               .body = s->is_wanted ? in->options->body : NULL,
                               .is_following = in->is_following,
                               .skips_command = s->skips_command};
-    if (s->change == SOURCE_REPLACED || s->change == SOURCE_GAINS_DATA ||
-        (p->meta.catalog && p->meta.catalog->is_settling))
+    if (redefine_applies(in, s))
         return redefine_read_again(in, s, &request, err);
     if (!s->is_wanted)
         return TS_OK;
@@ -186,7 +184,7 @@ static ts_status set_clock(ingest *in, ts_error *err)
     if (clock_us < m->clock_us)
         catalog_demand_sweep(m->catalog);
     m->clock_us = clock_us;
-    p->trim_until_us = keep_us ? MIN(clock_us, wall_us) - keep_us : INT64_MIN;
+    pipeline_plan_trimming(p);
     return TS_OK;
 }
 
@@ -235,16 +233,18 @@ static ts_status record_source(ingest *in, ingest_source *s, redis_commands *alo
 {
     pipeline *p = in->pipeline;
     stored_source *stored = catalog_source(p->meta.catalog, s->config->index);
-    if (s->change == SOURCE_NEW || s->change == SOURCE_REPLACED)
+    if (s->change == SOURCE_NEW || s->change == SOURCE_REPLACED) {
         s->progress.source_number = stored->number;
-    if (!p->is_dry_run)
+        redis_command(along, "DEL",
+                      source_key(p->workspace, stored->number).text); /* a lost catalog's, if any */
+    } else if (!p->is_dry_run)
         TRY(check_still_ours(p, s, err));
     catalog_add_tags(p->meta.catalog, stored, s->tags);
     g_autoptr(GArray) dump_times = batch_find_dumps(in->batch, s->config);
     catalog_add_dumps(p->meta.catalog, stored, dump_times);
     p->shares[s->config->index].first_new_dump = stored->first_new_dump;
-    if (p->is_dry_run)
-        catalog_complete_dumps(p->meta.catalog, stored);
+    if (p->is_dry_run && !s->has_failed)
+        catalog_advance_dumps(p->meta.catalog, stored, DUMP_ARRIVING, DUMP_COMPLETE);
     progress_write(p->workspace, &s->progress, buffer_str(&s->ledger_changes), along);
     return TS_OK;
 }
@@ -311,13 +311,18 @@ static ts_status write_confirmation(void *context, redis_commands *along, ts_err
     ingest *in = context;
     pipeline *p = in->pipeline;
     for (ingest_source *s = in->sources; s->config; s++) {
+        stored_source *stored = catalog_source(p->meta.catalog, s->config->index);
+        if (s->is_whole)
+            catalog_advance_dumps(p->meta.catalog, stored, DUMP_HELD, DUMP_COMPLETE);
         if (!p->shares[s->config->index].batch_number)
             continue;
         TRY(check_still_ours(p, s, err));
         s->progress.has_changed = true;
         s->progress.confirmed = s->progress.batch;
         progress_write(p->workspace, &s->progress, buffer_str(&s->ledger_changes), along);
-        catalog_complete_dumps(p->meta.catalog, catalog_source(p->meta.catalog, s->config->index));
+        const bool is_given_whole = !s->has_failed && (in->options->paths || in->options->body);
+        catalog_advance_dumps(p->meta.catalog, stored, DUMP_ARRIVING,
+                              s->is_whole || is_given_whole ? DUMP_COMPLETE : DUMP_HELD);
     }
     p->meta.catalog->is_settling &= !in->needs_all;
     return TS_OK;
@@ -339,15 +344,34 @@ static ts_status scrub_ledger(ingest *in, ingest_source *s, ts_error *err)
     return TS_OK;
 }
 
+/* A follower may have met a file that is still being written, so it waits for the source to fall quiet. */
+static bool is_whole(const ingest *in, ingest_source *s)
+{
+    const int64_t now_us = g_get_monotonic_time();
+    if (in->is_following && in->has_confirmed && s->config->files &&
+        in->pipeline->shares[s->config->index].batch_number)
+        s->last_input_us = now_us;
+    const bool has_read_all =
+        (s->is_wanted && !in->options->paths && !in->options->body) || redefine_applies(in, s);
+    return s->is_held && has_read_all && !s->has_failed &&
+           (!s->last_input_us || now_us - s->last_input_us > SNAPSHOT_QUIET_US);
+}
+
 ts_status ingest_confirm(ingest *in, ts_error *err)
 {
     pipeline *p = in->pipeline;
     if (p->is_dry_run)
         return TS_OK;
-    for (ingest_source *s = in->sources; s->config; s++)
+    bool is_needed = p->meta.catalog->is_settling;
+    for (ingest_source *s = in->sources; s->config; s++) {
+        s->is_whole = is_whole(in, s);
+        is_needed |=
+            s->is_whole && stored_source_has_held_dump(catalog_source(p->meta.catalog, s->config->index));
         if (s->is_held)
             TRY(scrub_ledger(in, s, err));
-    if (!in->has_input && !p->meta.catalog->is_settling)
+    }
+    in->has_confirmed = true;
+    if (!in->has_input && !is_needed)
         return TS_OK;
     for (ingest_source *s = in->sources; s->config; s++)
         if (s->is_held && s->change == SOURCE_REPLACED)

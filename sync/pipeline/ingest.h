@@ -12,8 +12,10 @@ typedef struct {
     const source_config *config;
     source_progress progress; /* kept from round to round */
     bool is_wanted, skips_command;
+    int64_t last_input_us; /* monotonic */
     /* Of this round. */
     bool is_held, has_failed;
+    bool is_whole; /* all of its input was read, and none looks half written */
     source_change change;
     GArray *tags;
     buffer ledger_changes;
@@ -22,7 +24,7 @@ typedef struct {
 typedef struct {
     pipeline *pipeline;
     const sync_options *options;
-    bool is_following;
+    bool is_following, has_confirmed;
     ingest_source *sources; /* by source */
     leases *leases;
     /* Of this round. */
@@ -51,6 +53,7 @@ void ingest_end(ingest *in);
 
 /* In redefine.c: these refuse a change of definitions that would lose events, and say what one cannot mend.
  */
+bool redefine_applies(const ingest *in, const ingest_source *source);
 ts_status redefine_check_removed(ingest *in, ts_error *err);
 ts_status redefine_read_again(ingest *in, ingest_source *source, source_request *request, ts_error *err);
 /* Runs source_read, and keeps a failure that the round can go on after in `failure`. */

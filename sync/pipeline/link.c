@@ -188,6 +188,7 @@ static ts_status audit(engine_link *l, ts_error *err)
         TRY(pipeline_each_partition(p, "sending", retry_parked, parked, err));
         TRY(courier_finish(p->courier, p, err));
     }
+    TRY(link_drop_abandoned_spare(l, err));
     TRY(past_record(p, l->inputs, err));
     g_clear_pointer(&l->inputs, g_hash_table_unref);
     return check_count(l, err);

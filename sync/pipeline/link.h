@@ -43,3 +43,5 @@ ts_status link_deliver(engine_link *l, delivery how, ts_error *err);
 ts_status link_reconcile(engine_link *l, comparison *c, ts_error *err);
 /* Fills a new index, and moves the alias to it. Call link_open afterwards, and link_deliver to catch up. */
 ts_status link_rebuild(engine_link *l, ts_error *err);
+/* A rebuild that was cut short leaves profiles that no erasure would reach. */
+ts_status link_drop_abandoned_spare(engine_link *l, ts_error *err);

@@ -67,16 +67,41 @@ ts_status past_recover(pipeline *p, bool *went_back, ts_error *err)
     return recover_erasures(p, summary.erasures, *went_back, err);
 }
 
+/* The names in `inputs`, which may be NULL, and those that earlier runs left. */
+static GStrv owed_names(const pipeline *p, GHashTable *inputs)
+{
+    g_auto(GStrv) left = g_strsplit(meta_note(&p->meta, NOTE_UNJOURNALLED), "\n", 0);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (char **name = left; *name; name++)
+        if (!inputs || !g_hash_table_contains(inputs, *name))
+            g_strv_builder_add(names, *name);
+    g_autofree void *added = inputs ? (void *)g_hash_table_get_keys_as_array(inputs, NULL) : NULL;
+    if (added)
+        g_strv_builder_addv(names, (const char **)added);
+    return g_strv_builder_end(names);
+}
+
+ts_status past_postpone(pipeline *p, GHashTable *inputs, ts_error *err)
+{
+    g_auto(GStrv) names = owed_names(p, inputs);
+    g_autofree char *lines = g_strjoinv("\n", names);
+    return meta_set(p->workspace, &p->meta, NOTE_UNJOURNALLED, lines, err);
+}
+
 static ts_status record_inputs(pipeline *p, GHashTable *inputs, ts_error *err)
 {
+    g_auto(GStrv) names = owed_names(p, inputs);
+    if (!*names)
+        return TS_OK;
     const int64_t now_us = meta_now_us(&p->meta);
     TRY(meta_raise(p->workspace, &p->meta, NOTE_JOURNAL, now_us, err));
     bulk_group *entries = bulk_group_new(0, 0);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, inputs);
-    for (void *name = NULL; g_hash_table_iter_next(&each, &name, NULL);)
-        control_add_input(entries, p->meta.catalog->store_id, name, now_us);
-    return control_write(p->workspace->engine, entries, err);
+    for (char **name = names; *name; name++)
+        control_add_input(entries, p->meta.catalog->store_id, *name, now_us);
+    TRY(control_write(p->workspace->engine, entries, err));
+    return *meta_note(&p->meta, NOTE_UNJOURNALLED)
+               ? meta_clear(p->workspace, &p->meta, NOTE_UNJOURNALLED, err)
+               : TS_OK;
 }
 
 ts_status past_record(pipeline *p, GHashTable *inputs, ts_error *err)
@@ -85,5 +110,5 @@ ts_status past_record(pipeline *p, GHashTable *inputs, ts_error *err)
         TRY(erasures_copy_to_engine(p->workspace, err));
         TRY(meta_clear(p->workspace, &p->meta, NOTE_UNSAVED, err));
     }
-    return inputs ? record_inputs(p, inputs, err) : TS_OK;
+    return record_inputs(p, inputs, err);
 }

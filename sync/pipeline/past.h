@@ -9,3 +9,5 @@
 ts_status past_recover(pipeline *p, bool *went_back, ts_error *err);
 /* Saves erasures that the engine may lack, and the names in `inputs`, which may be NULL. */
 ts_status past_record(pipeline *p, GHashTable *inputs, ts_error *err);
+/* For a run that ends without past_record: leaves the names in Redis for the next one that calls it. */
+ts_status past_postpone(pipeline *p, GHashTable *inputs, ts_error *err);

@@ -83,6 +83,12 @@ ts_status pipeline_reload(pipeline *p, ts_error *err)
     return bind_catalog(p, err);
 }
 
+void pipeline_plan_trimming(pipeline *p)
+{
+    const int64_t keep_us = p->config->keep_us;
+    p->trim_until_us = keep_us ? MIN(p->meta.clock_us, meta_now_us(&p->meta)) - keep_us : INT64_MIN;
+}
+
 ts_status pipeline_open_stored(pipeline *p, ts_error *err)
 {
     TRY(pipeline_load(p, err));

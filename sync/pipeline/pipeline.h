@@ -71,6 +71,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pipeline, pipeline_free)
 ts_status pipeline_define(pipeline *p, const char *definitions, ts_error *err);
 /* For work under the stored definitions: loads the root, and refuses if nothing has been synced. */
 ts_status pipeline_open_stored(pipeline *p, ts_error *err);
+/* Sets trim_until_us by the clock, but never ahead of the wall clock. */
+void pipeline_plan_trimming(pipeline *p);
 /* Loads the states, then the root. */
 ts_status pipeline_load(pipeline *p, ts_error *err);
 /* The same, then binds the catalog, which must still have the pipeline's definitions. */

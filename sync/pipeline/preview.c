@@ -70,7 +70,7 @@ static ts_status read_source(pipeline *p, source_request request, source_totals 
     catalog_add_tags(p->meta.catalog, stored, tags);
     g_autoptr(GArray) dump_times = batch_find_dumps(request.batch, request.source);
     catalog_add_dumps(p->meta.catalog, stored, dump_times);
-    catalog_complete_dumps(p->meta.catalog, stored);
+    catalog_advance_dumps(p->meta.catalog, stored, DUMP_ARRIVING, DUMP_COMPLETE);
     return TS_OK;
 }
 

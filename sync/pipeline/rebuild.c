@@ -5,6 +5,7 @@
 #include "sync/pipeline/link.h"
 #include "sync/store/lease.h"
 
+static const char REBUILD_LEASE[] = "a rebuild";
 enum { CATCH_UP_PASSES = 4, DOCUMENTS_A_GROUP = 4096 };
 
 static ts_status copy_to_spare(worker *w, void *context, const str *users, size_t count, ts_error *err)
@@ -42,15 +43,31 @@ ts_status link_rebuild(engine_link *l, ts_error *err)
     pipeline *p = l->pipeline;
     engine *e = p->workspace->engine;
     g_autoptr(leases) exclusive = leases_new(p->workspace);
-    TRY(leases_wait(exclusive, "a rebuild", NEVER_US, err));
+    TRY(leases_wait(exclusive, REBUILD_LEASE, NEVER_US, err));
     TRY(index_find(e, &l->index, err));
     if (!l->index.exists)
         return TS_OK; /* link_open creates and fills one */
     index_info spare;
     TRY(pipeline_reload(p, err));
+    TRY(meta_set(p->workspace, &p->meta, NOTE_SPARE, "yes", err));
     TRY(index_create_spare(e, p->meta.catalog->store_id, &spare, err));
     TRY(fill(p, &spare, err));
     TRY(meta_set(p->workspace, &p->meta, NOTE_INDEX, "replaced", err));
     TRY(index_swap(e, &l->index, &spare, err));
+    TRY(meta_set(p->workspace, &p->meta, NOTE_SPARE, "", err));
     return index_find(e, &l->index, err);
+}
+
+ts_status link_drop_abandoned_spare(engine_link *l, ts_error *err)
+{
+    pipeline *p = l->pipeline;
+    if (!*meta_note(&p->meta, NOTE_SPARE))
+        return TS_OK;
+    g_autoptr(leases) exclusive = leases_new(p->workspace);
+    bool is_abandoned = false;
+    TRY(leases_try(exclusive, REBUILD_LEASE, &is_abandoned, err));
+    if (!is_abandoned)
+        return TS_OK;
+    TRY(index_delete_spare(p->workspace->engine, err));
+    return meta_set(p->workspace, &p->meta, NOTE_SPARE, "", err);
 }

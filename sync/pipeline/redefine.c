@@ -28,6 +28,12 @@ static ts_status refuse_loss(const char *source, const char *change, const GPtrA
     return TS_ERR_CONFIG;
 }
 
+bool redefine_applies(const ingest *in, const ingest_source *source)
+{
+    const catalog *c = in->pipeline->meta.catalog;
+    return source->change == SOURCE_REPLACED || source->change == SOURCE_GAINS_DATA || (c && c->is_settling);
+}
+
 ts_status redefine_check_removed(ingest *in, ts_error *err)
 {
     const pipeline *p = in->pipeline;
@@ -86,6 +92,8 @@ ts_status redefine_read_again(ingest *in, ingest_source *source, source_request 
         ledger_doubt(request->ledger, 0);
     TRY(read_everything(in, source, *request, request->ledger, err));
     g_autoptr(GPtrArray) gone = ledger_gone(request->ledger, true);
+    if (gone->len && source->change == SOURCE_SAME)
+        return refuse_loss(source->config->name, "was being read anew when a run was cut short", gone, err);
     g_autofree char *names = list_names(gone);
     if (gone->len)
         observer_note(request->observer,

@@ -1,6 +1,7 @@
 #include "sync/pipeline/round.h"
 
 #include "sync/pipeline/compute.h"
+#include "sync/pipeline/past.h"
 #include "sync/pipeline/summary.h"
 #include "sync/store/backlog.h"
 #include "sync/store/ownership.h"
@@ -149,6 +150,10 @@ static void record_outcome(runner *r, const ts_error *outcome, sync_summary *sum
     backlog waiting;
     if (backlog_measure(p->workspace, &waiting, &ignored) != TS_OK)
         return;
+    if (r->link.inputs) {
+        (void)past_postpone(p, r->link.inputs, &ignored);
+        g_clear_pointer(&r->link.inputs, g_hash_table_unref);
+    }
     summary->documents_pending = waiting.pending;
     summary->documents_parked = waiting.parked;
     if (p->is_dry_run || r->options->body || p->is_superseded || outcome->status == TS_ERR_STOPPED)

@@ -217,7 +217,8 @@ static ts_status commit(attempt *a, bool *committed, ts_error *err)
     const store_key key = partition_key(w->workspace, w->partition, "state");
     /* What frees memory or only moves the state on must work when Redis is full. */
     const redis_guard guard = {key.text, "state", a->state_read,
-                               s->kind == STEP_ERASE || !a->is_setting_users};
+                               s->kind == STEP_ERASE || !a->is_setting_users ||
+                                   a->state.bytes < w->state.bytes};
     return redis_run_if(w->workspace->redis, &guard, &w->writes, committed, err);
 }
 

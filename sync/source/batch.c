@@ -1,6 +1,7 @@
 #include "sync/source/batch.h"
 
 #include "mapping/base/lock.h"
+#include "mapping/timeline/catalog.h"
 #include "sync/parallel.h"
 
 enum { SNAPSHOT_MAX_TIMES = 10000, CACHE_LINE_BYTES = 64 };
@@ -8,7 +9,8 @@ enum { SNAPSHOT_MAX_TIMES = 10000, CACHE_LINE_BYTES = 64 };
 typedef struct {
     reading public; /* first, so that a reading leads back here */
     _Atomic uint64_t partitions[PARTITIONS / 64];
-    GHashTable *times; /* of imported tags, while it may be a dump; guarded by the batch's lock */
+    GHashTable
+        *times; /* new_dump by time: of imported tags, while it may be a dump; guarded by the batch's lock */
 } tracked_reading;
 
 typedef struct {
@@ -70,13 +72,15 @@ static tracked_reading *tracked_at(const batch *b, size_t index)
     return g_ptr_array_index(b->readings, index);
 }
 
-static ts_status note_time(batch *b, adder *a, const reading *from, int64_t time_us, ts_error *err)
+static ts_status note_time(batch *b, adder *a, const reading *from, const input_row *row, ts_error *err)
 {
+    const int64_t time_us = row->time_us;
     if (a->last_reading == from && (a->last_time_us == time_us || a->has_many_times))
         return TS_OK;
     HOLD_LOCK(&b->lock);
     GHashTable *times = tracked_at(b, from->index)->times;
-    g_hash_table_add(times, g_memdup2(&time_us, sizeof time_us));
+    if (!g_hash_table_contains(times, &time_us)) /* a tail is the last row */
+        g_hash_table_add(times, g_memdup2(&(new_dump){time_us, row->is_tail}, sizeof(new_dump)));
     a->last_reading = from;
     a->last_time_us = time_us;
     a->has_many_times = !from->source->snapshot && g_hash_table_size(times) > 1;
@@ -104,7 +108,7 @@ static ts_status add_packed(batch *b, size_t thread, const reading *from, str us
 ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err)
 {
     if (from->source->kind == SOURCE_TAGS)
-        TRY(note_time(b, &b->adders[thread], from, row->time_us, err));
+        TRY(note_time(b, &b->adders[thread], from, row, err));
     arrival_pack(&b->adders[thread].packed, from, row);
     return add_packed(b, thread, from, row->user, err);
 }
@@ -139,13 +143,13 @@ bool batch_touches(const batch *b, const source_config *source, unsigned partiti
 
 static int by_time(const void *a, const void *b)
 {
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+    return COMPARE(((const new_dump *)a)->time_us, ((const new_dump *)b)->time_us);
 }
 
 GArray *batch_find_dumps(batch *b, const source_config *source)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
-    GArray *times = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    GArray *times = g_array_new(FALSE, FALSE, sizeof(new_dump));
     for (size_t i = 0; source->kind == SOURCE_TAGS && i < b->readings->len; i++) {
         tracked_reading *tracked = tracked_at(b, i);
         reading *r = &tracked->public;
@@ -154,10 +158,18 @@ GArray *batch_find_dumps(batch *b, const source_config *source)
         r->is_dump = source->snapshot || (!r->is_piecemeal && g_hash_table_size(tracked->times) == 1);
         GHashTableIter each;
         g_hash_table_iter_init(&each, tracked->times);
-        for (void *time_us = NULL; r->is_dump && g_hash_table_iter_next(&each, &time_us, NULL);)
-            if (g_hash_table_add(seen, time_us))
-                g_array_append_vals(times, time_us, 1);
+        for (void *key = NULL; r->is_dump && g_hash_table_iter_next(&each, &key, NULL);) {
+            new_dump *found = key, *known = g_hash_table_lookup(seen, key);
+            if (known)
+                known->is_from_tail &= found->is_from_tail;
+            else
+                g_hash_table_add(seen, found);
+        }
     }
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, seen);
+    for (void *found = NULL; g_hash_table_iter_next(&all, &found, NULL);)
+        g_array_append_vals(times, found, 1);
     g_array_sort(times, by_time);
     return times;
 }

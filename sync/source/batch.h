@@ -27,5 +27,5 @@ reading *const *batch_readings(const batch *b, size_t *count);
 const spill *batch_rows(const batch *b);
 /* Whether a reading of this source that was kept has anything for the partition. */
 bool batch_touches(const batch *b, const source_config *source, unsigned partition);
-/* Marks the source's readings that are dumps, and gives their distinct times in order, as int64_t. */
+/* Marks the source's readings that are dumps, and gives their distinct times in order, as new_dump. */
 GArray *batch_find_dumps(batch *b, const source_config *source);

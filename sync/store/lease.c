@@ -143,6 +143,22 @@ ts_status leases_wait(leases *l, const char *name, int64_t patience_us, ts_error
     }
 }
 
+ts_status leases_any_held(workspace *w, int64_t now_us, bool *held, ts_error *err)
+{
+    g_autoptr(leases) here = leases_new(w);
+    g_auto(redis_commands) q = {0};
+    redis_command(&q, "HVALS", meta_key(w, "leases").text);
+    TRY(redis_run(w->redis, &q, err));
+    *held = false;
+    for (size_t i = 0; i < redis_reply(&q, 0)->elements; i++) {
+        g_autofree char *lease = g_strdup_printf("%.*s", STR_ARG(reply_str(redis_reply(&q, 0)->element[i])));
+        char *owner = NULL;
+        const int64_t expiry_ms = g_ascii_strtoll(lease, &owner, 10);
+        *held |= expiry_ms * 1000 > now_us && !has_died_here(here, g_strchug(owner));
+    }
+    return TS_OK;
+}
+
 void leases_release(leases *l)
 {
     HOLD_LOCK(&l->lock);

@@ -14,6 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(leases, leases_free)
 ts_status leases_try(leases *l, const char *name, bool *taken, ts_error *err);
 /* Waits for as long as `patience_us`, which may be NEVER_US. To wait for several, go in order of name. */
 ts_status leases_wait(leases *l, const char *name, int64_t patience_us, ts_error *err);
+/* Whether a living process holds any lease. */
+ts_status leases_any_held(workspace *w, int64_t now_us, bool *held, ts_error *err);
 void leases_release(leases *l);
 /* The caller frees the name with g_free. */
 char *lease_of_source(const char *source);

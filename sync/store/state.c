@@ -48,6 +48,16 @@ size_t state_request(redis_commands *q, const workspace *w, unsigned partition)
     return index;
 }
 
+ts_status state_load(workspace *w, unsigned partition, partition_state *state, ts_error *err)
+{
+    g_auto(redis_commands) q = {0};
+    state_request(&q, w, partition);
+    TRY(redis_run(w->redis, &q, err));
+    *state = state_unpack(reply_str(redis_reply(&q, 0)));
+    state->marks = (str){0};
+    return TS_OK;
+}
+
 ts_status states_load(workspace *w, store_states *states, ts_error *err)
 {
     redis_commands_clear(&states->replies);
@@ -59,6 +69,7 @@ ts_status states_load(workspace *w, store_states *states, ts_error *err)
         const partition_state *state = &states->of[p];
         states->of[p] = state_unpack(reply_str(redis_reply(&states->replies, p)));
         total.version = (int64_t)((uint64_t)total.version + (uint64_t)state->version);
+        states->latest_version = MAX(p ? states->latest_version : 0, state->version);
         total.revision = MAX(total.revision, state->revision);
         total.swept = state->users ? MIN(total.swept, state->swept) : total.swept;
         total.next_due_us = MIN(total.next_due_us, state->next_due_us);

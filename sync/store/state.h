@@ -25,11 +25,15 @@ uint64_t state_mark(const partition_state *state, uint64_t source_number);
 /* Adds the command that fetches a packed state. */
 size_t state_request(redis_commands *q, const workspace *w, unsigned partition);
 
+/* Without its marks. */
+ts_status state_load(workspace *w, unsigned partition, partition_state *state, ts_error *err);
+
 /* Every partition's state, in one round trip. A zeroed one is empty and ready. */
 typedef struct {
     partition_state of[PARTITIONS];
     partition_state
         total; /* sums, the latest revision, the earliest sweep and due time; versions are summed */
+    int64_t latest_version;
     redis_commands replies;
 } store_states;
 

@@ -117,3 +117,22 @@ def test_reset_drops_only_its_own_name(shop, make_project):
     assert not shop.engine.indexes(f"{shop.name}.*")
     neighbour.run("verify")
     assert shop.sync()["rows_new"] == 300
+
+
+def test_reset_is_the_way_out_of_a_damaged_catalog(shop):
+    shop.redis.client.hset(f"{shop.name}:{{meta}}:store", "catalog", "{")
+    assert "reset --yes" in shop.sync(code=1)["error"]["hint"]
+    shop.run("reset", "--yes")
+    assert not shop.redis.client.keys(f"{shop.name}:*")
+    assert shop.sync()["documents_written"] == 300
+
+
+def test_a_source_can_be_withdrawn_from_a_full_redis(make_project, make_redis):
+    project = make_project(make_redis())
+    project.configure(CONFIG.replace("    tags:", '      web: {files: "*.log", user: user, time: time}\n    tags:'))
+    project.write("a.csv", rows([1, 2]))
+    project.write("a.log", rows([1, 3]))
+    project.sync()
+    project.redis.client.config_set("maxmemory", 1)
+    project.run("reset", "--yes", "--source", "web")
+    assert {user: tags["usage"]["events_i"] for user, tags in project.documents().items()} == {"1": 1, "2": 1}

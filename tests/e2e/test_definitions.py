@@ -134,3 +134,24 @@ def test_keep_never_trims_ahead_of_the_wall_clock(project):
     assert not project.documents()
     project.sync(as_of="2026-09-02")
     assert tags_of(project) == {"1": {"n_i": 1}}
+
+
+def test_a_replacement_that_was_cut_short_loses_nothing(make_project, make_redis):
+    project = make_project(make_redis())
+    configure(project, {"u.n_i": "count()"})
+    content = HEADER + "1,2026-09-01,mail,10\n2,2026-09-01,test,20\n"
+    file = project.write("a.csv", content)
+    project.sync(as_of="2026-09-05")
+
+    # With the partitions read-only, the run records the new definitions and gets no further.
+    configure(project, {"u.n_i": "count()"}, where="app != 'test'")
+    project.redis.client.execute_command("ACL", "SETUSER", "default", "resetkeys", "%R~*", "~*{meta}*")
+    project.sync(code=1)
+    project.redis.client.execute_command("ACL", "SETUSER", "default", "allkeys")
+    assert "cut short" in project.run("status", code=1).stdout
+    file.unlink()
+    assert "a.csv" in project.sync(code=2)["error"]["cause"]
+    assert set(project.documents()) == {"1", "2"}
+    project.write("a.csv", content)
+    project.sync()
+    assert set(project.documents()) == {"1"}

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support import free_port
+from tests.support import free_port, wait_until
 from tests.support.project import document_id
 
 GONE = "leaver@example.org"
@@ -107,8 +107,30 @@ def test_an_old_write_that_lands_after_the_delete_is_forgotten_is_undone(shop):
     assert_nowhere(shop)
 
 
+def test_a_rebuild_that_was_killed_leaves_no_copy(shop):
+    rebuild = shop.start("rebuild")
+    wait_until(lambda: shop.engine.indexes(f"{shop.name}.2*"))
+    rebuild.kill()
+    shop.run("forget", GONE)
+    assert len(shop.engine.indexes(f"{shop.name}.*")) == 2  # the profiles and the erasures
+    assert_nowhere(shop)
+
+
+def test_a_later_snapshot_does_not_bring_the_user_back(project):
+    source = {"kind": "tags", "files": "*.csv", "user": "user", "time": "time", "snapshot": True}
+    project.configure({"sources": {"crm": source}})
+    for name in "ab":
+        now = f"{time.time():.6f}"
+        project.write(f"{name}.csv", f"user,time,crm.city_s\n7,{now},Oslo\n{GONE},{now},Oslo\n")
+        project.sync()
+        if name == "a":
+            project.run("forget", GONE)
+    assert set(project.documents()) == {"7"}
+
+
 def test_forgetting_works_when_redis_is_full(shop):
     shop.redis.client.config_set("maxmemory", 1)
+    shop.sync(as_of="2060-01-01", code=1)  # leaves users due
     shop.run("forget", GONE)
     assert_nowhere(shop)
 

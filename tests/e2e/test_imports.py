@@ -68,6 +68,42 @@ def test_a_bad_cell_in_a_snapshot_leaves_the_tag_as_it_was(project):
         assert project.assert_index_equals_preview()["7"]["crm"] == {"unsubscribed_i": 1, "age_i": 40 + day}
 
 
+def test_a_bad_cell_does_not_revive_a_tag_that_a_snapshot_removed(project):
+    configure(project, time="day", snapshot=True)
+    for day, row in enumerate(["2,2026-09-01,1\n", "", "2,2026-09-03,maybe\n"], 1):
+        project.write(f"{day}.csv", f"user,day,crm.consent_i\n1,2026-09-0{day},1\n{row}")
+    assert set(project.preview(code=3)) == {"1"}
+
+
+def test_a_rejected_row_of_a_snapshot_is_counted_once(project):
+    configure(project, time="day", snapshot=True)
+    project.write("1.csv", "user,day,crm.tier_s\n1,2026-09-01,a\n2,2026-09-01,a\n3,2026-09-01,a,extra\n")
+    summary = project.sync(code=3)
+    assert [summary[f"rows_{what}"] for what in ("new", "repeated", "rejected")] == [2, 0, 1]
+
+
+def test_a_snapshot_takes_no_tags_away_while_a_part_of_it_fails(project):
+    configure(project, time="day", snapshot=True)
+    project.write("1.csv", "user,day,crm.tier_s\n1,2026-09-01,a\n2,2026-09-01,a\n")
+    project.sync()
+    project.write("2a.csv", "user,day,crm.tier_s\n1,2026-09-02,b\n")
+    broken = project.write("2b.csv", "who,day,crm.tier_s\n2,2026-09-02,b\n")
+    project.sync(code=(1, 2))
+    assert tiers(project) == {"1": "b", "2": "a"}
+    broken.unlink()
+    project.sync()
+    assert tiers(project) == {"1": "b"}
+
+
+def test_a_time_that_is_cut_before_its_offset_makes_no_snapshot(project):
+    configure(project, time="day", snapshot=True)
+    project.write("1.csv", "user,crm.tier_s,day\n1,a,2026-09-01T08:00:00+08:00\n2,b,2026-09-01T08:00:00")
+    for rest in ["", "+08:00\n"]:
+        project.append("1.csv", rest)
+        project.sync()
+        assert set(project.assert_index_equals_preview()) == {"1", "2"}
+
+
 def test_new_columns_hbase_headers_and_row_keys(project):
     configure(project, user="rowkey", user_format="rowkey")
     project.write("1.csv", "rowkey,cf:crm.agei,cf:crm.tiers\nFF000000,41,gold\n1303F537s,old,tin\n", mtime="2026-09-01")
