@@ -5,7 +5,7 @@ declare -A DEBIAN_PACKAGES=(
              libxxhash-dev libcurl4-openssl-dev libhiredis-dev libssl-dev libarchive-dev libmicrohttpd-dev
              libcmocka-dev tzdata"
     [run]="redis-server curl python3"
-    [test]="chromium chromium-driver git openssl zstd xz-utils bzip2 dpkg-dev file"
+    [test]="chromium chromium-driver git openssl zstd dpkg-dev file"
     [lint]="clang-format clang-tidy shellcheck git"
     [clang]="clang libclang-rt-dev"
     [bench]="wrk time"
