@@ -13,7 +13,7 @@
 #include "mapping/base/vector.h"
 #include "sync/parallel.h"
 
-enum { CHUNK_BYTES = 32 << 10, SLICE_BYTES = 24 << 20 };
+enum { CHUNK_BYTES = 32 << 10, SLICE_BYTES = 24 << 20, PREFETCH_BYTES = 128 };
 
 typedef struct {
     uint64_t offset;
@@ -106,11 +106,12 @@ static ts_status write_chunk(spill *s, unsigned partition, buffer *full, ts_erro
 ts_status spill_add_to(spill *s, size_t thread, unsigned partition, str user, str payload, ts_error *err)
 {
     buffer *open = &s->open[thread][partition];
-    if (G_UNLIKELY(open->size &&
-                   open->size + user.size + payload.size + 2 * (size_t)VARINT_MAX_BYTES > CHUNK_BYTES))
+    const size_t room = user.size + payload.size + 2 * (size_t)VARINT_MAX_BYTES;
+    if (G_UNLIKELY(open->size && open->size + room > CHUNK_BYTES))
         TRY(write_chunk(s, partition, open, err));
-    buffer_add_sized(open, user);
-    buffer_add_sized(open, payload);
+    char *at = buffer_reserve(open, room);
+    buffer_end_at(open, sized_put(sized_put(at, user), payload));
+    __builtin_prefetch(at + PREFETCH_BYTES, 1); /* the buffers together outgrow the cache */
     return TS_OK;
 }
 

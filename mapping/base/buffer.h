@@ -92,18 +92,27 @@ static inline void buffer_add_varint(buffer *b, uint64_t n)
 }
 
 /* The size as a varint, then the bytes. */
-static inline void buffer_add_sized(buffer *b, str s)
+static inline char *sized_put(char *at, str s)
 {
-    buffer_add_varint(b, s.size);
-    buffer_add_str(b, s);
+    return str_put(varint_put(at, s.size), s);
 }
 
-/* The lowest `bytes` bytes of `n`, little-endian. */
-static inline void buffer_add_fixed(buffer *b, uint64_t n, size_t bytes)
+static inline void buffer_add_sized(buffer *b, str s)
+{
+    buffer_end_at(b, sized_put(buffer_reserve(b, VARINT_MAX_BYTES + s.size), s));
+}
+
+/* The lowest `bytes` bytes of `n`, little-endian. There must be room for all eight. */
+static inline char *fixed_put(char *at, uint64_t n, size_t bytes)
 {
     n = GUINT64_TO_LE(n);
-    memcpy(buffer_reserve(b, sizeof n), &n, sizeof n);
-    b->size += bytes;
+    memcpy(at, &n, sizeof n);
+    return at + bytes;
+}
+
+static inline void buffer_add_fixed(buffer *b, uint64_t n, size_t bytes)
+{
+    buffer_end_at(b, fixed_put(buffer_reserve(b, sizeof n), n, bytes));
 }
 
 /* Reading past the end sets `failed` and gives zeroes, so a decoder checks once, when it is done. */

@@ -54,6 +54,25 @@ static inline bool str_equal(str a, str b)
     return ((x.first ^ y.first) | (x.last ^ y.last)) == 0;
 }
 
+/* Returns the end of the copy. */
+static inline char *str_put(char *to, str s)
+{
+    if (s.size > STR_SHORT_BYTES) {
+        memcpy(to, s.data, s.size);
+    } else if (s.size >= 8) {
+        memcpy(to, s.data, 8);
+        memcpy(to + s.size - 8, s.data + s.size - 8, 8);
+    } else if (s.size >= 4) {
+        memcpy(to, s.data, 4);
+        memcpy(to + s.size - 4, s.data + s.size - 4, 4);
+    } else if (s.size) {
+        to[0] = s.data[0];
+        to[s.size / 2] = s.data[s.size / 2];
+        to[s.size - 1] = s.data[s.size - 1];
+    }
+    return to + s.size;
+}
+
 /* -1, 0 or 1; serves any ordered type. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

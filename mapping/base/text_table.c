@@ -2,7 +2,7 @@
 
 #include "mapping/base/hash.h"
 
-enum { FIRST_SLOT_COUNT = 64 };
+enum { FIRST_SLOT_COUNT = 256 };
 
 /* Never stored, so short strings can take a quicker way than XXH3. */
 static inline uint32_t hash_text(str s)
@@ -27,10 +27,10 @@ static inline uint64_t *probe(const text_table *table, str s, uint32_t hash)
     }
 }
 
-static void index_the_rest(text_table *table)
+__attribute__((noinline)) static void index_the_rest(text_table *table)
 {
     if (table->count >= table->slot_count / 2) {
-        table->slot_count = MAX(FIRST_SLOT_COUNT, 4U << g_bit_storage(table->count) >> 1);
+        table->slot_count = MAX(FIRST_SLOT_COUNT, 4U << g_bit_storage(table->count));
         if (table->slot_count > table->slot_capacity) {
             table->slot_capacity = table->slot_count;
             table->slots = g_renew(uint64_t, table->slots, table->slot_capacity);
@@ -62,7 +62,7 @@ uint32_t text_table_append(text_table *table, str s)
     return table->count++;
 }
 
-uint32_t text_table_add(text_table *table, str s)
+__attribute__((flatten)) uint32_t text_table_add(text_table *table, str s)
 {
     const uint32_t hash = hash_text(s);
     uint64_t *slot = find_slot(table, s, hash);

@@ -5,6 +5,7 @@
 
 #include "mapping/config/config.h"
 #include "mapping/input/row.h"
+#include "mapping/timeline/lanes.h"
 
 /* One pass over a file or a part of it, one run of a command, one stream or one request. */
 typedef struct {
@@ -65,18 +66,20 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
 }
 
 /* A missing or unreadable value, a number or a string. */
-static inline void value_pack(buffer *out, value v)
+static inline char *value_put(char *at, const value *v)
 {
-    if (v.kind == VALUE_STRING) {
-        buffer_add_varint(out, (uint64_t)v.size << VALUE_KIND_BITS | VALUE_STRING);
-        buffer_add_str(out, value_str(v));
-        return;
-    }
-    buffer_add_byte(out, (int)v.kind);
-    if (v.kind == VALUE_INTEGER)
-        buffer_add_varint(out, zigzag(v.integer));
-    else if (v.kind == VALUE_DOUBLE)
-        buffer_add_fixed(out, (uint64_t)v.integer, 8);
+    if (v->kind == VALUE_STRING)
+        return str_put(varint_put(at, (uint64_t)v->size << VALUE_KIND_BITS | VALUE_STRING), value_str(*v));
+    *at++ = (char)v->kind;
+    if (v->kind == VALUE_INTEGER)
+        return lane_put_number(at, zigzag(v->integer));
+    return v->kind == VALUE_DOUBLE ? fixed_put(at, (uint64_t)v->integer, 8) : at;
+}
+
+/* The room that value_put needs. */
+static inline size_t value_room(const value *v)
+{
+    return 1 + VARINT_MAX_BYTES + (size_t)v->size;
 }
 
 static inline value value_unpack(cursor *from)
@@ -86,7 +89,7 @@ static inline value value_unpack(cursor *from)
     case VALUE_STRING:
         return value_string(cursor_bytes(from, head >> VALUE_KIND_BITS));
     case VALUE_INTEGER:
-        return value_integer(unzigzag(cursor_varint(from)));
+        return value_integer(unzigzag(lane_read_number(from)));
     case VALUE_DOUBLE:
         return (value){.kind = VALUE_DOUBLE, .integer = (int64_t)cursor_fixed(from, 8)};
     default:

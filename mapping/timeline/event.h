@@ -24,8 +24,8 @@ typedef struct timeline {
     str user;
     event *events; /* by time, ties in an order that depends on content alone; some may be after the clock */
     size_t event_count;
-    text_table *texts; /* evaluation may add strings that live in `scratch` */
-    arena *scratch;    /* lasts until the next user */
+    text_table *texts;                /* evaluation may add strings that live in `scratch` */
+    arena *scratch;                   /* lasts until the next user */
     const struct import_set *imports; /* NULL if the user has no imported values */
 } timeline;
 
@@ -33,7 +33,8 @@ static inline value cell_value(cell c, value_kind kind, const text_table *texts)
 {
     if (c == CELL_MISSING)
         return value_missing();
-    return kind == VALUE_STRING ? value_string(texts->texts[c]) : (value){.kind = kind, .integer = (int64_t)c};
+    return kind == VALUE_STRING ? value_string(texts->texts[c])
+                                : (value){.kind = kind, .integer = (int64_t)c};
 }
 
 /* Gives a `session` to each event that has none: among such events, a new one starts after every gap longer

@@ -195,7 +195,7 @@ void imports_pack(const track *t, buffer *out)
         }
         if (e->tail_holder)
             buffer_add_varint(out, e->tail_holder);
-        value_pack(out, e->value);
+        buffer_end_at(out, value_put(buffer_reserve(out, value_room(&e->value)), &e->value));
     }
 }
 

@@ -92,9 +92,7 @@ static char *put_double(char *at, cell c)
     const int64_t hundredths = fabs(x) < 1e12 ? (int64_t)(x * 100 + copysign(0.5, x)) : 0;
     if ((double)hundredths / 100 == x)
         return lane_put_number(at, zigzag(hundredths) << 1 | 1);
-    *at = DOUBLE_IN_FULL;
-    c = GUINT64_TO_LE(c);
-    return (char *)memcpy(at + 1, &c, sizeof c) + sizeof c;
+    return fixed_put(varint_put(at, DOUBLE_IN_FULL), c, sizeof c);
 }
 
 static void pack_lane(const packer *p, value_kind type)

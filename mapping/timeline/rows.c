@@ -15,10 +15,11 @@ void rows_add(record *r, track *t, arrival *a)
 {
     const source_config *source = t->source->config;
     cell *cells = record_new_cells(r, t, 1);
-    cells[SLOT_EVENT] = unpack_to_cell(r, &a->values);
-    cells[SLOT_SESSION] = unpack_to_cell(r, &a->values);
+    cursor values = a->values;
+    cells[SLOT_EVENT] = unpack_to_cell(r, &values);
+    cells[SLOT_SESSION] = unpack_to_cell(r, &values);
     for (size_t i = 0; i < source->field_count; i++)
-        cells[source->fields[i].slot] = unpack_to_cell(r, &a->values);
+        cells[source->fields[i].slot] = unpack_to_cell(r, &values);
     *VECTOR_PUSH(&t->rows) = (event_row){.time_us = a->time_us,
                                          .fingerprint = a->fingerprint,
                                          .cells = cells,

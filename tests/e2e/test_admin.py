@@ -27,8 +27,12 @@ def shop(project):
 def test_verify_finds_each_kind_of_difference_and_repair_mends_it(shop):
     assert shop.run("verify", "--json").json["equal"] == 300
     shop.engine.call("DELETE", f"/{shop.name}/_doc/{document_id('1')}")
-    shop.engine.call("PUT", f"/{shop.name}/_doc/{document_id('2')}", {"user_id": "2", "usage": {"events_i": 9}})
-    shop.engine.call("PUT", f"/{shop.name}/_doc/{document_id('3')}", {"usage": {"events_i": 1}, "user_id": "3"})
+    shop.engine.call(
+        "PUT", f"/{shop.name}/_doc/{document_id('2')}", {"user_id": "2", "usage": {"events_i": 9}}
+    )
+    shop.engine.call(
+        "PUT", f"/{shop.name}/_doc/{document_id('3')}", {"usage": {"events_i": 1}, "user_id": "3"}
+    )
     shop.engine.call("PUT", f"/{shop.name}/_doc/{document_id('999')}", {"user_id": "999"})
     shop.engine.call("PUT", f"/{shop.name}/_doc/stray", {"user_id": "stray"})
     found = shop.run("verify", "--json", code=1).json
@@ -39,7 +43,9 @@ def test_verify_finds_each_kind_of_difference_and_repair_mends_it(shop):
 
 
 def test_a_sync_leaves_the_documents_of_other_clients_alone(shop):
-    shop.engine.call("PUT", f"/{shop.name}/_doc/{document_id('999')}", {"user_id": "999", "own": {"score_i": 5}})
+    shop.engine.call(
+        "PUT", f"/{shop.name}/_doc/{document_id('999')}", {"user_id": "999", "own": {"score_i": 5}}
+    )
     assert shop.sync()["documents_written"] == 0
     query = {"query": {"range": {"own.score_i": {"gt": 4}}}}
     assert shop.engine.call("POST", f"/{shop.name}/_count", query)["count"] == 1
@@ -98,7 +104,9 @@ def test_an_index_that_tagsync_did_not_create_is_left_alone(project):
         (["--appendonly", "no"], "volatile: true", True),
     ],
 )
-def test_a_redis_that_could_lose_timelines_is_refused(make_project, make_redis, options, way_out, is_allowed_if_volatile):
+def test_a_redis_that_could_lose_timelines_is_refused(
+    make_project, make_redis, options, way_out, is_allowed_if_volatile
+):
     project = make_project(make_redis(*options))
     project.configure(CONFIG)
     project.write("a.csv", rows([1]))
@@ -129,7 +137,9 @@ def test_reset_is_the_way_out_of_a_damaged_catalog(shop):
 
 def test_a_source_can_be_withdrawn_from_a_full_redis(make_project, make_redis):
     project = make_project(make_redis())
-    project.configure(CONFIG.replace("    tags:", '      web: {files: "*.log", user: user, time: time}\n    tags:'))
+    project.configure(
+        CONFIG.replace("    tags:", '      web: {files: "*.log", user: user, time: time}\n    tags:')
+    )
     project.write("a.csv", rows([1, 2]))
     project.write("a.log", rows([1, 3]))
     project.sync()

@@ -9,7 +9,9 @@ HEADER = "user,time,app,seconds\n"
 
 def configure(project, tags, others=None, keep=None, **source):
     app = {"files": "*.csv", "user": "user", "time": "time", "fields": {"app": "string"}} | source
-    project.configure({"sources": {"app": app} | (others or {}), "tags": tags} | ({"keep": keep} if keep else {}))
+    project.configure(
+        {"sources": {"app": app} | (others or {}), "tags": tags} | ({"keep": keep} if keep else {})
+    )
 
 
 @pytest.fixture
@@ -54,7 +56,9 @@ def test_a_tag_that_changes_shape_gets_a_new_index(synced):
 
 def test_a_new_field_is_read_from_the_files_that_are_left(synced):
     (synced.folder / "a.csv").unlink()
-    configure(synced, {"u.n_i": "count()", "u.s_i": "sum(seconds)"}, fields={"app": "string", "seconds": "integer"})
+    configure(
+        synced, {"u.n_i": "count()", "u.s_i": "sum(seconds)"}, fields={"app": "string", "seconds": "integer"}
+    )
     assert "a.csv" in synced.run("sync", "--as-of", synced.as_of).stderr
     assert tags_of(synced) == {"1": {"n_i": 2, "s_i": 30}, "2": {"n_i": 1, "s_i": 0}}
     synced.write("a.csv", HEADER + "1,2026-09-01,mail,10\n2,2026-09-01,test,20\n")
@@ -113,12 +117,16 @@ def test_a_watcher_with_superseded_definitions_stops(synced):
 def test_keep_trims_events_but_spares_imported_values(project):
     crm = {"crm": {"kind": "tags", "files": "*.tags", "user": "user", "time": "time"}}
     configure(project, {"u.n_i": "count()"}, crm, keep="10d")
-    project.write("a.csv", HEADER + "1,2026-09-01,old-app,1\n1,2026-09-15,new-app,1\n2,2026-09-01,old-app,1\n")
+    project.write(
+        "a.csv", HEADER + "1,2026-09-01,old-app,1\n1,2026-09-15,new-app,1\n2,2026-09-01,old-app,1\n"
+    )
     project.write("a.tags", "user,time,crm.tier_s\n1,2026-08-01,bronze\n1,2026-08-02,silver\n")
     project.sync(as_of="2026-09-05")
     project.sync(as_of="2026-09-04")  # no event has been dropped yet
     project.sync(as_of="2026-09-20")
-    assert project.assert_index_equals_preview() == {"1": {"user_id": "1", "crm": {"tier_s": "silver"}, "u": {"n_i": 1}}}
+    assert project.assert_index_equals_preview() == {
+        "1": {"user_id": "1", "crm": {"tier_s": "silver"}, "u": {"n_i": 1}}
+    }
     client = project.redis.client
     stored = b"".join(value for key in client.keys(f"{project.name}:*:users") for value in client.hvals(key))
     assert b"new-app" in stored

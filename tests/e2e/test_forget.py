@@ -34,7 +34,9 @@ def shop(make_project, make_redis):
 
 def assert_nowhere(shop):
     client = shop.redis.client
-    stored = b"".join(part for key in client.keys() for pair in client.hgetall(key).items() for part in pair)
+    stored = b"".join(
+        part for key in client.scan_iter() for pair in client.hgetall(key).items() for part in pair
+    )
     indexed = json.dumps([list(shop.engine.hits(index)) for index in shop.engine.indexes(f"{shop.name}*")])
     rejects = "".join(file.read_text() for file in shop.folder.glob("*.rejects"))
     for trace in GONE, document_id(GONE), "private":

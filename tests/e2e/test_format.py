@@ -16,7 +16,10 @@ CLOCK = "2026-09-10"
 
 def test_format_1(make_project, tmp_path):
     shutil.copy(FROZEN / "dump.rdb", tmp_path)
-    expected = {user["user_id"]: user for user in map(json.loads, (FROZEN / "profiles.jsonl").read_text().splitlines())}
+    expected = {
+        user["user_id"]: user
+        for user in map(json.loads, (FROZEN / "profiles.jsonl").read_text().splitlines())
+    }
     with RedisServer(tmp_path, "--appendonly", "no") as redis:
         project = make_project(redis, name="test-format-1")
         shutil.copytree(FROZEN, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("input"))

@@ -22,7 +22,11 @@ def test_a_b_a_ends_as_a_in_any_order_of_arrival(project, dated):
         for user, order in enumerate(orders):
             day = f"2026-09-0{order[arrival]}"
             value = "ABA"[order[arrival] - 1]
-            table = f"user,day,crm.tier_s\n{user},{day},{value}\n" if dated else f"user,crm.tier_s\n{user},{value}\n"
+            table = (
+                f"user,day,crm.tier_s\n{user},{day},{value}\n"
+                if dated
+                else f"user,crm.tier_s\n{user},{value}\n"
+            )
             project.write(f"{user}-{arrival}.csv", table, mtime=None if dated else day)
         project.sync(as_of="2026-09-09")
     for clock, value in [("2026-09-09", "A"), ("2026-09-02 12:00", "B"), ("2026-09-01 12:00", "A")]:
@@ -38,7 +42,9 @@ def test_an_unchanged_dump_adds_no_memory_and_writes_nothing(project, source):
         for part in range(2):
             column, cell = (",day", f",{day}") if source else ("", "")
             rows = "".join(f"{user},gold,{user % 70}{cell}\n" for user in range(part, 600, 2))
-            project.write(f"{day}-{part}.csv", f"user,crm.tier_s,crm.age_i{column}\n{rows}", mtime=f"{day} 00:0{part}")
+            project.write(
+                f"{day}-{part}.csv", f"user,crm.tier_s,crm.age_i{column}\n{rows}", mtime=f"{day} 00:0{part}"
+            )
         summary = project.sync(as_of=f"{day} 12:00")
         assert summary["documents_written"] == (600 if day == "2026-09-01" else 0)
         sizes.add(project.run("status", "--json").json["timeline_bytes"])
@@ -63,7 +69,9 @@ def test_a_snapshot_is_the_whole_table(project):
 def test_a_bad_cell_in_a_snapshot_leaves_the_tag_as_it_was(project):
     configure(project, time="day", snapshot=True)
     for day, cell in enumerate(["1", "maybe", "perhaps"], 1):
-        project.write(f"{day}.csv", f"user,day,crm.unsubscribed_i,crm.age_i\n7,2026-09-0{day},{cell},4{day}\n")
+        project.write(
+            f"{day}.csv", f"user,day,crm.unsubscribed_i,crm.age_i\n7,2026-09-0{day},{cell},4{day}\n"
+        )
         project.sync(as_of="2026-09-09", code=0 if cell == "1" else 3)
         assert project.assert_index_equals_preview()["7"]["crm"] == {"unsubscribed_i": 1, "age_i": 40 + day}
 
@@ -106,7 +114,9 @@ def test_a_time_that_is_cut_before_its_offset_makes_no_snapshot(project):
 
 def test_new_columns_hbase_headers_and_row_keys(project):
     configure(project, user="rowkey", user_format="rowkey")
-    project.write("1.csv", "rowkey,cf:crm.agei,cf:crm.tiers\nFF000000,41,gold\n1303F537s,old,tin\n", mtime="2026-09-01")
+    project.write(
+        "1.csv", "rowkey,cf:crm.agei,cf:crm.tiers\nFF000000,41,gold\n1303F537s,old,tin\n", mtime="2026-09-01"
+    )
     assert project.sync(code=3)["cells_rejected"] == 1
     assert "unknown" in project.run("count", "crm.score_d > 0.5", code=2).stderr
     project.write("2.csv", "rowkey,crm.score_d,crm.tier_s\nFF000000,0.75,\n", mtime="2026-09-02")

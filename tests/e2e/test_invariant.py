@@ -75,7 +75,9 @@ class Input:
         r = self.rng
         time = START + r.randrange(20) * DAY + r.randrange(0, DAY, 3000)
         amount = r.choice(["", "0.1", "0.2", "19.99", "1e-7"])
-        return f"{r.choice(USERS)},{time},{r.choice(EVENTS)},sku-{r.randrange(4)},{amount},{r.choice('abc')}\n"
+        return (
+            f"{r.choice(USERS)},{time},{r.choice(EVENTS)},sku-{r.randrange(4)},{amount},{r.choice('abc')}\n"
+        )
 
     def put(self, how, path, content):
         self.mtime += 10
@@ -119,7 +121,9 @@ class Input:
             key = self.rng.choice(USERS[:8]), self.rng.randrange(4)
             self.orders[key] = self.rng.randrange(1000)
             lines.append(f"{key[0]},{START + self.rng.randrange(20 * DAY)},{key[1]},{self.orders[key]}")
-        self.put(self.project.write, f"orders/{self.mtime}.csv", "\n".join(lines) + self.rng.choice(["", "\n"]))
+        self.put(
+            self.project.write, f"orders/{self.mtime}.csv", "\n".join(lines) + self.rng.choice(["", "\n"])
+        )
 
     def import_tags(self, folder=None):
         r, folder = self.rng, folder or self.rng.choice(["crm", "club"])
@@ -138,7 +142,13 @@ class Input:
         self.import_tags("club")
 
     def change(self):
-        changes = [self.new_log, self.grow_log, self.copy_or_rotate_log, self.correct_orders, self.import_tags]
+        changes = [
+            self.new_log,
+            self.grow_log,
+            self.copy_or_rotate_log,
+            self.correct_orders,
+            self.import_tags,
+        ]
         for change in self.rng.choices(changes, weights=[2, 3, 1, 1, 3], k=self.rng.randint(0, 5)):
             change()
 

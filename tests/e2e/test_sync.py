@@ -46,7 +46,12 @@ def test_a_run_does_only_what_is_new(shop):
     assert shop.versions() == versions
 
     shop.append("a.csv", "s_01,2026-09-02 10:00:00,home,\n")  # twice in one file is two events
-    assert counts(shop.sync(), "rows_new", "rows_repeated", "users_computed", "documents_written") == (1, 0, 1, 1)
+    assert counts(shop.sync(), "rows_new", "rows_repeated", "users_computed", "documents_written") == (
+        1,
+        0,
+        1,
+        1,
+    )
     assert shop.assert_index_equals_preview()["s_01"]["usage"]["events_i"] == 2
 
 
@@ -116,7 +121,9 @@ def test_input_larger_than_the_buffers_and_overlapping_runs(project):
 
 @pytest.mark.plain
 def test_a_user_past_the_limit_is_refused_alone(project):
-    project.configure({"sources": {"app": {"files": "*.csv", "user": "u", "time": "t"}}, "tags": {"a.n_i": "count()"}})
+    project.configure(
+        {"sources": {"app": {"files": "*.csv", "user": "u", "time": "t"}}, "tags": {"a.n_i": "count()"}}
+    )
     project.write("a.csv", "u,t\n" + "bot,1788220800\n" * 2_000_001 + "7,1788220800\n")
     result = project.run("preview", code=3)
     assert result.json_lines == [{"user_id": "7", "a": {"n_i": 1}}]
@@ -127,7 +134,10 @@ def test_a_user_past_the_limit_is_refused_alone(project):
 def test_check_lists_every_problem(shop):
     assert shop.run("check", "--json").json == {"ok": True, "problems": []}
     shop.write("b.csv", "usr,time,event,amount\n1,2026-09-01,pay,1\n")
-    down = {"TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}", "TAGSYNC_REDIS_URL": f"redis://127.0.0.1:{free_port()}"}
+    down = {
+        "TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}",
+        "TAGSYNC_REDIS_URL": f"redis://127.0.0.1:{free_port()}",
+    }
     problems = shop.run("check", "--json", env=down, code=(1, 2)).json["problems"]
     assert len(problems) == 3
     assert "b.csv" in problems[0]["message"]

@@ -17,7 +17,11 @@ CONFIG = """
 
 
 def usage(project, user):
-    return project.documents().get(user, {}).get("usage") if project.engine.indexes(f"{project.name}.1") else None
+    return (
+        project.documents().get(user, {}).get("usage")
+        if project.engine.indexes(f"{project.name}.1")
+        else None
+    )
 
 
 @pytest.mark.threads

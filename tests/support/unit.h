@@ -17,15 +17,15 @@
 int run_cases(const char *group, const void *cases, size_t count, size_t row_size, CMUnitTestFunction test);
 
 /* Fails with the error's text unless the call gives TS_OK. */
-#define assert_ok(call, err) \
-    do { \
-        if ((call) != TS_OK) \
-            fail_msg("%s: %s (%s)", #call, (err)->message, (err)->cause); \
+#define assert_ok(call, err)                                                                                 \
+    do {                                                                                                     \
+        if ((call) != TS_OK)                                                                                 \
+            fail_msg("%s: %s (%s)", #call, (err)->message, (err)->cause);                                    \
     } while (0)
 
-#define assert_str_equal(actual, expected) \
-    do { \
-        const str actual_str = (actual); \
-        if (!str_equal(actual_str, str_of(expected))) \
-            fail_msg("\"%.*s\" is not \"%s\"", STR_ARG(actual_str), (expected)); \
+#define assert_str_equal(actual, expected)                                                                   \
+    do {                                                                                                     \
+        const str actual_str = (actual);                                                                     \
+        if (!str_equal(actual_str, str_of(expected)))                                                        \
+            fail_msg("\"%.*s\" is not \"%s\"", STR_ARG(actual_str), (expected));                             \
     } while (0)

@@ -22,7 +22,9 @@ typedef struct {
 static void bench_open(bench *b)
 {
     ts_error err = {0};
-    *b = (bench){config_fixture(YAML), catalog_new("id"), .tails = {NO_TAIL, NO_TAIL, NO_TAIL, NO_TAIL}};
+    *b = (bench){.config = config_fixture(YAML),
+                 .catalog = catalog_new("id"),
+                 .tails = {NO_TAIL, NO_TAIL, NO_TAIL, NO_TAIL}};
     assert_ok(catalog_adopt(b->catalog, b->config, &err), &err);
     b->record = record_new(b->catalog);
 }
@@ -36,15 +38,15 @@ static void bench_close(bench *b)
 }
 
 /* Rows share times and even fingerprints; `n` tells them apart. */
-static void row_values(int row, value values[5])
+static void row_values(unsigned row, value values[5])
 {
     static const char *const TEXTS[] = {"app", "apple", "application", "b"};
     static const double AMOUNTS[] = {19.99, -0.01, 1e-7, 1e300, 0};
     values[0] = value_string(str_of(TEXTS[row % 4]));
     values[1] = row % 3 ? value_string(str_of(TEXTS[row % 3])) : value_missing();
     values[2] = row % 6 < 5 ? value_double(AMOUNTS[row % 6]) : value_missing();
-    values[3] = value_string(str_of(TEXTS[row / 3]));
-    values[4] = value_integer(row % 2 ? -INT64_MAX + row : row);
+    values[3] = value_string(str_of(TEXTS[row / 3 % 4]));
+    values[4] = value_integer(row % 2 ? -INT64_MAX + (int64_t)row : row);
 }
 
 static int64_t row_time(int row)
