@@ -74,15 +74,20 @@ funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64
     return found;
 }
 
-static str label_attempt(const funnel_plan *plan, const attempt *current, int64_t *due_us)
+const char *const FUNNEL_LABELS[][LABEL_COUNT] = {
+    [FUNNEL_ORDERED] = {"converted", "in_progress", "dropped"},
+    [FUNNEL_LAST_VISIT] = {"ordered", "interval", "out_of_order"},
+};
+
+static attempt_label label_attempt(const funnel_plan *plan, const attempt *current, int64_t *due_us)
 {
     if (current->depth == plan->funnel->step_count)
-        return STR("converted");
+        return LABEL_CONVERTED;
     const int64_t deadline_us = attempt_deadline(plan, current);
     if (deadline_us <= plan->frame->clock_us)
-        return STR("dropped");
+        return LABEL_DROPPED;
     due_by(due_us, deadline_us);
-    return STR("in_progress");
+    return LABEL_IN_PROGRESS;
 }
 
 static void tag_ordered(const funnel_plan *plan, const funnel_events *events, value *outputs, int64_t *due_us)
@@ -97,7 +102,8 @@ static void tag_ordered(const funnel_plan *plan, const funnel_events *events, va
     if (result.level == 0)
         return;
     const attempt *current = &result.current;
-    outputs[LABEL] = value_string(label_attempt(plan, current, due_us));
+    outputs[LABEL] =
+        value_string(str_of(FUNNEL_LABELS[FUNNEL_ORDERED][label_attempt(plan, current, due_us)]));
     outputs[STEP] = value_string(str_of(plan->funnel->steps[current->depth - 1].name));
     outputs[AT] = value_integer(floor_divide(current->end_us, SECOND_US));
     if (plan->same)

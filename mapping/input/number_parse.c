@@ -8,12 +8,23 @@
 
 enum { MAX_DIGITS = 400, MAX_EXPONENT = 9999, SAFE_DIGITS = 15 };
 
-typedef enum { FINE, NOT_A_NUMBER, TWO_MEANINGS, OTHER_DECIMAL, NOT_WHOLE, OUT_OF_RANGE, ROUNDED } verdict;
+typedef enum {
+    FINE,
+    NOT_A_NUMBER,
+    HAS_CURRENCY,
+    TWO_MEANINGS,
+    OTHER_DECIMAL,
+    NOT_WHOLE,
+    OUT_OF_RANGE,
+    ROUNDED
+} verdict;
 
 static const struct {
     const char *text, *hint;
 } COMPLAINTS[] = {
     [NOT_A_NUMBER] = {"is not a number", ""},
+    [HAS_CURRENCY] = {"is not a number", "if every row is in one currency, read the column as {expr: "
+                                         "\"extract(COLUMN, '[0-9][0-9.,]*')\"}, which drops any sign"},
     [TWO_MEANINGS] = {"could have a decimal mark or a thousands mark",
                       "set the source's `decimal` to \".\" or \",\""},
     [OTHER_DECIMAL] = {"has an unexpected decimal mark", "set the source's `decimal` to that mark"},
@@ -199,9 +210,11 @@ ts_status number_parse_styled(str text, value_kind type, number_style style, val
     *out = value_missing();
     if (!text.size || is_null_spelling(text))
         return TS_OK;
-    const verdict v = parse_any(text, type, style, out);
+    verdict v = parse_any(text, type, style, out);
     if (v == FINE)
         return TS_OK;
+    if (g_unichar_type(g_utf8_get_char_validated(text.data, (gssize)text.size)) == G_UNICODE_CURRENCY_SYMBOL)
+        v = HAS_CURRENCY;
     error_describe(err, TS_ERR_DATA, "\"%.*s\" %s", QUOTED_ARG(text), COMPLAINTS[v].text);
     error_hint(err, "%s", COMPLAINTS[v].hint);
     return TS_ERR_DATA;

@@ -6,10 +6,13 @@ static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, 
 {
     if (type == VALUE_STRING)
         return keep_string(text, out, err);
-    const bool is_true = str_equal_any_case(text, STR("true"));
-    if (type == VALUE_INTEGER && (is_true || str_equal_any_case(text, STR("false")))) {
-        *out = value_integer(is_true);
-        return TS_OK;
+    static const char *const TRUTHS[] = {"false", "true", "f", "t", "no", "yes", "n", "y"};
+    for (size_t i = 0; type == VALUE_INTEGER && text.size && *text.data > '9' && i < G_N_ELEMENTS(TRUTHS);
+         i++) {
+        if (str_equal_any_case(text, str_of(TRUTHS[i]))) {
+            *out = value_integer((int64_t)i % 2);
+            return TS_OK;
+        }
     }
     if (number_parse_styled(text, type, plan->numbers, out, err) == TS_OK)
         return TS_OK;

@@ -80,11 +80,12 @@ void csv_write_value(buffer *out, value v)
         json_write_value(out, v);
 }
 
-/* A sign, then only digits, separators and an exponent, as in -1,234.50, +86 138 0013 8000 or -1e-5. */
-static bool is_signed_number(str text)
+/* A minus, then only digits, separators and an exponent, as in -1,234.50 or -1e-5. A plus starts a phone
+ * number. */
+static bool is_negative_number(str text)
 {
     text = str_trim(text);
-    if (text.data[0] != '-' && text.data[0] != '+')
+    if (text.data[0] != '-')
         return false;
     for (size_t i = 1; i < text.size; i++) {
         const char c = text.data[i];
@@ -99,7 +100,7 @@ static bool is_signed_number(str text)
 
 void csv_copy_cell(buffer *out, str cell)
 {
-    write_cell(out, cell, starts_formula(cell) && !is_signed_number(cell));
+    write_cell(out, cell, starts_formula(cell) && !is_negative_number(cell));
 }
 
 str csv_unguard(str cell)

@@ -2,8 +2,6 @@
 
 #include "mapping/base/suggest.h"
 
-const char *const LABEL_NAMES[LABEL_COUNT] = {"ordered", "interval", "out_of_order"};
-
 static const row_column STEP_FIGURES[] = {{"step", ROLE_PLAIN},
                                           {"users", ROLE_AMOUNT},
                                           {"conversion", ROLE_SHARE},
@@ -64,7 +62,7 @@ static ts_status find_listed(const funnel *f, const char *text, size_t *listed, 
     for (size_t i = 0; i < (has_steps ? f->step_count : LABEL_COUNT); i++) {
         if (!has_steps && i == LABEL_INTERVAL && !f->has_interval)
             continue;
-        const char *name = has_steps ? f->steps[i].name : LABEL_NAMES[i];
+        const char *name = has_steps ? f->steps[i].name : FUNNEL_LABELS[FUNNEL_LAST_VISIT][i];
         suggestion_offer(&nearest, name);
         if (g_str_equal(name, text)) {
             *listed = i;

@@ -211,9 +211,10 @@ static ts_status send_labels(funnel_report *r, const sorted_group *group, ts_err
     const stage *stages = tally_figures(&r->base.groups, group->number);
     const int64_t sessions = stages[LABEL_ORDERED].sessions + stages[LABEL_OUT_OF_ORDER].sessions;
     for (size_t label = 0; label < LABEL_COUNT; label++) {
-        const value figures[] = {
-            value_string(str_of(LABEL_NAMES[label])), value_integer(stages[label].sessions),
-            share_of(stages[label].sessions, sessions), value_integer(stages[label].users.count)};
+        const value figures[] = {value_string(str_of(FUNNEL_LABELS[FUNNEL_LAST_VISIT][label])),
+                                 value_integer(stages[label].sessions),
+                                 share_of(stages[label].sessions, sessions),
+                                 value_integer(stages[label].users.count)};
         if (label != LABEL_INTERVAL || r->plan.funnel->has_interval)
             TRY(analysis_send_row(&r->base, group, figures, err));
     }

@@ -189,8 +189,10 @@ static ts_status open_table(enricher *e, const table_options *options, ts_error 
 ts_status audience_enrich(store_view *v, const enrich_request *request, const output_sink *sink,
                           enrich_totals *totals, ts_error *err)
 {
-    const table_options options = {
-        .encoding = request->encoding, .needed = request->on, .observer = v->workspace->observer};
+    const table_options options = {.encoding = request->encoding,
+                                   .columns = request->columns,
+                                   .needed = request->on,
+                                   .observer = v->workspace->observer};
     g_auto(enricher) e = {.view = v, .request = request, .compiled_for = v->config, .out.sink = sink};
     TRY(columns_parse(v->config, request->tags ? request->tags : "*", &e.owner, &e.columns, err));
     TRY(open_table(&e, &options, err));

@@ -48,10 +48,11 @@ ts_status audience_export(store_view *v, const export_request *request, const ou
 json_t *export_totals_json(const export_totals *t);
 
 typedef struct {
-    const char *path;     /* "-" is stdin */
-    const char *on;       /* the column, or dotted JSON path, that has the user ids */
-    const char *tags;     /* as for an export; NULL for all */
-    const char *encoding; /* NULL for UTF-8 */
+    const char *path;           /* "-" is stdin */
+    const char *on;             /* the column, or dotted JSON path, that has the user ids */
+    const char *tags;           /* as for an export; NULL for all */
+    const char *encoding;       /* NULL for UTF-8 */
+    const char *const *columns; /* the names for a file with no header; NULL-terminated, or NULL */
     output_format format;
 } enrich_request;
 

@@ -1,5 +1,7 @@
 #include "sync/audience/selection.h"
 
+#include "mapping/config/funnel_values.h"
+
 /* A list of ids up to this long also goes into the query, to spare walking the whole audience. */
 enum { IDS_IN_QUERY = 10000 };
 /* The engine sends a small document whole faster than it picks fields out of it. */
@@ -11,6 +13,9 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
     *s = (selection){.view = v, .engine = v->workspace->engine, .who = who};
     if (who->condition)
         TRY(compile_audience(c, who->condition, v->clock_us, &s->owner, &s->condition, err));
+    ts_error never;
+    if (s->condition && funnel_values_check(c, s->condition, &never) != TS_OK)
+        observer_note_error(v->workspace->observer, &never);
     s->members = s->condition;
     if (!c->suppress || who->include_suppressed)
         return TS_OK;

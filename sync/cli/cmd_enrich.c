@@ -5,10 +5,12 @@ static ts_status run_enrich(cli *c, ts_error *err)
 {
     const int64_t started_us = g_get_monotonic_time();
     g_auto(cli_output) output = {0};
+    g_auto(GStrv) columns = cli_switch(c, "columns") ? g_strsplit(cli_text(c, "columns"), ",", 0) : NULL;
     enrich_request request = {.path = c->arguments[0],
                               .on = cli_text(c, "on"),
                               .tags = cli_text(c, "tags"),
                               .encoding = cli_text(c, "encoding"),
+                              .columns = (const char *const *)columns,
                               .format = OUTPUT_AUTOMATIC};
     enrich_totals t;
     if (!request.on)
@@ -41,6 +43,7 @@ const command enrich_command = {
                          {"tags", 0, "LIST", "columns to add, as for export; the default is every tag"},
                          {"output", 'o', "FILE", "write this file, whole or not at all"},
                          {"format", 0, "FORMAT", "csv or jsonl; the default follows the input"},
+                         {"columns", 0, "LIST", "names for the columns of a file with no header"},
                          {"encoding", 0, "NAME", "the file's encoding, if it is not UTF-8"},
                          {0}},
     .min_arguments = 1,

@@ -98,6 +98,11 @@ ts_status cli_output_format(const cli *c, output_format *out, ts_error *err)
     const char *format = cli_text(c, "format"), *path = cli_text(c, "output");
     if (format)
         return output_format_parse(format, out, err);
+    if (path && g_regex_match_simple("\\.(xlsx?|gz|zip|zst|parquet)$", path, G_REGEX_RAW, 0)) {
+        error_describe(err, TS_ERR_CONFIG, "%s would hold plain text, whatever its name says", path);
+        error_hint(err, "name it .csv or .jsonl");
+        return TS_ERR_CONFIG;
+    }
     if (path && g_str_has_suffix(path, ".csv"))
         *out = OUTPUT_CSV;
     else if (c->json || (path && (g_str_has_suffix(path, ".jsonl") || g_str_has_suffix(path, ".ndjson"))))

@@ -21,9 +21,6 @@ void run_summary_print_rows(const cli *c, const sync_summary *s)
     if (s->has_times)
         cli_print(stderr, "times: %s to %s", time_text_of(s->first_us, zone).text,
                   time_text_of(s->last_us, zone).text);
-    if (s->has_times && s->clock_us != INT64_MIN && s->first_us > s->clock_us)
-        cli_print(stderr, "note: all of that is after the clock, %s, and does not count yet",
-                  time_text_of(s->clock_us, zone).text);
 }
 
 bool run_summary_has_rejects(const sync_summary *s)

@@ -51,6 +51,9 @@ ts_status ingest_confirm(ingest *in, ts_error *err);
 /* Drops the batch and the leases, whatever became of them. */
 void ingest_end(ingest *in);
 
+/* Loads the store. Another process may have brought in the same definitions meanwhile, but no others. */
+ts_status ingest_reload(ingest *in, ts_error *err);
+
 /* In redefine.c: these refuse a change of definitions that would lose events, and say what one cannot mend.
  */
 bool redefine_applies(const ingest *in, const ingest_source *source);

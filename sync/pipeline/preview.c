@@ -113,6 +113,6 @@ ts_status preview_run(workspace *w, const sync_options *options,
     TRY(pipeline_each_partition(p, "computing", write_partition, &out, err));
     const tally counted = pipeline_take_tally(p);
     *summary = (sync_summary){.clock_us = p->meta.clock_us};
-    summary_add(summary, &totals, &counted, w->observer);
+    summary_add(summary, &totals, &counted, p);
     return TS_OK;
 }

@@ -114,7 +114,7 @@ static ts_status store(runner *r, round_plan plan, sync_summary *summary, bool *
         !p->is_dry_run) /* a snapshot is now complete, or another process moved the clock */
         status = compute_what_is_owed(p, err);
     const tally counted = pipeline_take_tally(p);
-    summary_add(summary, &r->ingest->totals, &counted, p->workspace->observer);
+    summary_add(summary, &r->ingest->totals, &counted, p);
     summary->clock_us = p->meta.clock_us;
     return status == TS_OK ? settle_trimming(r, counted.trimmed_us, err) : status;
 }
@@ -150,7 +150,7 @@ static void record_outcome(runner *r, const ts_error *outcome, sync_summary *sum
     backlog waiting;
     if (backlog_measure(p->workspace, &waiting, &ignored) != TS_OK)
         return;
-    if (r->link.inputs) {
+    if (r->link.inputs && !p->is_dry_run) {
         (void)past_postpone(p, r->link.inputs, &ignored);
         g_clear_pointer(&r->link.inputs, g_hash_table_unref);
     }

@@ -1,7 +1,8 @@
 #include "sync/pipeline/summary.h"
 
-void summary_add(sync_summary *summary, const source_totals *read, const tally *counted, const observer *o)
+void summary_add(sync_summary *summary, const source_totals *read, const tally *counted, const pipeline *p)
 {
+    const observer *o = p->workspace->observer;
     summary->rows_new += counted->rows.new_rows;
     summary->rows_repeated += counted->rows.repeated_rows + read->rows_repeated;
     summary->rows_skipped += counted->rows.erased_rows + read->rows_skipped;
@@ -14,6 +15,10 @@ void summary_add(sync_summary *summary, const source_totals *read, const tally *
         summary->last_us = summary->has_times ? MAX(summary->last_us, read->last_us) : read->last_us;
         summary->has_times = true;
     }
+    if (read->rows_added && p->meta.clock_us != NO_CLOCK && read->last_us > p->meta.clock_us + HOUR_US)
+        observer_note(o, "%s rows are dated after the clock, %s, and do not count yet",
+                      read->first_us > p->meta.clock_us ? "all the" : "some",
+                      time_text_of(p->meta.clock_us, p->config->zone).text);
     if (counted->keys_dropped)
         observer_note(o,
                       "left out the %" G_GUINT64_FORMAT

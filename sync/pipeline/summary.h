@@ -5,5 +5,6 @@
 #include "sync/pipeline/sync.h"
 #include "sync/source/source.h"
 
-/* Adds what was read and computed, and tells the observer of values that documents had no room for. */
-void summary_add(sync_summary *summary, const source_totals *read, const tally *counted, const observer *o);
+/* Adds what was read and computed, and tells the observer of rows that do not count yet and values
+ * that documents had no room for. */
+void summary_add(sync_summary *summary, const source_totals *read, const tally *counted, const pipeline *p);

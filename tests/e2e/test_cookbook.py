@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 from collections import Counter
 from contextlib import chdir
@@ -12,20 +11,12 @@ import duckdb
 import pytest
 
 from tests.support import ROOT
+from tests.support.manual import blocks, run_script
 from tests.support.shop import SHOP, SHOP_CLOCK, load_shop
 
-COOKBOOK = (ROOT / "docs/cookbook.md").read_text()
-QUERYING = (ROOT / "docs/querying.md").read_text()
+COOKBOOK = "docs/cookbook.md"
+QUERYING = "docs/querying.md"
 WEEK_AGO = datetime.fromisoformat(SHOP_CLOCK).replace(tzinfo=UTC).timestamp() - 7 * 86400
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
-
-
-def run_script(project, script):
-    path = {"PATH": f"{project.binary.parent}:{os.environ['PATH']}"}
-    return project.run("-euc", script, program="sh", env=path)
 
 
 def rows(project, name):
@@ -107,7 +98,7 @@ def test_duckdb_joins_an_export_as_enrich_does(shop):
 
 
 def test_the_queries_shown_are_those_that_are_sent(shop):
-    shown = re.findall(r"(?m)^\| `(.*)` \| `(\{.*)` \|$", QUERYING)
+    shown = re.findall(r"(?m)^\| `(.*)` \| `(\{.*)` \|$", (ROOT / QUERYING).read_text())
     assert shown
     for condition, query in shown:
         assert shop.run("count", condition, "--explain", "--include-suppressed").json["query"] == json.loads(
@@ -115,3 +106,19 @@ def test_the_queries_shown_are_those_that_are_sent(shop):
         )
     reply = run_script(shop, blocks(QUERYING, "sh")[0].replace("/shop/", f"/{shop.name}/")).json
     assert reply["hits"]["total"]["value"] == shop.run("count", "abandoners and usage.spend_d >= 50").json > 0
+
+
+def test_a_value_that_a_funnel_never_gives_is_pointed_out(shop):
+    said = shop.run("count", "funnel.checkout.label_s != 'abandoned'").stderr
+    assert "never 'abandoned'; its values are converted, in_progress, dropped" in said
+    assert "never" not in shop.run("count", "abandoners").stderr
+
+
+def test_enrich_takes_a_hive_table_with_no_header(shop):
+    shop.write("orders.hive", "a\x011001\nb\x01nobody\n")
+    result = shop.run(
+        "enrich", "orders.hive", "--columns", "order,user", "--on", "user", "--tags", "usage.orders_i"
+    )
+    orders = shop.run("get", "1001").json["usage"]["orders_i"]
+    assert result.stdout == f"order,user,usage.orders_i\na,1001,{orders}\nb,nobody,\n"
+    shop.run("enrich", "orders.hive", "--on", "user", "-o", "tagged.xlsx", code=2)

@@ -345,6 +345,10 @@ def test_an_unassigned_shard_fails_an_export_and_leaves_no_file(project):
         )
     assert 0 < engine.call("GET", f"{name}/_count")["count"] < 40, "the engine itself answers short"
 
+    # The store is told that this is its index, or the export would be refused before it met the shard.
+    uuid = engine.call("GET", f"{name}.1")[f"{name}.1"]["settings"]["index"]["uuid"]
+    project.redis.client.hset(f"{name}:{{meta}}:store", "index", uuid)
+
     files = set(project.folder.iterdir())
     assert "shard" in project.run("export", "-o", "all.csv", env=IMPATIENT, code=1).stderr.lower()
     assert set(project.folder.iterdir()) == files

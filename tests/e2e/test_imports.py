@@ -126,3 +126,13 @@ def test_new_columns_hbase_headers_and_row_keys(project):
         "s_01": {"user_id": "s_01", "crm": {"tier_s": "tin"}},
     }
     assert project.run("count", "crm.score_d > 0.5").stdout == "1\n"
+
+
+def test_truth_as_databases_and_people_write_it(project):
+    configure(project)
+    cells = ["true", "t", "Yes", "Y", "FALSE", "f", "no", "n"]
+    project.write("1.csv", "user,crm.out_i\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    assert [document["crm"]["out_i"] for _, document in sorted(project.preview().items())] == [1] * 4 + [
+        0
+    ] * 4
+    assert "do not count yet" in project.run("preview", "--as-of", "2020-01-01").stderr

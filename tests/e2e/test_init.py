@@ -43,6 +43,17 @@ LOGS = {
         "wann",
     ),
     "date and clock": (table("uid,date,time,event\n", "{u},{t:%m/%d/%Y},{t:%H:%M},{e}\n"), "uid", "date"),
+    "a sign-up time and names": (
+        table("customer_name,uid,created_at,bought,what\n", "Name {u},{u},2020-01-01 00:00:01,{t},{e}\n"),
+        "uid",
+        "bought",
+    ),
+    "PostHog": (
+        table("distinct_id,$user_id,timestamp,event\n", "{u},{a},{t},{e}\n")
+        + "100,1,2026-09-01 10:00:00Z,view\n" * 9,
+        "distinct_id",
+        "timestamp",
+    ),
     "Segment": (gzip.compress(segment().encode()), "userId", "timestamp"),
     "access log": (
         table("", '192.0.2.1 - {u} [{t:%d/%b/%Y:%T %z}] "GET {e} HTTP/1.1" 200 5 "-" "x"\n'),

@@ -18,10 +18,16 @@ static const char *const THINGS[] = {"app*",  "item",     "itemid",    "product*
                                      "level", "platform", "device",    "*path",    "status", NULL};
 static const char *const CODES[] = {"*id", "*code",    "*zip*",  "*number",  "*no", "item",
                                     "sku", "category", "status", "*version", NULL};
-static const char *const PERSONAL[] = {"*firstname", "*lastname",  "*fullname", "name",  "username",
-                                       "*email*",    "*phone*",    "*address*", "ip",    "*password*",
-                                       "*token*",    "*secret*",   "*userid",   "user",  "anonymousid",
-                                       "*latitude",  "*longitude", "*agent",    "query", NULL};
+static const char *const PERSONAL[] = {
+    "*firstname",  "*lastname",   "*fullname",  "name",     "username", "customername",
+    "membername",  "contactname", "姓名",       "*email*",  "*phone*",  "*address*",
+    "ip",          "*password*",  "*token*",    "*secret*", "*userid",  "user",
+    "anonymousid", "*latitude",   "*longitude", "*agent",   "query",    NULL};
+
+bool guess_is_personal(const sample_column *column)
+{
+    return guess_name_rank(column, PERSONAL) > 0;
+}
 
 static bool has_leading_zero(str text)
 {
@@ -104,7 +110,7 @@ static value_kind settle_type(guess *g, const sample_column *c, bool *has_times)
 static int judge(guess *g, const sample_column *c, guessed_field *field)
 {
     const sample *s = g->sample;
-    if (!c->filled || guess_has_role(g, c) || c == g->id || guess_name_rank(c, PERSONAL) ||
+    if (!c->filled || guess_has_role(g, c) || c == g->id || guess_is_personal(c) ||
         c->bytes > c->filled * LONGEST_USUAL_BYTES || !is_unique_name(s, c))
         return 0;
     bool has_times = false;

@@ -92,6 +92,15 @@ static const sample_column *best_named(const guess *g, const char *const *patter
     return best;
 }
 
+/* PostHog and Mixpanel fill distinct_id for everyone, and a user id among the properties only after a login.
+ */
+static const sample_column *user_by_name(const guess *g)
+{
+    const sample_column *named = best_named(g, USER_NAMES, 20);
+    const sample_column *distinct = best_named(g, (const char *const[]){"distinctid", NULL}, 20);
+    return named && distinct && distinct->filled > named->filled ? distinct : named;
+}
+
 static bool is_nearly_full(const guess *g, const sample_column *c)
 {
     return *c->name && !guess_has_role(g, c) && c->filled && c->filled * 10 >= g->sample->row_count * 9;
@@ -126,7 +135,8 @@ static const sample_column *user_by_cells(const guess *g)
 static const sample_column *event_by_cells(const guess *g)
 {
     for (const sample_column *c = g->sample->columns; c < g->sample->columns + g->sample->column_count; c++) {
-        bool is_words = is_nearly_full(g, c) && c->values.count > 1 && c->values.count <= MAX_EVENT_NAMES;
+        bool is_words = is_nearly_full(g, c) && !guess_is_personal(c) && !g_str_has_suffix(c->key, "id") &&
+                        c->values.count > 1 && c->values.count <= MAX_EVENT_NAMES;
         for (uint32_t i = 0; is_words && i < c->values.count; i++)
             is_words =
                 !g_ascii_isdigit(*c->values.texts[i].data) && c->values.texts[i].size <= MAX_WORD_BYTES;
@@ -150,7 +160,7 @@ static ts_status guess_user_and_time(guess *g, ts_error *err)
     if (g->givens->user)
         TRY(guess_given_column(g, g->givens->user, &g->user, err));
     else
-        g->user = best_named(g, USER_NAMES, 20);
+        g->user = user_by_name(g);
     TRY(guess_time(g, err));
     if (!g->user)
         g->user = user_by_cells(g);

@@ -53,6 +53,7 @@ const char *guess_column_name(const guess *g, const sample_column *column);
 ts_status guess_time(guess *g, ts_error *err);
 void guess_fields(guess *g);
 void guess_funnel(guess *g);
+bool guess_is_personal(const sample_column *column);
 bool guess_has_role(const guess *g, const sample_column *column);
 /* The column that the user named. */
 ts_status guess_given_column(const guess *g, const char *name, const sample_column **out, ts_error *err);

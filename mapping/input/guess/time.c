@@ -70,6 +70,23 @@ static bool find_ordered_format(guess *g, time_choice *choice, trial *best)
     return choice->format;
 }
 
+/* As a sign-up date does: it is the same in all of a user's rows, though users have several. */
+static bool describes_the_user(const guess *g, const sample_column *c)
+{
+    if (!g->user || g->is_tags || g->user->values.count == g->user->filled)
+        return false;
+    g_autofree uint32_t *seen = g_new0(uint32_t, g->user->values.count); /* a value's number plus one */
+    for (size_t row = 0; row < g->sample->row_count; row++) {
+        const uint32_t user = sample_cell(g->user, row), time = sample_cell(c, row);
+        if (user == TEXT_NONE || time == TEXT_NONE)
+            continue;
+        if (seen[user] && seen[user] != time + 1)
+            return false;
+        seen[user] = time + 1;
+    }
+    return true;
+}
+
 static time_choice judge_column(guess *g, const sample_column *c)
 {
     time_choice choice = {.column = c, .format = g->givens->time_format};
@@ -85,7 +102,8 @@ static time_choice judge_column(guess *g, const sample_column *c)
     const bool is_named_as_id = g_str_has_suffix(c->key, "id");
     const bool is_full = c->filled * 10 >= g->sample->row_count * 9;
     choice.score = 1 + rank * 2 + !strchr(c->name, '.') + (choice.is_date ? 0 : 100) +
-                   (is_named_as_id ? 0 : 200) + (t.future * 2 > t.read ? 0 : 400) + (is_full ? 800 : 0);
+                   (describes_the_user(g, c) ? 0 : 200) + (is_named_as_id ? 0 : 400) +
+                   (t.future * 2 > t.read ? 0 : 800) + (is_full ? 1600 : 0);
     return choice;
 }
 

@@ -21,7 +21,7 @@ static const struct cell_case {
     {"a formula after white space", "\t=1", "\"'\t=1\"", "\"'\t=1\""},
     {"a formula after a semicolon", "a;=1", "\"a;=1\"", "\"a;=1\""},
     {"a full-width sign", "＝1", "'＝1", "'＝1"},
-    {"a phone number", "+8613800138000", "'+8613800138000", "+8613800138000"},
+    {"a phone number", "+8613800138000", "'+8613800138000", "'+8613800138000"},
     {"a negative amount", "-1,234.50", "\"'-1,234.50\"", "\"-1,234.50\""},
     {"an exponent", "-1e-5", "'-1e-5", "-1e-5"},
     {"a reference to a cell", "-E5", "'-E5", "'-E5"},
