@@ -56,18 +56,37 @@ bool record_is_empty(const record *r)
     return true;
 }
 
-/* Returns the time of the last row dropped, or INT64_MIN. */
-static int64_t drop_rows_until(record *r, track *t, int64_t until_us)
+/* Whether a row that it replaces, among these later ones, would come back to life without it. */
+static bool holds_down(const event_row *row, const GArray *replaced)
 {
-    size_t old = 0;
-    while (old < t->rows.count && t->rows.items[old].time_us <= until_us)
+    for (size_t i = 0; i < replaced->len; i++)
+        if (g_array_index(replaced, uint64_t, i) == row->fingerprint)
+            return true;
+    return false;
+}
+
+/* Returns the time of the last row dropped, or INT64_MIN. */
+static int64_t drop_rows_until(record *r, track *t, int64_t until_us, bool spares_corrections)
+{
+    event_row *rows = t->rows.items;
+    size_t old = 0, kept = 0;
+    while (old < t->rows.count && rows[old].time_us <= until_us)
         old++;
     if (!old)
         return INT64_MIN;
-    const int64_t last_us = t->rows.items[old - 1].time_us;
-    t->rows.count -= old;
-    memmove(t->rows.items, t->rows.items + old, t->rows.count * sizeof *t->rows.items);
-    r->is_changed = true;
+    g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (size_t i = old; spares_corrections && i < t->rows.count; i++)
+        if (!rows[i].copies)
+            g_array_append_val(replaced, rows[i].fingerprint);
+    int64_t last_us = INT64_MIN;
+    for (size_t i = 0; i < t->rows.count; i++) {
+        if (i >= old || holds_down(&rows[i], replaced))
+            rows[kept++] = rows[i];
+        else
+            last_us = rows[i].time_us;
+    }
+    r->is_changed |= kept < t->rows.count;
+    t->rows.count = kept;
     return last_us;
 }
 
@@ -75,7 +94,7 @@ int64_t record_trim(record *r, int64_t until_us)
 {
     int64_t lost_us = INT64_MIN;
     for (size_t i = 0; i < r->track_count; i++) {
-        const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us);
+        const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us, true);
         const int64_t replaced_us = imports_trim(&r->tracks[i], until_us);
         lost_us = MAX(lost_us, MAX(dropped_us, replaced_us));
     }
@@ -88,7 +107,7 @@ void record_erase(record *r, int64_t erased_us)
     bool is_active_again = false;
     for (size_t i = 0; i < r->track_count; i++) {
         track *t = &r->tracks[i];
-        drop_rows_until(r, t, erased_us);
+        drop_rows_until(r, t, erased_us, false);
         r->is_changed |= imports_erase(t, erased_us);
         is_active_again |= t->rows.count > 0;
         for (size_t k = 0; k < t->entries.count; k++)

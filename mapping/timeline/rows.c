@@ -193,6 +193,28 @@ static bool is_news(const record *r, const event_row *rows, size_t count)
     return winner->arrived_in;
 }
 
+/* If a correction moved the event back in time, `keep` would drop it first, and the replaced row, read again,
+ * would pass for new. So the latest replaced time stays as a blank row of the lowest rank, which holds the
+ * trimming off. */
+static bool find_marker(record *r, const track *t, const event_row *rows, size_t replaced, event_row *marker)
+{
+    const event_row *latest = &rows[replaced];
+    for (size_t i = 0; i < replaced; i++)
+        latest = rows[i].time_us > latest->time_us ? &rows[i] : latest;
+    if (latest == &rows[replaced])
+        return false;
+    *marker = (event_row){latest->time_us, latest->fingerprint, record_new_cells(r, t, 1),
+                          .holdings = latest->holdings};
+    return true;
+}
+
+static void set_rank(record *r, event_row *row, bool wins)
+{
+    r->scratch.size = 0;
+    holdings_append(&r->scratch, (holding){row->holder, wins, row->is_tail});
+    take_holdings(r, row);
+}
+
 /* The last row of an id is the event. While that is a tail, the row that it replaced stays too, with no
  * copies, to come back if the tail is withdrawn. */
 static size_t merge_by_id(record *r, track *t)
@@ -213,11 +235,14 @@ static size_t merge_by_id(record *r, track *t)
         for (; end < t->rows.count && rows[end].fingerprint == rows[first].fingerprint; end++)
             settled = rows[end].is_tail ? settled : end;
         added += is_news(r, rows + first, end - first);
+        event_row marker;
+        if (find_marker(r, t, rows + first, settled - first, &marker)) {
+            rows[merged] = marker;
+            set_rank(r, &rows[merged++], false);
+        }
         for (size_t i = settled; i < end; i++) {
-            r->scratch.size = 0;
-            holdings_append(&r->scratch, (holding){rows[i].holder, i + 1 == end, rows[i].is_tail});
             rows[merged] = rows[i];
-            take_holdings(r, &rows[merged++]);
+            set_rank(r, &rows[merged++], i + 1 == end);
         }
     }
     t->rows.count = merged;

@@ -148,7 +148,13 @@ ts_status link_reconcile(engine_link *l, comparison *c, ts_error *err)
     TRY(meta_set_number(p->workspace, &p->meta, NOTE_FOREIGN, (int64_t)c->foreign, err));
     TRY(meta_set_number(p->workspace, &p->meta, NOTE_RUN_ID, (int64_t)l->run_id, err));
     l->is_apart = false;
-    return meta_set(p->workspace, &p->meta, NOTE_INDEX, ownership_index_id(&l->index), err);
+    /* A rebuild may have swapped the alias since this run found the index, and then it vouches for the new
+     * one. */
+    index_info now;
+    TRY(index_find(p->workspace->engine, &now, err));
+    if (!g_str_equal(ownership_index_id(&now), ownership_index_id(&l->index)))
+        return TS_OK;
+    return meta_set(p->workspace, &p->meta, NOTE_INDEX, ownership_index_id(&now), err);
 }
 
 static ts_status retry_parked(worker *w, void *context, ts_error *err)
@@ -188,7 +194,6 @@ static ts_status audit(engine_link *l, ts_error *err)
         TRY(pipeline_each_partition(p, "sending", retry_parked, parked, err));
         TRY(courier_finish(p->courier, p, err));
     }
-    TRY(link_drop_abandoned_spare(l, err));
     TRY(past_record(p, l->inputs, err));
     g_clear_pointer(&l->inputs, g_hash_table_unref);
     return check_count(l, err);
@@ -249,6 +254,8 @@ static ts_status deliver(engine_link *l, delivery how, ts_error *err)
     else if (written)
         TRY(index_refresh(p->workspace->engine, p->config->name, err));
     TRY(mend_if_apart(l, err));
+    if (how.audits)
+        TRY(link_drop_abandoned_spare(l, err));
     return note_if_delivered(p, began_us, err);
 }
 

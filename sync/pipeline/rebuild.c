@@ -4,6 +4,7 @@
 #include "sync/pipeline/courier.h"
 #include "sync/pipeline/link.h"
 #include "sync/store/lease.h"
+#include "sync/store/ownership.h"
 
 static const char REBUILD_LEASE[] = "a rebuild";
 enum { CATCH_UP_PASSES = 4, DOCUMENTS_A_GROUP = 4096 };
@@ -49,12 +50,12 @@ ts_status link_rebuild(engine_link *l, ts_error *err)
         return TS_OK; /* link_open creates and fills one */
     index_info spare;
     TRY(pipeline_reload(p, err));
-    TRY(meta_set(p->workspace, &p->meta, NOTE_SPARE, "yes", err));
+    TRY(meta_set(p->workspace, &p->meta, NOTE_SPARE, "unnamed", err));
     TRY(index_create_spare(e, p->meta.catalog->store_id, &spare, err));
+    TRY(meta_set(p->workspace, &p->meta, NOTE_SPARE, ownership_index_id(&spare), err));
     TRY(fill(p, &spare, err));
-    TRY(meta_set(p->workspace, &p->meta, NOTE_INDEX, "replaced", err));
+
     TRY(index_swap(e, &l->index, &spare, err));
-    TRY(meta_set(p->workspace, &p->meta, NOTE_SPARE, "", err));
     return index_find(e, &l->index, err);
 }
 
@@ -69,5 +70,9 @@ ts_status link_drop_abandoned_spare(engine_link *l, ts_error *err)
     if (!is_abandoned)
         return TS_OK;
     TRY(index_delete_spare(p->workspace->engine, err));
+    index_info now;
+    TRY(index_find(p->workspace->engine, &now, err));
+    if (!ownership_is_current(&p->meta, &now))
+        return TS_OK; /* the note still vouches for a rebuilt index that has yet to catch up */
     return meta_set(p->workspace, &p->meta, NOTE_SPARE, "", err);
 }

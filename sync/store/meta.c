@@ -2,8 +2,8 @@
 
 /* "token" guards commits. "edition" names the catalog's text, so that readers need not fetch it to see a
  * change. */
-static const char *const PEEKED[] = {"edition",  "clock",        NOTE_TRIMMED,
-                                     NOTE_INDEX, NOTE_DELIVERED, NOTE_LAST_ERROR};
+static const char *const PEEKED[] = {"edition",  "clock",        NOTE_TRIMMED,   NOTE_INDEX,
+                                     NOTE_SPARE, NOTE_DELIVERED, NOTE_LAST_ERROR};
 
 typedef struct {
     char text[24];

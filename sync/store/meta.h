@@ -16,7 +16,7 @@
 #define NOTE_JOURNAL "journal_time"         /* nothing in the engine's journal is later */
 #define NOTE_UNSAVED "erasures_unsaved"     /* set while the engine may lack an erasure */
 #define NOTE_RESTORING "erasures_restoring" /* set until erasures from the engine have their sweep */
-#define NOTE_SPARE "spare_index"            /* set while a rebuild may have left one */
+#define NOTE_SPARE "spare_index"            /* the index that a rebuild is filling, or has just swapped in */
 #define NOTE_UNJOURNALLED "journal_owed"    /* names of input that the journal lacks, a line each */
 #define NOTE_LAST_SUCCESS "last_success"
 #define NOTE_LAST_ERROR "last_error"

@@ -44,3 +44,9 @@ bool ownership_has_definitions(const meta *m)
 {
     return meta_number(m, NOTE_DELIVERED, -1) == ownership_definitions_id(m);
 }
+
+bool ownership_is_filled(const meta *m, const index_info *index)
+{
+    return ownership_is_current(m, index) ||
+           (index->exists && g_str_equal(meta_note(m, NOTE_SPARE), ownership_index_id(index)));
+}

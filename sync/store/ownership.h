@@ -11,6 +11,8 @@ ts_status ownership_check(const workspace *w, const meta *m, const index_info *i
 ts_status ownership_require_index(const workspace *w, const index_info *index, ts_error *err);
 /* Whether this very index, and not a deleted or replaced one, is known to follow the store. */
 bool ownership_is_current(const meta *m, const index_info *index);
+/* The same, or a rebuild has filled it and only its last moments may be missing. */
+bool ownership_is_filled(const meta *m, const index_info *index);
 /* What NOTE_INDEX calls it. */
 const char *ownership_index_id(const index_info *index);
 /* What NOTE_DELIVERED calls the stored definitions. */

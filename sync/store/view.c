@@ -8,12 +8,28 @@
 #include "sync/store/progress.h"
 #include "sync/store/records.h"
 
-enum { USERS_A_TRIP = 1024, OLD_CLOCK_HOURS = 26, INDEX_TRUSTED_US = 1000000 };
+enum { USERS_A_TRIP = 1024, HEAVY_RECORD_BYTES = 64 << 10, OLD_CLOCK_HOURS = 26, INDEX_TRUSTED_US = 1000000 };
+
+/* Holds one user's profile until it computes the next. */
+typedef struct {
+    record *record;
+    profiler *profiler;
+    const char *packed; /* what it holds, in the current replies; or NULL */
+    timeline *timeline;
+    profile profile;
+} desk;
+
+static void desk_clear(desk *d)
+{
+    record_free(d->record);
+    profiler_free(d->profiler);
+    *d = (desk){0};
+}
 
 struct store_view_state {
     meta meta;
-    record *record;
-    profiler *profiler;
+    desk usual, heavy; /* a bot comes up again and again in business rows, and is worth computing once */
+    text_table asked;  /* the distinct users of a round trip */
     redis_commands commands;
     bool is_index_whole;
     int64_t index_trusted_until_us; /* monotonic */
@@ -36,16 +52,15 @@ static ts_status load(store_view *v, ts_error *err)
     TRY(catalog_adopt(loaded.catalog, stored, err));
 
     struct store_view_state *state = v->state;
-    g_clear_pointer(&state->record, record_free);
-    g_clear_pointer(&state->profiler, profiler_free);
+    desk_clear(&state->usual);
+    desk_clear(&state->heavy);
     meta_free(&state->meta);
     config_free(v->config);
     state->meta = loaded;
     state->index_trusted_until_us = 0;
     loaded = (meta){0};
     v->config = g_steal_pointer(&stored);
-    state->record = record_new(state->meta.catalog);
-    state->profiler = profiler_new(v->config);
+
     take_times(v);
     return TS_OK;
 }
@@ -65,8 +80,9 @@ void store_view_free(store_view *v)
 {
     if (!v)
         return;
-    record_free(v->state->record);
-    profiler_free(v->state->profiler);
+    desk_clear(&v->state->usual);
+    desk_clear(&v->state->heavy);
+    text_table_free(&v->state->asked);
     redis_commands_free(&v->state->commands);
     meta_free(&v->state->meta);
     config_free(v->config);
@@ -91,19 +107,31 @@ ts_status store_view_refresh(store_view *v, ts_error *err)
     return run_and_refresh(v, err);
 }
 
+static desk *open_desk(store_view *v, desk *d)
+{
+    if (!d->record)
+        *d = (desk){.record = record_new(v->state->meta.catalog), .profiler = profiler_new(v->config)};
+    return d;
+}
+
 profiler *store_view_profiler(store_view *v)
 {
-    return v->state->profiler;
+    return open_desk(v, &v->state->usual)->profiler;
 }
 
 static ts_status visit_profile(store_view *v, str user, str packed, size_t position, profile_visitor visit,
                                void *context, ts_error *err)
 {
-    TRY(record_load(v->state->record, user, packed, err));
-    timeline *t = record_timeline(v->state->record);
-    profile computed = {0};
-    profile_compute(v->state->profiler, t, v->clock_us, &computed);
-    return visit(context, position, computed.exists ? t : NULL, computed.exists ? &computed : NULL, err);
+    const bool is_heavy = packed.size > HEAVY_RECORD_BYTES;
+    desk *d = open_desk(v, is_heavy ? &v->state->heavy : &v->state->usual);
+    if (!is_heavy || d->packed != packed.data) {
+        TRY(record_load(d->record, user, packed, err));
+        d->timeline = record_timeline(d->record);
+        profile_compute(d->profiler, d->timeline, v->clock_us, &d->profile);
+        d->packed = packed.data;
+    }
+    const bool exists = d->profile.exists;
+    return visit(context, position, exists ? d->timeline : NULL, exists ? &d->profile : NULL, err);
 }
 
 ts_status store_view_get(store_view *v, const str *users, size_t count, profile_visitor visit, void *context,
@@ -113,11 +141,17 @@ ts_status store_view_get(store_view *v, const str *users, size_t count, profile_
     for (size_t first = 0; first < count; first += USERS_A_TRIP) {
         const size_t end = MIN(count, first + USERS_A_TRIP);
         redis_commands_clear(q);
+        text_table *asked = &v->state->asked;
+        text_table_clear(asked);
         for (size_t i = first; i < end; i++)
-            partition_users_command(q, "HGET", v->workspace, partition_of(users[i]), "users", &users[i], 1);
+            text_table_add(asked, users[i]);
+        for (const str *user = asked->texts; user < asked->texts + asked->count; user++)
+            partition_users_command(q, "HGET", v->workspace, partition_of(*user), "users", user, 1);
         TRY(count == 1 ? run_and_refresh(v, err) : redis_run(v->workspace->redis, q, err));
+        v->state->heavy.packed = NULL;
         for (size_t i = first; i < end; i++)
-            TRY(visit_profile(v, users[i], reply_str(redis_reply(q, i - first)), i, visit, context, err));
+            TRY(visit_profile(v, users[i], reply_str(redis_reply(q, text_table_find(asked, users[i]))), i,
+                              visit, context, err));
     }
     return TS_OK;
 }
@@ -215,8 +249,8 @@ static ts_status check_index(store_view *v, ts_error *err)
     TRY(ownership_require_index(v->workspace, &index, err));
     TRY(is_behind(v, &waiting, &behind, err));
     v->state->is_index_whole =
-        ownership_is_current(&v->state->meta, &index) && ownership_has_definitions(&v->state->meta);
-    behind |= !v->state->is_index_whole;
+        ownership_is_filled(&v->state->meta, &index) && ownership_has_definitions(&v->state->meta);
+    behind |= !v->state->is_index_whole || !ownership_is_current(&v->state->meta, &index);
     if (!behind)
         v->state->index_trusted_until_us = g_get_monotonic_time() + INDEX_TRUSTED_US;
     else if (waiting.pending || waiting.parked)

@@ -68,6 +68,7 @@ def test_searches_and_syncs_go_on_during_a_rebuild(shop):
         shop.write(f"{day}.csv", rows(range(day * 10, day * 10 + 50), day))
         shop.sync()
         assert int(shop.run("count", "usage.events_i > 0").stdout) >= 300
+        assert len(shop.run("export").csv_rows) >= 300
     rebuild.wait()
     shop.assert_index_equals_preview()
     assert shop.run("status", "--json").json["index"] == f"{shop.name}.2"

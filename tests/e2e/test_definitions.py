@@ -163,3 +163,16 @@ def test_a_replacement_that_was_cut_short_loses_nothing(make_project, make_redis
     project.write("a.csv", content)
     project.sync()
     assert set(project.documents()) == {"1"}
+
+
+def test_a_correction_that_keep_has_passed_still_replaces_its_row(project):
+    project.write("a.csv", HEADER + "1,2026-09-20,order-1,10\n1,2026-09-20,order-2,1\n", mtime="2026-09-20")
+    project.write("b.csv", HEADER + "1,2026-09-01,order-1,10\n", mtime="2026-09-21")
+    configure(project, {"u.n_i": "count()"}, keep="10d", id="app")
+    project.sync(as_of="2026-09-22")
+    configure(
+        project, {"u.n_i": "count()"}, keep="10d", id="app", fields={"app": "string", "seconds": "integer"}
+    )
+    (project.folder / "b.csv").unlink()
+    project.sync()  # the new field has a.csv read again
+    assert tags_of(project) == {"1": {"n_i": 1}}

@@ -104,7 +104,7 @@ def edited(change):
     ("spoil", "message"),
     [
         (edited(lambda page: page["hits"]["hits"].pop(0)), f"counted {USERS} documents but sent"),
-        (edited(lambda page: page["hits"]["hits"].reverse()), "out of order"),
+        (edited(lambda page: page["hits"]["hits"].insert(0, page["hits"]["hits"].pop(1))), "out of order"),
         (edited(lambda page: page["_shards"].update(successful=0)), "shards answered"),
         (edited(lambda page: page.update(timed_out=True)), "timed out"),
     ],

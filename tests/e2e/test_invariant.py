@@ -38,7 +38,7 @@ def iso(seconds):
     return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
-def random_definitions(rng, with_channel):
+def random_definitions(rng, with_channel, keep=None):
     fields = {"item": "string", "amount": "double"} | ({"channel": "string"} if with_channel else {})
     tags = dict(rng.sample(sorted(TAGS.items()), rng.randint(3, len(TAGS))))
     tags["u.all_i"] = "count() where source = 'app'"
@@ -47,6 +47,7 @@ def random_definitions(rng, with_channel):
         tags["u.channel_s"] = "top(channel)"
     common = {"user": "user", "time": "time"}
     return {
+        **({"keep": keep} if keep else {}),
         "timezone": "Europe/Berlin",
         "session_gap": rng.choice(["30m", "5h"]),
         "sources": {
@@ -182,3 +183,23 @@ def test_the_index_ends_equal_to_preview(project, seed):
     for user, tags in documents.items():
         assert tags["u"]["orders_d"] == sum(total for key, total in given.orders.items() if key[0] == user)
     assert project.sync()["documents_written"] == 0
+
+
+@pytest.mark.parametrize("seed", range(max(1, SEEDS // 3)))
+def test_with_keep_and_runs_that_overlap(project, seed):
+    rng = random.Random(1000 + seed)
+    given = Input(project, rng)
+    given.start()
+    for day in range(4, 34, 4):
+        project.as_of = iso(START + day * DAY)
+        rivals = []
+        for name in "ab":
+            project.configure(random_definitions(rng, with_channel=False, keep="10d"), f"{name}.yaml")
+            rivals.append(project.start("sync", "-c", f"{name}.yaml", "--as-of", project.as_of))
+        for rival in rivals:
+            result = rival.wait(code=(0, 1))
+            assert result.code == 0 or "changed the definitions" in result.stderr, result.stderr
+        project.write("tagsync.yaml", (project.folder / "b.yaml").read_text())
+        project.sync()
+        project.assert_index_equals_preview()
+        given.change()

@@ -118,6 +118,11 @@ def test_input_larger_than_the_buffers_and_overlapping_runs(project):
     assert sum(run.wait().json["rows_new"] for run in runs) == len(rows)
     assert project.assert_index_equals_preview()["bot"]["usage"]["events_i"] == users.count("bot")
 
+    project.write("orders.txt", "user,n\n" + "bot,1\n7,2\nbot,3\nnobody,4\n" * 600)
+    enriched = project.run("enrich", "orders.txt", "--on", "user", "--tags", "usage.events_i").csv_rows
+    counted = [str(users.count(user) or "") for user in ("bot", 7, "bot", "nobody")]
+    assert [row["usage.events_i"] for row in enriched] == counted * 600
+
 
 @pytest.mark.plain
 def test_a_user_past_the_limit_is_refused_alone(project):

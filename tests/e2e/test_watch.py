@@ -47,3 +47,20 @@ def test_it_follows_files_commands_and_the_clock(project):
     watcher.stop()
     project.assert_index_equals_preview()
     assert project.sync()["rows_new"] == 0
+
+
+@pytest.mark.plain
+def test_an_idle_watcher_leaves_the_servers_nearly_alone(make_project, make_redis):
+    project = make_project(make_redis())
+    project.configure({"sources": {"app": {"files": "*.csv", "user": "user", "time": "time"}}})
+    project.write("a.csv", "user,time\n1,2026-09-01\n")
+    watcher = project.start("sync", "--watch")
+    watcher.wait_for_output("1 documents written")
+
+    def rounds():
+        return project.redis.client.info("commandstats")["cmdstat_info"]["calls"]
+
+    before = rounds()
+    time.sleep(2)  # twenty looks at the files
+    assert rounds() - before <= 4  # this test's own call, and the three of one round
+    watcher.stop()
