@@ -150,9 +150,3 @@ time_text time_text_of(int64_t time_us, const time_zone *zone)
                date.day, in_day / 3600, in_day / 60 % 60, in_day % 60, decimals, offset);
     return out;
 }
-
-void time_write(buffer *out, int64_t time_us, const time_zone *zone)
-{
-    const time_text written = time_text_of(time_us, zone);
-    buffer_add_text(out, written.text);
-}

@@ -34,11 +34,7 @@ static inline int64_t floor_divide(int64_t n, int64_t divisor)
     return n / divisor - (n % divisor < 0);
 }
 
-/* Appends ISO 8601, as in 2026-09-01T08:00:00+08:00, with Z for no offset and a fraction only if there is
- * one. */
-void time_write(buffer *out, int64_t time_us, const time_zone *zone);
-
-/* The same for a message: printf("%s", time_text_of(t, zone).text). */
+/* ISO 8601, as in 2026-09-01T08:00:00+08:00, with Z for no offset and a fraction only if there is one. */
 typedef struct {
     char text[48];
 } time_text;

@@ -138,7 +138,7 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
     in->prior_definitions = g_strdup(stored_definitions(p));
     in->needs_all =
         !g_str_equal(in->prior_definitions, p->config->definitions) || p->meta.catalog->is_settling;
-    in->batch = batch_new(p->config);
+    in->batch = batch_new();
     in->rejects = rejects_new(p->config, p->workspace->observer);
     in->totals = (source_totals){0};
     in->failure = (ts_error){0};

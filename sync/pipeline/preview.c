@@ -100,7 +100,7 @@ ts_status preview_run(workspace *w, const sync_options *options,
 {
     g_autoptr(pipeline) p = pipeline_new(w);
     TRY(pipeline_define(p, w->config->definitions, err));
-    g_autoptr(batch) rows = batch_new(p->config);
+    g_autoptr(batch) rows = batch_new();
     source_totals totals = {0};
     p->is_dry_run = true;
     p->batch = rows;

@@ -35,9 +35,8 @@ static void free_reading(void *item)
     g_free(tracked);
 }
 
-batch *batch_new(const config *c)
+batch *batch_new(void)
 {
-    (void)c;
     batch *b = g_new0(batch, 1);
     b->rows = spill_new();
     b->readings = g_ptr_array_new_with_free_func(free_reading);

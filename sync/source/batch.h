@@ -7,8 +7,7 @@
 
 typedef struct batch batch;
 
-/* Borrows the configuration. */
-batch *batch_new(const config *c);
+batch *batch_new(void);
 void batch_free(batch *b); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(batch, batch_free)
 

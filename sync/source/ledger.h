@@ -2,6 +2,8 @@
  * its entries as opaque bytes, and preview starts from an empty one. */
 #pragma once
 
+#include "mapping/base/arena.h"
+
 #include "mapping/config/config.h"
 
 typedef struct ledger ledger;
@@ -25,6 +27,9 @@ void ledger_save(ledger *l, uint64_t batch_number, void (*put)(void *context, st
 void ledger_doubt(ledger *l, uint64_t from_batch);
 /* The store may have rows that the ledger does not know: a file that changes is read from the start. */
 void ledger_forbid_resuming(ledger *l);
+/* The only users that a ledger names: those given a last line that may yet be withdrawn. An array of str,
+ * copied into `names`. */
+GArray *ledger_tail_users(const ledger *l, arena *names);
 /* Drops every mention of a user's id. */
 void ledger_forget_user(ledger *l, str user);
 

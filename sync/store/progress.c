@@ -1,7 +1,6 @@
 /* One hash: the field "head", and the ledger's entries under their keys with "e" before them. */
 #include "sync/store/progress.h"
 
-#include "sync/source/ledger_tails.h"
 #include "sync/store/erasures.h"
 
 void progress_free(source_progress *p)

@@ -116,7 +116,7 @@ static void spell_arrivals(GString *out, const batch *rows)
 
 static const char *read_source(bench *b, bool is_following, ts_status expected)
 {
-    g_autoptr(batch) rows = batch_new(b->config);
+    g_autoptr(batch) rows = batch_new();
     g_autoptr(rejects) rejected = rejects_new(b->config, NULL);
     const source_request request = {b->config, b->config->sources, b->ledger,
                                     rows,      rejected,           .is_following = is_following};
