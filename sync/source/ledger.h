@@ -3,7 +3,6 @@
 #pragma once
 
 #include "mapping/base/arena.h"
-
 #include "mapping/config/config.h"
 
 typedef struct ledger ledger;
