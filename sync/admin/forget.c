@@ -71,7 +71,8 @@ static ts_status erase_in_engine(erasing *e, bool was_saved, ts_error *err)
         TRY(meta_clear(p->workspace, &p->meta, NOTE_UNSAVED, err));
     }
     TRY(link_open(&m->link, true, err));
-    return link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true}, err);
+    return link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true, .erases = true},
+                        err);
 }
 
 static ts_status erase_locally(erasing *e, ts_error *err)

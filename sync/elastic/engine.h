@@ -41,7 +41,13 @@ typedef struct {
  * `http_status` may be NULL; the caller owns `*reply`. */
 ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
                       ts_error *err);
-/* The same for large replies: `parse` gets the body of a 2xx, and returns false to have it asked for again.
+/* The same for a request to an index's shards, whose reply `check` judges. One that meets an index as it is
+ * being deleted is sent once more, since the alias has by then moved to its successor. */
+ts_status engine_call_shards(engine *e, const engine_request *request,
+                             ts_status (*check)(const json_t *reply, ts_error *err), json_t **reply,
+                             ts_error *err);
+/* engine_call for large replies: `parse` gets the body of a 2xx, and returns false to have it asked for
+ * again.
  */
 ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
                           void *context, ts_error *err);

@@ -1,4 +1,5 @@
-/* Indexes are NAME.1, NAME.2, ...; a rebuild fills the next behind the alias NAME.spare.
+/* Indexes are NAME.1, NAME.2, ...; a rebuild fills the next behind the alias NAME.spare, and leaves the old
+ * one there until nothing reads it.
  *
  * Each alias marks its index as the write index. An alias may have only one, so the engine itself refuses a
  * second index behind it. Nothing is deleted unless it bears this name's mark. */
@@ -153,6 +154,22 @@ ts_status index_delete_spare(engine *e, ts_error *err)
     return delete_numbered(e, family, alias, err);
 }
 
+ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err)
+{
+    g_autofree char *alias = index_spare_alias(engine_settings(e));
+    json_auto_t *reply = NULL;
+    engine_version version;
+    json_int_t readers = 0;
+    TRY(engine_identify(e, &version, err));
+    const engine_request request = {
+        "GET", "/_stats/search?filter_path=_all.total.search.open_contexts,status", NULL, 404};
+    if (!version.is_serverless) /* which does not tell */
+        TRY(call_index(e, alias, request, &reply, NULL, err));
+    json_unpack(reply, "{s:{s:{s:{s:I}}}}", "_all", "total", "search", "open_contexts", &readers);
+    *is_read = readers > 0;
+    return TS_OK;
+}
+
 ts_status index_create_spare(engine *e, const char *store_id, index_info *out, ts_error *err)
 {
     g_autofree char *alias = index_spare_alias(engine_settings(e));
@@ -169,20 +186,26 @@ ts_status index_delete_all(engine *e, ts_error *err)
     return delete_numbered(e, family, NULL, err);
 }
 
+static void add_alias_move(json_t *actions, const char *index, const char *from, const char *to)
+{
+    json_array_append_new(actions, json_pack("{s:{s:s, s:s}}", "remove", "index", index, "alias", from));
+    json_array_append_new(actions, json_pack("{s:{s:s, s:s, s:b}}", "add", "index", index, "alias", to,
+                                             "is_write_index", true));
+}
+
 ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err)
 {
     const config *c = engine_settings(e);
     g_autofree char *spare_alias = index_spare_alias(c);
-    json_t *actions =
-        json_pack("[{s:{s:s, s:s, s:b}}, {s:{s:s, s:s}}]", "add", "index", spare->name, "alias", c->name,
-                  "is_write_index", true, "remove", "index", spare->name, "alias", spare_alias);
+    json_t *actions = json_array();
+    add_alias_move(actions, spare->name, spare_alias, c->name);
     if (old->exists)
-        json_array_append_new(actions, json_pack("{s:{s:s}}", "remove_index", "index", old->name));
+        add_alias_move(actions, old->name, c->name, spare_alias);
     json_auto_t *body = json_pack("{s:o}", "actions", actions);
     const ts_status status = engine_call(e, &(engine_request){"POST", "/_aliases", body, 0}, NULL, NULL, err);
     if (status != TS_ERR_REFUSED)
         return status;
-    /* Sent again after a lost reply, it finds the old index gone. */
+    /* Sent again after a lost reply, it finds the aliases moved. */
     index_info current;
     ts_error ignored;
     return index_find(e, &current, &ignored) == TS_OK && g_str_equal(current.name, spare->name) ? TS_OK
@@ -205,18 +228,22 @@ ts_status index_prepare(engine *e, const char *index, const config *c, bool *fit
     return *fits ? status : TS_OK;
 }
 
-ts_status index_refresh(engine *e, const char *index, ts_error *err)
+static ts_status check_refreshed(const json_t *reply, ts_error *err)
 {
-    json_auto_t *reply = NULL;
-    TRY(call_index(e, index, (engine_request){"POST", "/_refresh", NULL, 0}, &reply, NULL, err));
     const json_t *shards = json_object_get(reply, "_shards");
     if (json_integer_value(json_object_get(shards, "successful")) > 0 &&
         json_integer_value(json_object_get(shards, "failed")) == 0)
         return TS_OK;
     const json_t *first = json_array_get(json_object_get(shards, "failures"), 0);
     g_autofree char *reason = engine_error_text(json_object_get(first, "reason"));
-    error_describe(err, TS_ERR_UNAVAILABLE, "a shard of %s at %s could not be made searchable", index,
-                   engine_address(e));
+    error_describe(err, TS_ERR_UNAVAILABLE, "a shard of the index could not be made searchable");
     error_cause(err, "%s", reason);
     return TS_ERR_UNAVAILABLE;
+}
+
+ts_status index_refresh(engine *e, const char *index, ts_error *err)
+{
+    g_autofree char *path = g_strconcat("/", index, "/_refresh", NULL);
+    json_auto_t *reply = NULL;
+    return engine_call_shards(e, &(engine_request){"POST", path, NULL, 0}, check_refreshed, &reply, err);
 }

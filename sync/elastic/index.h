@@ -26,8 +26,10 @@ ts_status index_refresh(engine *e, const char *index, ts_error *err);
  * interrupted rebuild left there. */
 ts_status index_create_spare(engine *e, const char *store_id, index_info *out, ts_error *err);
 ts_status index_delete_spare(engine *e, ts_error *err);
+/* Whether a search, or the snapshot of an export, is still open on it. */
+ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err);
 char *index_spare_alias(const config *c); /* the caller frees it with g_free */
-/* In one atomic step: points NAME at the spare, drops the spare alias, and deletes the old index. */
+/* In one atomic step: points NAME at the spare, and makes the old index the spare. */
 ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err);
 /* Deletes every index that tagsync made for this name, but not the control index. */
 ts_status index_delete_all(engine *e, ts_error *err);

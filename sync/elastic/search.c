@@ -69,8 +69,8 @@ ts_status search_once(engine *e, const char *index, const json_t *body, json_t *
     g_autofree char *path = g_strconcat(index ? "/" : "", index ? index : "", SEARCH_PATH, NULL);
     json_auto_t *answer = NULL;
     *reply = NULL;
-    TRY(engine_call(e, &(engine_request){.method = "POST", .path = path, .body = body}, &answer, NULL, err));
-    TRY(check_whole(answer, err));
+    TRY(engine_call_shards(e, &(engine_request){.method = "POST", .path = path, .body = body}, check_whole,
+                           &answer, err));
     const json_t *total = json_object_get(json_object_get(answer, "hits"), "total");
     if (g_strcmp0(json_string_value(json_object_get(total, "relation")), "eq") != 0)
         return error_set(err, TS_ERR_REFUSED, "the engine gave no exact count");
@@ -92,19 +92,25 @@ ts_status search_count(engine *e, const char *index, const json_t *query, uint64
     return TS_OK;
 }
 
+/* A shard that is missing here would be missing from the total as well, and so go unnoticed. */
+static ts_status check_snapshot(const json_t *reply, ts_error *err)
+{
+    return json_object_get(reply, "_shards") ? check_whole(reply, err) : TS_OK;
+}
+
 static ts_status open_snapshot(walker *w, ts_error *err)
 {
     const char *endpoint =
         w->is_opensearch ? "_search/point_in_time?allow_partial_pit_creation=false&" : "_pit?";
     g_autofree char *path = g_strdup_printf("/%s/%skeep_alive=" KEEP_ALIVE, w->request->index, endpoint);
     json_auto_t *reply = NULL;
-    TRY(engine_call(w->engines[0], &(engine_request){.method = "POST", .path = path}, &reply, NULL, err));
+    TRY(engine_call_shards(w->engines[0], &(engine_request){.method = "POST", .path = path}, check_snapshot,
+                           &reply, err));
     json_t *id = json_object_get(reply, w->is_opensearch ? "pit_id" : "id");
     if (!json_is_string(id))
         return error_set(err, TS_ERR_REFUSED, "the engine opened no point in time");
     w->snapshot = json_incref(id);
-    /* A shard that is missing here would be missing from the total as well, and so go unnoticed. */
-    return json_object_get(reply, "_shards") ? check_whole(reply, err) : TS_OK;
+    return TS_OK;
 }
 
 /* A failure does no harm: the snapshot expires. */

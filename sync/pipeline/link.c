@@ -255,11 +255,11 @@ static ts_status deliver(engine_link *l, delivery how, ts_error *err)
         TRY(index_refresh(p->workspace->engine, p->config->name, err));
     TRY(mend_if_apart(l, err));
     if (how.audits)
-        TRY(link_drop_abandoned_spare(l, err));
+        TRY(link_drop_spare(l, how.erases, err));
     return note_if_delivered(p, began_us, err);
 }
 
-/* Requests that are under way when a rebuild swaps the alias fail on the index that it deletes. */
+/* Writes that are under way when a rebuild swaps the alias may fail on the index that it deletes. */
 static bool was_swapped(engine_link *l)
 {
     const index_info before = l->index;

@@ -35,6 +35,7 @@ typedef struct {
     int64_t
         filed_before_us; /* older groups in the backlog are sent; a younger one may be another process's */
     bool audits;         /* also retries parked documents, writes the journal, and checks the count */
+    bool erases;         /* a spare index goes even while an export reads it */
 } delivery;
 
 /* Returns when everything is searchable, or with `failure` if there was one. */
@@ -43,5 +44,5 @@ ts_status link_deliver(engine_link *l, delivery how, ts_error *err);
 ts_status link_reconcile(engine_link *l, comparison *c, ts_error *err);
 /* Fills a new index, and moves the alias to it. Call link_open afterwards, and link_deliver to catch up. */
 ts_status link_rebuild(engine_link *l, ts_error *err);
-/* A rebuild that was cut short leaves profiles that no erasure would reach. */
-ts_status link_drop_abandoned_spare(engine_link *l, ts_error *err);
+/* The index that a rebuild replaced, or left half filled, has profiles that no erasure would reach. */
+ts_status link_drop_spare(engine_link *l, bool even_if_read, ts_error *err);

@@ -59,15 +59,17 @@ ts_status link_rebuild(engine_link *l, ts_error *err)
     return index_find(e, &l->index, err);
 }
 
-ts_status link_drop_abandoned_spare(engine_link *l, ts_error *err)
+ts_status link_drop_spare(engine_link *l, bool even_if_read, ts_error *err)
 {
     pipeline *p = l->pipeline;
     if (!*meta_note(&p->meta, NOTE_SPARE))
         return TS_OK;
     g_autoptr(leases) exclusive = leases_new(p->workspace);
-    bool is_abandoned = false;
+    bool is_abandoned = false, is_read = false;
     TRY(leases_try(exclusive, REBUILD_LEASE, &is_abandoned, err));
-    if (!is_abandoned)
+    if (is_abandoned && !even_if_read)
+        TRY(index_is_spare_read(p->workspace->engine, &is_read, err));
+    if (!is_abandoned || is_read)
         return TS_OK;
     TRY(index_delete_spare(p->workspace->engine, err));
     index_info now;

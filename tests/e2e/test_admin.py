@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.http_proxy import HttpProxy, Reply
 from tests.support.project import document_id
 
 CONFIG = """
@@ -72,7 +73,60 @@ def test_searches_and_syncs_go_on_during_a_rebuild(shop):
     rebuild.wait()
     shop.assert_index_equals_preview()
     assert shop.run("status", "--json").json["index"] == f"{shop.name}.2"
+    shop.sync()
     assert not shop.engine.indexes(f"{shop.name}.1*")
+
+
+def test_an_export_outlives_a_rebuild_and_the_next_sync_deletes_the_old_index(shop):
+    with HttpProxy(shop.engine) as proxy:
+
+        def rebuild_before_the_first_page(request):
+            if request.path == "/_search" and not shop.engine.indexes(f"{shop.name}.2*"):
+                shop.run("rebuild")
+            return proxy.forward(request)
+
+        proxy.handler = rebuild_before_the_first_page
+        assert len(shop.run("export", env={"TAGSYNC_ES_URL": proxy.url}).csv_rows) == 300
+    assert shop.engine.indexes(f"{shop.name}.1*")
+    shop.sync()
+    assert not shop.engine.indexes(f"{shop.name}.1*")
+
+
+def test_forget_deletes_a_replaced_index_that_is_still_being_read(shop):
+    shop.engine.call("POST", f"/{shop.name}/_search?scroll=1m&size=1")
+    shop.run("rebuild")
+    shop.sync()
+    assert shop.engine.indexes(f"{shop.name}.1*")
+    shop.run("forget", 7)
+    assert not shop.engine.indexes(f"{shop.name}.1*")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply.of(200, {"_shards": {"total": 1, "successful": 0, "failed": 0}}),
+        Reply.error(404, "index_not_found_exception", "no such index"),
+    ],
+    ids=["no_shard_answers", "no_such_index"],
+)
+def test_a_request_that_meets_an_index_being_deleted_is_sent_again(shop, reply):
+    with HttpProxy(shop.engine) as proxy:
+        failed = set()
+
+        def fail_each_kind_once(request):
+            kind = request.path.rpartition("/")[2]
+            is_for_shards = kind in ("_refresh", "_search", "point_in_time", "_pit")
+            if is_for_shards and request.path.startswith(f"/{shop.name}/") and kind not in failed:
+                failed.add(kind)
+                return reply
+            return proxy.forward(request)
+
+        proxy.handler = fail_each_kind_once
+        through_proxy = {"TAGSYNC_ES_URL": proxy.url}
+        shop.write("b.csv", rows([301]))
+        shop.sync(env=through_proxy)
+        assert len(shop.run("export", env=through_proxy).csv_rows) == 301
+        assert len(failed) == 3
 
 
 def test_an_emptied_or_different_redis_cannot_overwrite_the_index(shop, make_project, make_redis):
