@@ -78,7 +78,10 @@ static void fold(const compiler *c, term *t)
     for (size_t i = 0; i < node->operand_count; i++)
         if (node->operands[i]->op != EXPR_LITERAL)
             return;
-    set_literal(node, expr_eval_tree(node, &(expr_context){.zone = c->zone}));
+    bool gave_up = false;
+    const value result = expr_eval_tree(node, &(expr_context){.zone = c->zone, .gave_up = &gave_up});
+    if (!gave_up)
+        set_literal(node, result);
 }
 
 ts_status build_node(compiler *c, expr_op op, value_kind type, const term *parts, size_t count, str text,

@@ -145,6 +145,18 @@ G_GNUC_NO_INLINE static value read_text(const expr *e, str text, const expr_cont
     return value_integer(floor_divide(time_us, SECOND_US));
 }
 
+static bool find_pattern(const expr *e, value text, str *part, const expr_context *context)
+{
+    const pattern_outcome outcome = pattern_find(e->pattern, value_str(text), part);
+    if (outcome == PATTERN_GAVE_UP && context->gave_up)
+        *context->gave_up = true;
+    if (outcome == PATTERN_GAVE_UP && context->failure) {
+        error_describe(context->failure, TS_ERR_DATA, PATTERN_GAVE_UP_MESSAGE);
+        error_hint(context->failure, PATTERN_GAVE_UP_HINT);
+    }
+    return outcome == PATTERN_FOUND;
+}
+
 /* The operators that work on their first operand alone, and pass a missing one on. */
 static value convert(const expr *e, const expr_context *context)
 {
@@ -160,7 +172,7 @@ static value convert(const expr *e, const expr_context *context)
     if (e->op != EXPR_EXTRACT)
         return v.kind == VALUE_STRING ? read_text(e, value_str(v), context) : value_double(value_real(v));
     str part;
-    const bool is_found = pattern_find(e->pattern, value_str(v), &part, context->failure) && part.size;
+    const bool is_found = find_pattern(e, v, &part, context) && part.size;
     return is_found ? value_string(part) : value_missing();
 }
 
@@ -267,7 +279,7 @@ static bool comparison_holds(const expr *e, value subject, const expr_context *c
     case EXPR_LIKE:
         return like_matches(value_str(subject), value_str(e->operands[1]->literal));
     case EXPR_MATCHES:
-        return pattern_find(e->pattern, value_str(subject), &part, context->failure);
+        return find_pattern(e, subject, &part, context);
     default:
         return relates_to_operand(e->op, subject, e->operands[1], context);
     }

@@ -78,6 +78,9 @@ typedef struct {
     /* Optional. Filled in when a result is missing or false only because text was not the number or time that
      * it had to be, or a pattern ran past its limit. Left alone otherwise. */
     ts_error *failure;
+    /* Set when a pattern ran past its limit. The result is then a guess, and must not be used. May be NULL
+     * for audiences, which have no patterns. */
+    bool *gave_up;
 } expr_context;
 
 static inline cell expr_cell(const expr *e, const expr_context *context)

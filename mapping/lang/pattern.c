@@ -94,13 +94,6 @@ static void free_code(void *code)
     pcre2_code_free(code);
 }
 
-static void explain(int code, ts_error *err)
-{
-    PCRE2_UCHAR reason[256];
-    pcre2_get_error_message(code, reason, sizeof reason);
-    error_cause(err, "%s", (const char *)reason);
-}
-
 ts_status pattern_compile(str source, compiled *owner, const pattern **out, ts_error *err)
 {
     int problem = 0;
@@ -109,7 +102,9 @@ ts_status pattern_compile(str source, compiled *owner, const pattern **out, ts_e
                                      PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, &problem, &offset, NULL);
     if (!code) {
         error_describe(err, TS_ERR_CONFIG, "the regular expression is not valid after %zu bytes", offset);
-        explain(problem, err);
+        PCRE2_UCHAR reason[256];
+        pcre2_get_error_message(problem, reason, sizeof reason);
+        error_cause(err, "%s", (const char *)reason);
         return TS_ERR_CONFIG;
     }
     if (!owner->patterns)
@@ -126,22 +121,17 @@ ts_status pattern_compile(str source, compiled *owner, const pattern **out, ts_e
     return TS_OK;
 }
 
-bool pattern_find(const pattern *p, str text, str *part, ts_error *failure)
+pattern_outcome pattern_find(const pattern *p, str text, str *part)
 {
     const searcher *s = thread_searcher();
     const char *start = text.size ? text.data : "";
     const int groups = pcre2_match(p->code, (PCRE2_SPTR)start, text.size, 0, 0, s->found, s->limits);
-    if (groups < PCRE2_ERROR_NOMATCH && failure) {
-        error_describe(failure, TS_ERR_DATA, "a regular expression gave up on a text of %zu bytes",
-                       text.size);
-        explain(groups, failure);
-    }
     if (groups < 0)
-        return false;
+        return groups == PCRE2_ERROR_NOMATCH ? PATTERN_ABSENT : PATTERN_GAVE_UP;
     const PCRE2_SIZE *edges = pcre2_get_ovector_pointer(s->found);
     *part = (str){start, 0};
     for (size_t i = p->group_count ? 1 : 0; i < (size_t)groups && !part->size; i++)
         if (edges[2 * i] < edges[2 * i + 1])
             *part = (str){start + edges[2 * i], edges[2 * i + 1] - edges[2 * i]};
-    return true;
+    return PATTERN_FOUND;
 }

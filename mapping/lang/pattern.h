@@ -14,7 +14,13 @@ typedef struct pattern pattern;
 
 /* The pattern lives as long as `owner`. Fails with TS_ERR_CONFIG. */
 ts_status pattern_compile(str source, compiled *owner, const pattern **out, ts_error *err);
-/* Whether it matches anywhere in the text. `part` gets the first group that took part, or the whole match if
- * the pattern has no group. A search that runs past its limit finds nothing, and fills in `failure` if given.
- */
-bool pattern_find(const pattern *p, str text, str *part, ts_error *failure);
+
+typedef enum { PATTERN_ABSENT, PATTERN_FOUND, PATTERN_GAVE_UP } pattern_outcome;
+
+/* Searches all of the text, up to a limit of steps. `part` gets the first group that took part, or the whole
+ * match if the pattern has no group. */
+pattern_outcome pattern_find(const pattern *p, str text, str *part);
+
+/* What to say of a search that gave up. */
+#define PATTERN_GAVE_UP_MESSAGE "a regular expression ran past its limit of steps"
+#define PATTERN_GAVE_UP_HINT "rewrite it with no repetition inside a repetition, as there is in (a+)+"

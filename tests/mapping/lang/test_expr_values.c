@@ -269,8 +269,12 @@ static void test_hopeless_patterns_end(G_GNUC_UNUSED void **state)
     assert_ok(compile_step(s->c, "path like '%a%a%a%a%a%a%a%a%a%a%a%a%b'", 0, &owner, &e, &err), &err);
     assert_false(expr_holds(e, &s->context));
     assert_int_equal(s->failure.status, TS_OK);
-    assert_ok(compile_step(s->c, "path matches '^(a+)+$'", 0, &owner, &e, &err), &err);
-    assert_false(expr_holds(e, &s->context));
+    assert_ok(compile_step(s->c, "not path matches '^(a+)+$'", 0, &owner, &e, &err), &err);
+    bool gave_up = false;
+    expr_context context = s->context;
+    context.gave_up = &gave_up;
+    expr_holds(e, &context);
+    assert_true(gave_up);
     assert_int_equal(s->failure.status, TS_ERR_DATA);
 }
 
