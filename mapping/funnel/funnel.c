@@ -74,9 +74,11 @@ funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64
     return found;
 }
 
+#define LABEL_TEXT(name) name,
+
 const char *const FUNNEL_LABELS[][LABEL_COUNT] = {
     [FUNNEL_ORDERED] = {"converted", "in_progress", "dropped"},
-    [FUNNEL_LAST_VISIT] = {"ordered", "interval", "out_of_order"},
+    [FUNNEL_LAST_VISIT] = {VISIT_LABELS(LABEL_TEXT)},
 };
 
 static attempt_label label_attempt(const funnel_plan *plan, const attempt *current, int64_t *due_us)

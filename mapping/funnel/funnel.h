@@ -10,6 +10,7 @@ typedef enum { FUNNEL_ORDERED, FUNNEL_LAST_VISIT } funnel_mode;
 /* The values of label_s, by mode. An interval session is an ordered one too. */
 typedef enum { LABEL_CONVERTED, LABEL_IN_PROGRESS, LABEL_DROPPED } attempt_label;
 typedef enum { LABEL_ORDERED, LABEL_INTERVAL, LABEL_OUT_OF_ORDER, LABEL_COUNT } visit_label;
+#define VISIT_LABELS(X) X("ordered") X("interval") X("out_of_order")
 extern const char *const FUNNEL_LABELS[][LABEL_COUNT];
 
 typedef struct {

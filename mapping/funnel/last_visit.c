@@ -67,16 +67,12 @@ size_t last_visit_judge(const funnel_plan *plan, const funnel_events *events, co
     return count;
 }
 
-#define LABEL(name)                                                                                          \
-    {                                                                                                        \
-        .kind = VALUE_STRING, .size = sizeof(name) - 1, .text = (name)                                       \
-    }
+#define LABEL_VALUE(name) {.kind = VALUE_STRING, .size = sizeof(name) - 1, .text = (name)},
 
 value visit_labels(const visit *v)
 {
-    static const value ORDERED[] = {LABEL("ordered"), LABEL("interval")};
-    static const value OUT_OF_ORDER[] = {LABEL("out_of_order")};
+    static const value LABELS[] = {VISIT_LABELS(LABEL_VALUE)};
     return (value){.kind = VALUE_LIST,
                    .size = v->is_interval ? 2 : 1,
-                   .members = v->is_ordered ? ORDERED : OUT_OF_ORDER};
+                   .members = &LABELS[v->is_ordered ? LABEL_ORDERED : LABEL_OUT_OF_ORDER]};
 }
