@@ -4,8 +4,10 @@
 #include "sync/workspace.h"
 
 /* Erases the users, given by canonical id, from the store, the index and the rejects file. If the engine is
- * down the store has still forgotten them, and the next sync finishes the work. */
-ts_status admin_forget(workspace *w, const str *users, size_t count, ts_error *err);
+ * down the store has still forgotten them, and the next sync finishes the work. `was_known` tells for each
+ * whether there was such a user. The others' erasures are recorded too, in case their rows are yet to come.
+ */
+ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_known, ts_error *err);
 
 /* The caller owns `*out`: an object with healthy (boolean), problems (strings), users, documents_pending,
  * oldest_pending_seconds, documents_parked, parked (the first few, each with user_id and reason), clock and

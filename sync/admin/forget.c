@@ -2,6 +2,7 @@
  * the index and the engine's copy of the erasures; and last what a running sync may be holding. */
 #include "sync/admin/admin.h"
 #include "sync/admin/maintenance.h"
+#include "sync/audience/known.h"
 #include "sync/elastic/control.h"
 #include "sync/pipeline/step.h"
 #include "sync/source/rejects.h"
@@ -114,10 +115,11 @@ static ts_status erase_ahead(workspace *w, erasing *e, ts_error *err)
     return save_in_engine(w, e, err);
 }
 
-ts_status admin_forget(workspace *w, const str *users, size_t count, ts_error *err)
+ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_known, ts_error *err)
 {
     if (!count)
         return TS_OK;
+    TRY(users_are_known(w, users, count, was_known, err));
     g_autoptr(erasing) e = g_new0(erasing, 1);
     e->users = users;
     e->count = count;

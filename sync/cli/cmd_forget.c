@@ -3,6 +3,29 @@
 #include "sync/cli/cli.h"
 #include "sync/store/keys.h"
 
+enum { UNKNOWN_NAMED = 20 };
+
+static void print_outcome(cli *c, const user_list *users, const bool *was_known)
+{
+    json_auto_t *unknown = json_array();
+    for (size_t i = 0; i < users->count; i++)
+        if (!was_known[i])
+            json_array_append_new(unknown, json_stringn(users->items[i].data, users->items[i].size));
+    const size_t strangers = json_array_size(unknown), forgotten = users->count - strangers;
+    c->exit_code = strangers ? EXIT_REJECTED : 0;
+    if (c->json) {
+        c->json_result = json_pack("{sI sO}", "forgotten", (json_int_t)forgotten, "unknown", unknown);
+        return;
+    }
+    for (size_t i = 0; i < MIN(strangers, UNKNOWN_NAMED); i++)
+        cli_print(stderr, "there is no user \"%s\"", json_string_value(json_array_get(unknown, i)));
+    cli_print(stderr, "forgot %zu user%s", forgotten, forgotten == 1 ? "" : "s");
+    if (strangers)
+        cli_print(stderr,
+                  "%zu unknown: check the spelling; old rows that arrive with those ids will be skipped",
+                  strangers);
+}
+
 static ts_status run(cli *c, ts_error *err)
 {
     g_auto(user_list) users = {0};
@@ -17,11 +40,9 @@ static ts_status run(cli *c, ts_error *err)
     for (size_t position = 0; listed && id_set_next(listed, &position, &user);)
         *VECTOR_PUSH(&users) = user;
 
-    TRY(admin_forget(c->workspace, users.items, users.count, err));
-    if (c->json)
-        c->json_result = json_pack("{sI}", "forgotten", (json_int_t)users.count);
-    else
-        cli_print(stderr, "forgot %zu user%s", users.count, users.count == 1 ? "" : "s");
+    g_autofree bool *was_known = g_new(bool, users.count + 1);
+    TRY(admin_forget(c->workspace, users.items, users.count, was_known, err));
+    print_outcome(c, &users, was_known);
     return TS_OK;
 }
 
@@ -29,10 +50,10 @@ const command forget_command = {
     .name = "forget",
     .usage = "[USER...]",
     .summary = "erase users from the store, the index and the rejects file, for good",
-    .example = "tagsync forget 255 s_01",
-    .details = "Rows dated before the erasure are skipped from then on, even after a restore, reset or "
-               "rebuild. Later "
-               "events start a fresh profile.",
+    .example = "tagsync forget 1002 1003",
+    .details =
+        "Rows dated before the erasure are skipped from then on, even after a restore, reset or rebuild. "
+        "Later events start a fresh profile. Exits 3 if an id is no user's.",
     .options = (const option[]){{"ids", 0, "FILE", "also the users in this file; - is stdin"}, {0}},
     .max_arguments = ANY_NUMBER,
     .needs = NEEDS_WORKSPACE,

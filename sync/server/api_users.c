@@ -68,6 +68,12 @@ ts_status handle_forget(request *r, ts_error *err)
 {
     str user;
     TRY(request_user(r, &user, err));
-    TRY(admin_forget(r->worker->workspace, &user, 1, err));
+    bool was_known = false;
+    TRY(admin_forget(r->worker->workspace, &user, 1, &was_known, err));
+    if (!was_known) {
+        error_describe(err, TS_ERR_NOT_FOUND, "there is no user \"%.*s\"", STR_ARG(user));
+        error_hint(err, "check the spelling; old rows that arrive with this id will be skipped");
+        return TS_ERR_NOT_FOUND;
+    }
     return reply_json(r, json_pack("{ss%}", "forgotten", user.data, user.size));
 }

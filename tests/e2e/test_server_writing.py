@@ -56,6 +56,7 @@ def test_a_deployment_fed_only_by_posts(app):
 
         erased = server.call("DELETE", user_path("a/b"), headers=bearer(WRITE_TOKEN))
         assert erased.json["forgotten"] == "a/b"
+        server.call("DELETE", user_path("a/c"), 404, headers=bearer(WRITE_TOKEN))
         server.post_rows("app", batch)
         server.get(user_path("a/b"), 404)
         assert app.documents().keys() == set(AWKWARD_IDS[1:])
