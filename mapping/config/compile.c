@@ -1,6 +1,7 @@
 #include "mapping/config/compile.h"
 
 #include "mapping/config/event_scope.h"
+#include "mapping/config/funnel_values.h"
 #include "mapping/config/tag_list.h"
 #include "mapping/config/tag_scope.h"
 #include "mapping/lang/build.h"
@@ -22,7 +23,8 @@ ts_status compile_audience(const config *c, const char *text, int64_t now_us, co
     audience_scope scope;
     compiler with = audience_compiler(c, &scope, now_us, owner, err);
     term t = {0};
-    return finish(&with, compile_audience_text(&with, str_of(text), &t), &t, out);
+    TRY(finish(&with, compile_audience_text(&with, str_of(text), &t), &t, out));
+    return funnel_values_check(c, *out, err);
 }
 
 ts_status compile_tag_reference(const config *c, const char *text, compiled *owner, const expr **out,

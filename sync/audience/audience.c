@@ -111,8 +111,7 @@ ts_status audience_visit(store_view *v, const audience_selection *who,
 {
     g_auto(selection) s = {0};
     audience_size unwanted;
-    TRY(selection_compile(v, who, &s, err));
-    TRY(store_view_require_index(v, err));
+    TRY(selection_compile_for_list(v, who, &s, err));
     return selection_walk(&s, NULL, visit_user, &(user_visitor){visit, context}, size ? size : &unwanted,
                           err);
 }
@@ -150,6 +149,19 @@ static ts_status add_member(json_t *members, const json_t *source, const column_
     return TS_OK;
 }
 
+static ts_status drop_withheld(store_view *v, const audience_selection *who, json_t *members, ts_error *err)
+{
+    g_auto(withheld) found = {0};
+    g_autofree str *users = g_new(str, json_array_size(members) + 1);
+    for (size_t i = 0; i < json_array_size(members); i++)
+        users[i] = str_of(json_string_value(json_object_get(json_array_get(members, i), "user_id")));
+    TRY(withheld_among(v, who, users, json_array_size(members), &found, err));
+    for (size_t i = json_array_size(members); i--;)
+        if (withheld_has(&found, users[i]))
+            json_array_remove(members, i);
+    return TS_OK;
+}
+
 ts_status audience_page(store_view *v, const audience_selection *who, const page_request *page, json_t **out,
                         ts_error *err)
 {
@@ -178,8 +190,10 @@ ts_status audience_page(store_view *v, const audience_selection *who, const page
     for (size_t i = 0; i < columns.count; i++)
         json_array_append_new(names, json_string(columns.items[i].name));
     const json_t *last = json_array_size(hits) > page->size ? json_array_get(members, page->size - 1) : NULL;
-    *out = json_pack("{sI sI so sO sO?}", "count", (json_int_t)size.members, "suppressed",
-                     (json_int_t)size.suppressed, "columns", names, "members", members, "next",
-                     json_object_get(last, "user_id"));
+    json_auto_t *answer = json_pack("{sI sI so sO sO?}", "count", (json_int_t)size.members, "suppressed",
+                                    (json_int_t)size.suppressed, "columns", names, "members", members, "next",
+                                    json_object_get(last, "user_id"));
+    TRY(drop_withheld(v, who, members, err));
+    *out = g_steal_pointer(&answer);
     return TS_OK;
 }

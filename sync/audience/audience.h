@@ -11,6 +11,7 @@ typedef struct {
     const char *condition; /* an audience's name or a condition; NULL for everyone */
     bool include_suppressed;
     const id_set *only, *excluded; /* NULL when not given. Breakdowns and pages refuse them. */
+    bool trusts_ids;               /* takes `excluded` as it is, where strangers.h would refuse it */
 } audience_selection;
 
 typedef struct {

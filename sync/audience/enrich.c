@@ -186,6 +186,23 @@ static ts_status open_table(enricher *e, const table_options *options, ts_error 
     return line_end(&e->out, err);
 }
 
+static ts_status enrich(enricher *e, const table_options *options, ts_error *err)
+{
+    const enrich_request *r = e->request;
+    TRY(columns_parse(e->view->config, r->tags ? r->tags : "*", &e->owner, &e->columns, err));
+    TRY(open_table(e, options, err));
+    start_batch(e);
+    for (;;) {
+        table_row row;
+        TRY(table_next(e->table, &row, err));
+        if (row.is_end)
+            break;
+        TRY(take_row(e, &row, err));
+    }
+    TRY(finish_batch(e, err));
+    return lines_finish(&e->out, err);
+}
+
 ts_status audience_enrich(store_view *v, const enrich_request *request, const output_sink *sink,
                           enrich_totals *totals, ts_error *err)
 {
@@ -194,17 +211,9 @@ ts_status audience_enrich(store_view *v, const enrich_request *request, const ou
                                    .needed = request->on,
                                    .observer = v->workspace->observer};
     g_auto(enricher) e = {.view = v, .request = request, .compiled_for = v->config, .out.sink = sink};
-    TRY(columns_parse(v->config, request->tags ? request->tags : "*", &e.owner, &e.columns, err));
-    TRY(open_table(&e, &options, err));
-    start_batch(&e);
-    for (;;) {
-        table_row row;
-        TRY(table_next(e.table, &row, err));
-        if (row.is_end)
-            break;
-        TRY(take_row(&e, &row, err));
-    }
-    TRY(finish_batch(&e, err));
+    const ts_status status = enrich(&e, &options, err);
+    if (status == TS_ERR_DATA && strstr(err->hint, "`encoding`"))
+        error_hint(err, "name its encoding with --encoding, such as GBK or Windows-1252");
     *totals = e.totals;
-    return lines_finish(&e.out, err);
+    return status;
 }

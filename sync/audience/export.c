@@ -11,7 +11,6 @@
 #include "sync/audience/columns.h"
 #include "sync/audience/selection.h"
 #include "sync/audience/sorter.h"
-#include "sync/audience/withheld.h"
 #include "sync/store/marks.h"
 
 /* Shares are kept in millionths, so that 7% of 100 is 7 and not a hair less. */
@@ -20,7 +19,6 @@ enum { WHOLE = 1000000, NAME_MAX_BYTES = 200 };
 typedef struct {
     const export_request *request;
     selection selection;
-    id_set *withheld;
     column_list columns, order;
     uint64_t limit_rows, limit_share, holdout_share;
     sorter *ranking, *changed;
@@ -34,7 +32,6 @@ typedef struct {
 static void exporter_free(exporter *x)
 {
     selection_free(&x->selection);
-    id_set_free(x->withheld);
     sorter_free(x->ranking);
     sorter_free(x->changed);
     marks_free(x->marks);
@@ -213,12 +210,9 @@ static ts_status prepare(exporter *x, store_view *v, ts_error *err)
 {
     const export_request *r = x->request;
     TRY(read_options(x, err));
-    TRY(withheld_find(v, &r->who, &x->withheld, err));
-    TRY(selection_compile(v, &r->who, &x->selection, err));
-    x->selection.withheld = x->withheld;
+    TRY(selection_compile_for_list(v, &r->who, &x->selection, err));
     TRY(columns_parse(v->config, r->tags, &x->selection.owner, &x->columns, err));
     TRY(order_parse(v->config, r->order_by, &x->selection.owner, &x->order, err));
-    TRY(store_view_require_index(v, err));
     x->checksum = g_checksum_new(G_CHECKSUM_SHA256);
     if (r->order_by || r->limit)
         x->ranking = sorter_new(SORTER_MEMORY_BYTES);

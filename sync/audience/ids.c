@@ -179,10 +179,13 @@ ts_status id_set_read(const char *path, const observer *o, id_set **out, ts_erro
     g_autoptr(sorter) ids = sorter_new(SORTER_MEMORY_BYTES);
     uint64_t line = 1;
     *out = NULL;
-    TRY(table_open(path, &options, &t, err));
-    const ts_status status = read_ids(ids, t, &line, o, err);
-    if (status == TS_ERR_DATA)
+    ts_status status = table_open(path, &options, &t, err);
+    if (status == TS_OK)
+        status = read_ids(ids, t, &line, o, err);
+    if (status == TS_ERR_DATA && t)
         error_prefix(err, "%s:%" G_GUINT64_FORMAT ": ", path, line);
+    if (status == TS_ERR_DATA && strstr(err->hint, "`encoding`"))
+        error_hint(err, "save the list as UTF-8");
     TRY(status);
     TRY(id_set_from_sorter(ids, out, err));
     size_t columns = 0;

@@ -1,6 +1,6 @@
 #include "sync/audience/selection.h"
 
-#include "mapping/config/funnel_values.h"
+#include "sync/audience/strangers.h"
 
 /* A list of ids up to this long also goes into the query, to spare walking the whole audience. */
 enum { IDS_IN_QUERY = 10000 };
@@ -13,9 +13,6 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
     *s = (selection){.view = v, .engine = v->workspace->engine, .who = who};
     if (who->condition)
         TRY(compile_audience(c, who->condition, v->clock_us, &s->owner, &s->condition, err));
-    ts_error never;
-    if (s->condition && funnel_values_check(c, s->condition, &never) != TS_OK)
-        observer_note_error(v->workspace->observer, &never);
     s->members = s->condition;
     if (!c->suppress || who->include_suppressed)
         return TS_OK;
@@ -30,8 +27,21 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
     return TS_OK;
 }
 
+ts_status selection_compile_for_list(store_view *v, const audience_selection *who, selection *s,
+                                     ts_error *err)
+{
+    g_auto(withheld) found = {0};
+    TRY(store_view_require_index(v, err));
+    TRY(withheld_find(v, who, &found, err));
+    TRY(selection_compile(v, who, s, err));
+    s->withheld = found;
+    found = (withheld){0};
+    return TS_OK;
+}
+
 void selection_free(selection *s)
 {
+    withheld_free(&s->withheld);
     compiled_free(&s->owner);
 }
 
@@ -105,7 +115,8 @@ typedef struct {
     document_reader *reader;
     member_visitor visit; /* NULL to count only */
     void *context;
-    const id_set *withheld;
+    withheld withheld;
+    const id_set *strangers; /* in the list to exclude; may be NULL */
     uint64_t count, withheld_count, excluded_count;
 } member_walk;
 
@@ -118,10 +129,12 @@ static ts_status visit_hit(void *context, const search_hit *hit, ts_error *err)
         w->excluded_count++;
         return TS_OK;
     }
-    if (w->withheld && id_set_has(w->withheld, hit->user)) {
-        w->withheld_count++;
+    if (withheld_has(&w->withheld, hit->user)) {
+        w->withheld_count += w->withheld.suppressed && id_set_has(w->withheld.suppressed, hit->user);
         return TS_OK;
     }
+    if (w->strangers)
+        TRY(strangers_check(w->strangers, hit->user, err));
     w->count++;
     if (!w->visit)
         return TS_OK;
@@ -170,8 +183,11 @@ ts_status selection_walk(const selection *s, const bool *wanted, member_visitor 
 {
     g_auto(arena) memory = {0};
     g_autoptr(document_reader) reader = document_reader_new(s->view->config, wanted);
+    g_autoptr(id_set) strangers = NULL;
+    if (s->who->excluded && !s->who->trusts_ids)
+        TRY(strangers_find(s->view->workspace, s->who->excluded, &strangers, err));
     member_walk suppressed = {.who = s->who};
-    member_walk members = {s->who, reader, visit, context, .withheld = s->withheld};
+    member_walk members = {s->who, reader, visit, context, s->withheld, .strangers = strangers};
     if (s->suppress)
         TRY(walk_matches(s, condition_and(&memory, s->condition, s->suppress), NULL, &suppressed, err));
     TRY(walk_matches(s, s->members, wanted, &members, err));

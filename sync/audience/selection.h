@@ -4,22 +4,26 @@
 
 #include "mapping/config/compile.h"
 #include "mapping/index/query.h"
-#include "sync/audience/audience.h"
+#include "sync/audience/withheld.h"
 #include "sync/elastic/search.h"
 
 typedef struct {
     store_view *view;
     engine *engine; /* the view's, unless the caller puts another here */
     const audience_selection *who;
-    compiled owner;         /* callers compile their own expressions into it too */
-    const expr *condition;  /* NULL for everyone */
-    const expr *suppress;   /* NULL when nobody is suppressed */
-    const expr *members;    /* the condition less the suppressed; NULL for everyone */
-    const id_set *withheld; /* set it to have a walk treat these users as suppressed too */
+    compiled owner;        /* callers compile their own expressions into it too */
+    const expr *condition; /* NULL for everyone */
+    const expr *suppress;  /* NULL when nobody is suppressed */
+    const expr *members;   /* the condition less the suppressed; NULL for everyone */
+    withheld withheld;     /* nobody, unless the selection was compiled for a list */
 } selection;
 
 /* Asks no server. Borrows its arguments. Free `*s`, which starts zeroed, even after a failure. */
 ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err);
+/* The same for a walk whose users someone will act on. It refuses an index that is unfit for that, and finds
+ * whom to withhold, which may replace the view's configuration. */
+ts_status selection_compile_for_list(store_view *v, const audience_selection *who, selection *s,
+                                     ts_error *err);
 void selection_free(selection *s);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection, selection_free)
 

@@ -14,7 +14,7 @@ const command events_command = {
     .name = "events",
     .usage = "USER",
     .summary = "show a user's timeline, oldest first",
-    .example = "tagsync events 255 --from 7d",
+    .example = "tagsync events 1001 --from 7d",
     .details = "Events later than the clock are shown too, although they count for nothing yet.",
     .options =
         (const option[]){{"from", 0, "TIME", "the first instant; or a duration before the clock, such as 7d"},

@@ -14,7 +14,7 @@ const command history_command = {
     .name = "history",
     .usage = "USER TAG",
     .summary = "show when a user's tag changed, and to what",
-    .example = "tagsync history 255 usage.orders_i --from 2026-09-01 --to 2026-10-01",
+    .example = "tagsync history 1001 usage.orders_i --from 2026-09-01 --to 2026-10-01",
     .details =
         "The first line is the value at --from. The tag is computed from the user's timeline by its present "
         "definition, so dates before it was defined work too.",

@@ -15,6 +15,7 @@ ts_status cli_selection(const cli *c, audience_selection *who, ts_error *err)
 {
     who->condition = c->argument_count ? c->arguments[0] : NULL;
     who->include_suppressed = cli_switch(c, "include-suppressed");
+    who->trusts_ids = cli_switch(c, "trust-ids");
     if (g_strcmp0(cli_text(c, "ids"), "-") == 0 && g_strcmp0(cli_text(c, "exclude-ids"), "-") == 0)
         return error_set(err, TS_ERR_CONFIG, "--ids and --exclude-ids cannot both read stdin");
     TRY(read_list(c, "ids", &who->only, err));

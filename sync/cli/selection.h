@@ -8,6 +8,7 @@
 #define SELECTION_OPTIONS \
     {"ids", 0, "FILE", "only the users in this list"}, \
     {"exclude-ids", 0, "FILE", "none of the users in this list"}, \
+    {"trust-ids", 0, NULL, "take --exclude-ids as it is, even if its ids seem to be misspelt"}, \
     {"include-suppressed", 0, NULL, "do not apply `suppress`"}
 // clang-format on
 

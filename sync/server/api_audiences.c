@@ -37,6 +37,7 @@ static ts_status choose_with_ids(request *r, chosen_users *out, ts_error *err)
     out->who = selection_of(r);
     out->who.only = out->only;
     out->who.excluded = out->excluded;
+    out->who.trusts_ids = request_switch(r, "trust-ids");
     return TS_OK;
 }
 

@@ -32,7 +32,10 @@ static const parameter EVENTS[] = {
 static const parameter AUDIENCE[] = {
     TEXT("audience", "an audience's name or a condition; everyone by default"), SUPPRESSED, {0}};
 static const parameter ID_LISTS[] = {
-    LIST("ids", "only these users"), LIST("exclude-ids", "leave these users out"), {0}};
+    LIST("ids", "only these users"),
+    LIST("exclude-ids", "leave these users out"),
+    SWITCH("trust-ids", "take exclude-ids as it is, even if its ids seem to be misspelt"),
+    {0}};
 static const parameter BREAKDOWN[] = {
     NEEDED("by", "a tag, or one key of a `by` tag"),
     TEXT("kind", "values, histogram or quantiles; by default whichever suits the tag"),

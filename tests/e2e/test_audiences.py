@@ -10,9 +10,6 @@ import subprocess
 
 import pytest
 
-from tests.support import free_port
-from tests.support.faults import IMPATIENT
-
 CONFIG = """
     sources:
       shop: {files: shop.csv, user: user, time: time, fields: {item: string, amount: integer}}
@@ -155,6 +152,39 @@ def test_the_remains_of_a_failed_command_are_no_list_to_exclude(shop):
     assert sorted(users(shop.run("export", "big", "--exclude-ids", "-", stdin="user_id\n"))) == BIG
 
 
+@pytest.mark.parametrize("listed", ["email\n", "order\n5001\n5002\n", "B0000000\nC0000000\n"])
+def test_a_list_to_exclude_that_has_none_of_our_ids_is_refused(shop, listed):
+    words = ["export", "big", "--exclude-ids", "-"]
+    result = shop.run(*words, stdin=listed, code=1)
+    assert "would exclude nobody" in result.stderr and result.stdout == ""
+    assert sorted(users(shop.run(*words, "--trust-ids", stdin=listed))) == BIG
+
+
+def test_a_list_to_exclude_may_miss_the_audience(shop):
+    assert sorted(users(shop.run("export", "big", "--exclude-ids", "-", stdin="1\nnobody\n"))) == BIG
+
+
+def test_an_id_to_exclude_that_is_spelt_otherwise_is_refused(project):
+    long_id = "1515915625519388267"
+    project.configure({"sources": {"app": {"files": "a.csv", "user": "user", "time": "time"}}})
+    ids = ["1", "007", "255", "Ann@example.org", long_id, "08", "8"]
+    project.write("a.csv", "user,time\n" + "".join(f"{user},2026-09-01\n" for user in ids))
+    project.sync()
+    spellings = {"7": "007", "0255": "255", "FF000000": "255", "ann@example.org": "Ann@example.org"}
+    for spelt, meant in (spellings | {"1515915625519380000": long_id}).items():
+        result = project.run("export", "--exclude-ids", "-", stdin=f"1\n{spelt}\n", code=1)
+        assert f'seems to mean user "{meant}"' in result.stderr
+    assert sorted(users(project.run("export", "--exclude-ids", "-", stdin="8\n"))) == sorted(ids[:-1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [(["export", "--ids", "-"], "save the list as UTF-8"), (["enrich", "-", "--on", "id"], "--encoding")],
+)
+def test_a_hint_on_encodings_fits_the_command(shop, arguments, hint):
+    assert hint in shop.run(*arguments, stdin="用户,id\n张三,1\n".encode("gbk"), code=1).stderr
+
+
 @pytest.mark.parametrize("name", ["list.csv", "list.jsonl"])
 @pytest.mark.parametrize("tags", [[], ["--tags", "*"]])
 def test_an_export_can_be_fed_back(shop, name, tags):
@@ -231,18 +261,6 @@ def test_changes_give_who_entered_and_left(project):
         ("12", "", "left"),
     ]
     assert len(changes(name="weekly")) == 7
-
-
-def test_an_unsubscription_counts_before_it_reaches_the_index(project):
-    load(project)
-    project.append("crm.csv", "12,2026-09-01,1\n13,2026-09-01,1\n14,2026-09-01,0\n")
-    engine_down = {"TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}", **IMPATIENT}
-    assert project.sync(code=1, env=engine_down)["documents_pending"] == 3
-    result = project.run("export", "big", "--limit", 2)
-    assert users(result) == ["11", "14"]
-    assert "4 suppressed" in result.stderr
-    assert "behind the store" in result.stderr
-    assert "behind the store" in project.run("count", "big").stderr
 
 
 def test_quantiles_keep_equal_values_in_one_tier(shop):

@@ -108,10 +108,9 @@ def test_the_queries_shown_are_those_that_are_sent(shop):
     assert reply["hits"]["total"]["value"] == shop.run("count", "abandoners and usage.spend_d >= 50").json > 0
 
 
-def test_a_value_that_a_funnel_never_gives_is_pointed_out(shop):
-    said = shop.run("count", "funnel.checkout.label_s != 'abandoned'").stderr
-    assert "never 'abandoned'; its values are converted, in_progress, dropped" in said
-    assert "never" not in shop.run("count", "abandoners").stderr
+def test_a_value_that_a_funnel_never_gives_is_refused(shop):
+    said = shop.run("export", "funnel.checkout.label_s != 'abandoned'", code=2).stderr
+    assert "never 'abandoned'" in said and "its values are converted, in_progress, dropped" in said
 
 
 def test_enrich_takes_a_hive_table_with_no_header(shop):

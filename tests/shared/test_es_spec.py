@@ -13,7 +13,7 @@ from tests.support.impersonation import VERSIONS, Impersonation
 
 CONDITION = (
     "(usage.item_spend_i['sku-1'] between 0 and 99999 or usage.last_item_s like 'sku%')"
-    " and usage.events_i in (3, 6) and usage.last_item_s is not null and funnel.buy.label_s != 'none'"
+    " and usage.events_i in (3, 6) and usage.last_item_s is not null and usage.last_item_s != 'none'"
 )
 
 

@@ -1,0 +1,13 @@
+/* The ids in a list to exclude that are no user's. Most are harmless, but one that spells a user's id in
+ * another way excludes nobody, and that user would be mailed. A list of which that is suspected is refused.
+ */
+#pragma once
+
+#include "sync/audience/ids.h"
+#include "sync/workspace.h"
+
+/* `*out` is what strangers_check needs, or NULL if every id is known. TS_ERR_DATA if the list has ids, and
+ * not one of them is known. */
+ts_status strangers_find(workspace *w, const id_set *excluded, id_set **out, ts_error *err);
+/* TS_ERR_DATA if a stranger looks like this member, whom the list does not exclude. */
+ts_status strangers_check(const id_set *strangers, str member, ts_error *err);

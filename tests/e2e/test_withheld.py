@@ -1,0 +1,80 @@
+"""However the index is behind the store, no list has a user whom the store no longer offers."""
+
+import pytest
+
+from tests.support import free_port
+from tests.support.faults import IMPATIENT, engine_proxy
+from tests.support.http_proxy import Reply
+from tests.support.project import BINARY
+from tests.support.server import serving
+
+CONFIG = """
+    sources:
+      crm: {kind: tags, files: "*.csv", user: user, time: time}
+    suppress: crm.unsubscribed_i = 1
+"""
+HEADER = "user,time,crm.unsubscribed_i,crm.cart_i\n"
+AUDIENCE = "crm.cart_i = 1"
+
+
+@pytest.fixture
+def shop(project):
+    """Users 1 to 4 are in the audience. The next sync learns that 1 unsubscribed and that 2 left it."""
+    project.configure(CONFIG)
+    project.write("a.csv", HEADER + "".join(f"{user},2026-09-01,0,1\n" for user in range(1, 5)))
+    project.sync(as_of="2026-09-02")
+    project.write("b.csv", HEADER + "1,2026-09-02,1,1\n2,2026-09-02,0,0\n")
+    return project
+
+
+def assert_listed(shop, expected):
+    walked = shop.run("walk", AUDIENCE, program=BINARY.with_name("library_driver")).stdout
+    assert sorted(walked.split("->")[0].split()) == expected
+    result = shop.run("export", AUDIENCE, "--limit", 2)
+    assert [row["user_id"] for row in result.csv_rows] == expected
+    assert "1 suppressed" in result.stderr
+
+
+def test_documents_that_are_pending(shop):
+    engine_down = {"TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}", **IMPATIENT}
+    assert shop.sync(code=1, env=engine_down)["documents_pending"] == 2
+    shop.run("forget", 3, code=1, env=engine_down)
+    assert "behind the store" in shop.run("count", AUDIENCE).stderr
+    assert_listed(shop, ["4"])
+    with serving(shop) as server:
+        assert server.get("/v1/audience/members", audience=AUDIENCE).json["members"] == [{"user_id": "4"}]
+
+
+def test_documents_that_are_parked(shop):
+    refusal = {"index": {"status": 400, "error": {"type": "mapper_parsing_exception", "reason": "no"}}}
+    with engine_proxy(shop) as proxy:
+        proxy.handler = lambda request: (
+            Reply.of(200, {"errors": True, "items": [refusal] * len(request.actions)})
+            if request.path == f"/{shop.name}/_bulk"
+            else proxy.forward(request)
+        )
+        assert shop.sync(code=3)["documents_parked"] == 2
+    assert_listed(shop, ["3", "4"])
+
+
+def test_documents_that_were_acknowledged_but_are_not_yet_searchable(shop):
+    shop.engine.call("PUT", f"/{shop.name}/_settings", {"refresh_interval": -1})
+    with engine_proxy(shop) as proxy:
+        proxy.handler = lambda request: (
+            Reply(503) if request.path == f"/{shop.name}/_refresh" else proxy.forward(request)
+        )
+        assert shop.sync(code=1, env=IMPATIENT)["documents_pending"] == 0
+    assert_listed(shop, ["3", "4"])
+
+
+def test_users_whom_a_run_has_yet_to_compute(shop):
+    shop.sync(as_of="2026-09-01 12:00")
+    clock = f"{shop.name}:{{meta}}:store", "clock"
+    shop.redis.client.hincrby(*clock, 86400 * 10**6)  # as a run leaves it that dies after setting the clock
+    assert_listed(shop, ["3", "4"])
+
+
+def test_a_list_needs_no_write_to_the_index(shop):
+    shop.sync()
+    shop.engine.call("PUT", f"/{shop.name}/_settings", {"blocks.read_only_allow_delete": True})
+    assert_listed(shop, ["3", "4"])
