@@ -5,8 +5,8 @@
 
 enum { ROW_EVENT, ROW_SESSION, ROW_FIRST_FIELD };
 
-/* Stands for a cell of a snapshot that could not be read. The user is in the table, so the tag keeps the
- * value that it had: one bad cell must not make an unsubscribed user mailable. */
+/* Stands for a cell of an imported tag that could not be read. The tag keeps the value that it had, but is in
+ * doubt until a readable one comes: the cell may have been an unsubscription. */
 static inline value value_unreadable(void)
 {
     return value_boolean(true);
@@ -17,9 +17,10 @@ static inline bool value_is_unreadable(value v)
     return v.kind == VALUE_BOOLEAN;
 }
 
-/* The position of a row that stands in for a rejected row of a snapshot, with every value unreadable. It has
- * been counted as rejected, so it is neither new nor repeated. */
-#define STAND_IN_POSITION UINT64_MAX
+/* After every row of a reading. */
+#define LAST_POSITION (UINT64_MAX >> 1)
+/* The time of a row that `where` skips in a source with `id`, and that only takes back the id's event. */
+#define RETRACTION_US INT64_MAX
 
 typedef struct {
     str user; /* canonical, not empty */
@@ -29,8 +30,10 @@ typedef struct {
     uint64_t fingerprint;
     uint64_t position; /* grows through one reading, as a byte offset does: the later of two rows wins */
     bool is_tail;      /* a last line with no line end, which the file may still change */
+    bool is_uncounted; /* it was counted as rejected or skipped, so it is neither new nor repeated */
     /* Events: the event, the session, then source->fields, each of its declared type or missing.
-     * Imported tags: one for each tag that the row sets; missing clears the tag. */
+     * Imported tags: one for each tag that the row sets; missing clears the tag. With none, every
+     * tag of the source is unreadable. */
     const value *values;
     const size_t *tags; /* imported tags only: the index in config->tags of each value */
     size_t value_count;

@@ -339,3 +339,14 @@ row_outcome row_map(row_mapper *m, const scanner *s)
         return reject(m, s);
     return ROW_KEPT;
 }
+
+bool row_map_retraction(row_mapper *m, input_row *out)
+{
+    if (read_user(m) != TS_OK || !m->row.user.size || hash_id(m) != TS_OK)
+        return false;
+    *out = (input_row){m->row.user, RETRACTION_US, m->row.fingerprint, .is_uncounted = true,
+                       .values = m->values};
+    while (out->value_count < ROW_FIRST_FIELD + m->plan->source->field_count)
+        m->values[out->value_count++] = value_missing();
+    return true;
+}

@@ -24,7 +24,7 @@ typedef struct {
      * `row.user` is the best guess, or empty. */
     input_row row;
     uint64_t shape;        /* the set of its columns */
-    size_t cells_rejected; /* imported tags that were left out of a kept row */
+    size_t cells_rejected; /* imported tags that are unreadable in a kept row */
     ts_error problem;      /* why the row, or the first of those cells, was rejected */
     bool *is_input_seen;   /* JSON: by input, whether any row has had it */
 
@@ -47,5 +47,13 @@ void row_mapper_free(row_mapper *m);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_mapper, row_mapper_free)
 
 row_outcome row_map(row_mapper *m, const scanner *cells);
+
+/* Each follows row_map, and returns false if it has no row to give. `*out` is valid until the next row. */
+
+/* For a rejected row of imported tags: its user, with every tag that it may have set unreadable. */
+bool row_map_stand_in(row_mapper *m, const scanner *cells, bool is_tail, input_row *out);
+/* For a row that `where` skips in a source with `id`: the retraction of that id's event. */
+bool row_map_retraction(row_mapper *m, input_row *out);
+
 /* A hash of what the source keeps of a row, whatever other columns it has. */
 uint64_t row_content_hash(const input_row *row);

@@ -38,6 +38,22 @@ bool source_input_is_optional(const source_config *source, size_t input)
     return !expr_reads(source->where, input);
 }
 
+static bool names_the_event(const source_config *source, size_t input)
+{
+    for (size_t i = 0; i < source->id_count; i++)
+        if (!source->id[i].computed && source->id[i].input == input)
+            return true;
+    return !source->user.computed && source->user.input == input;
+}
+
+static bool can_skip_corrections(const source_config *source)
+{
+    for (size_t i = 0; source->id_count && i < source->input_count; i++)
+        if (expr_reads(source->where, i) && !names_the_event(source, i))
+            return true;
+    return false;
+}
+
 bool tag_name_of_column(buffer *out, str column)
 {
     const char *family_end = column.size ? memchr(column.data, ':', column.size) : NULL;
@@ -154,6 +170,7 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
     const source_config *source = plan->source;
     plan->numbers = style_of(source, plan->layout->dialect);
     plan->uses_file = source_uses_file(source);
+    plan->retracts = can_skip_corrections(source);
     plan->ignored_column = NO_COLUMN;
     plan->columns = ARENA_NEW(&plan->memory, size_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++)

@@ -14,6 +14,7 @@ typedef struct {
     int64_t undated_us; /* the time of imported tags that have none */
     number_style numbers;
     bool uses_file;
+    bool retracts; /* `where` can skip the correction of a row that it kept */
 
     size_t *columns; /* by input: its column, or NO_COLUMN for `file`, in JSON, and where the file lacks it */
     uint64_t *names; /* a hash of each column's name, 0 if it has none; in JSON, of each input's path */

@@ -37,16 +37,12 @@ static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
     const ts_status status =
         is_list ? error_set(err, TS_ERR_DATA, "an imported tag is one value, not %.*s", QUOTED_ARG(text))
                 : read_tag_cell(m->plan, t->type, text, &m->values[m->row.value_count], err);
-    if (status == TS_OK) {
-        m->tags[m->row.value_count++] = index;
-        return;
-    }
-    error_prefix(err, "%s: ", t->name);
-    m->cells_rejected++;
-    if (m->plan->source->snapshot) {
+    if (status != TS_OK) {
+        error_prefix(err, "%s: ", t->name);
+        m->cells_rejected++;
         m->values[m->row.value_count] = value_unreadable();
-        m->tags[m->row.value_count++] = index;
     }
+    m->tags[m->row.value_count++] = index;
 }
 
 static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_t *index)
@@ -94,7 +90,31 @@ ts_status row_read_tags(row_mapper *m, const scanner *s)
         if (index != NO_TAG)
             add_tag(m, index, s->cells[at], s->nodes[at].kind >= NODE_OBJECT);
     }
-    if (m->row.value_count || m->cells_rejected)
+    m->row.is_uncounted = m->cells_rejected == m->row.value_count;
+    if (m->row.value_count)
         return TS_OK;
     return error_set(&m->problem, TS_ERR_DATA, "no key is named like a tag, such as crm.age_i");
+}
+
+/* A last line that breaks off may yet be finished, and then it must clear every doubt that it has raised. */
+bool row_map_stand_in(row_mapper *m, const scanner *s, bool is_tail, input_row *out)
+{
+    const str user = m->row.user;
+    const bool is_cut = is_tail && (s->problem || s->count < m->plan->layout->name_count);
+    if (!user.size || !g_utf8_validate_len(user.data, user.size, NULL) ||
+        (is_cut && s->count && str_equal(s->cells[s->count - 1], user) &&
+         s->raw.data[s->raw.size - 1] != '"'))
+        return false;
+    reserve_values(m, MAX(s->count, m->plan->tag_count));
+    *out = (input_row){user, m->plan->undated_us, .is_uncounted = true, .values = m->values, .tags = m->tags};
+    if (is_json(m) && s->problem && !is_tail)
+        return true;
+    for (; out->value_count < m->plan->tag_count; out->value_count++)
+        m->tags[out->value_count] = m->plan->tags[out->value_count];
+    for (size_t at = 0, index = NO_TAG; is_json(m) && at < s->count; at++)
+        if (find_path_tag(m, s, at, &index) == TS_OK && index != NO_TAG)
+            m->tags[out->value_count++] = index;
+    for (size_t i = 0; i < out->value_count; i++)
+        m->values[i] = value_unreadable();
+    return out->value_count > 0;
 }

@@ -13,7 +13,7 @@ void arrival_pack(buffer *out, const reading *from, const input_row *row)
     at = fixed_put(at, (uint64_t)row->time_us, 8);
     at = fixed_put(at, row->fingerprint, fingerprint_bytes(source));
     if (order_of_rows_matters(source))
-        at = varint_put(at, row->position);
+        at = varint_put(at, row->position << 1 | row->is_uncounted);
     for (size_t i = 0; i < count; i++)
         at = value_put(tags ? varint_put(at, tags[i]) : at, &values[i]);
     buffer_end_at(out, at);

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t holder;
     bool is_undated;   /* imported tags that got their time from the file or the clock */
     bool is_piecemeal; /* a few users pushed at a time, rather than a table that comes again and again */
+    bool is_stand_in;  /* for the rejected rows of another reading, whose times are unknown; never a dump */
     bool is_discarded; /* the reading failed: its rows count for nothing */
     /* The batch sets these. */
     bool is_dump; /* its times are among the source's dumps */
@@ -25,7 +26,7 @@ typedef struct {
 
 typedef struct {
     const reading *from;
-    bool is_withdrawal, is_tail;
+    bool is_withdrawal, is_tail, is_uncounted;
     uint64_t holder; /* of the reading, or of the tail to withdraw */
     int64_t time_us;
     uint64_t fingerprint, position;
@@ -60,8 +61,11 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
         return a;
     a.time_us = (int64_t)cursor_fixed(&a.values, 8);
     a.fingerprint = a.from->source->id_count ? cursor_fixed(&a.values, 8) : cursor_fixed(&a.values, 4);
-    if (order_of_rows_matters(a.from->source))
-        a.position = cursor_varint(&a.values);
+    if (order_of_rows_matters(a.from->source)) {
+        const uint64_t place = cursor_varint(&a.values);
+        a.position = place >> 1;
+        a.is_uncounted = place & 1;
+    }
     return a;
 }
 

@@ -35,7 +35,8 @@ static bool stayed_in_table(const track *t, size_t first, size_t end, int64_t fr
             continue;
         sighting seen = {0};
         for (size_t k = first; k < end; k++)
-            offer_entry(t, &t->entries.items[k], &seen, d->time_us, &(int64_t){NEVER_US});
+            if (!import_is_standing_doubt(&t->entries.items[k]))
+                offer_entry(t, &t->entries.items[k], &seen, d->time_us, &(int64_t){NEVER_US});
         if (seen.time_us != d->time_us)
             return false;
     }
@@ -48,12 +49,23 @@ sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *n
     sighting best = {0}, unreadable = {0};
     for (; *at < t->entries.count && t->entries.items[*at].column == t->entries.items[first].column; ++*at) {
         const import_entry *e = &t->entries.items[*at];
-        offer_entry(t, e, value_is_unreadable(e->value) ? &unreadable : &best, clock_us, next_us);
+        if (!import_is_standing_doubt(e))
+            offer_entry(t, e, value_is_unreadable(e->value) ? &unreadable : &best, clock_us, next_us);
     }
-    if (best.entry && unreadable.entry && unreadable.time_us > best.time_us &&
+    if (best.entry && unreadable.entry && unreadable.time_us > best.time_us && t->source->config->snapshot &&
         stayed_in_table(t, first, *at, best.time_us, unreadable.time_us))
         best.time_us = unreadable.time_us;
     return best;
+}
+
+sighting imports_last_word(const track *t, size_t first, int64_t clock_us)
+{
+    sighting last = {0};
+    const import_entry *entries = t->entries.items;
+    for (size_t i = first; i < t->entries.count && entries[i].column == entries[first].column; i++)
+        if (!import_is_standing_doubt(&entries[i]))
+            offer_entry(t, &entries[i], &last, clock_us, &(int64_t){NEVER_US});
+    return last;
 }
 
 /* Values older than the newest whole snapshot are no longer in the table. */
@@ -117,6 +129,30 @@ bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values
         }
     }
     return has_any;
+}
+
+/* A doubt lapses, as a value does, once the user is missing from a whole table. */
+static bool is_doubt_in_force(const track *t, const import_entry *e, size_t first, int64_t clock_us)
+{
+    const sighting last =
+        import_is_standing_doubt(e) ? (sighting){e, e->time_us, 0} : imports_last_word(t, first, clock_us);
+    return last.entry == e && last.time_us >= table_time(t->source, clock_us, &(int64_t){NEVER_US});
+}
+
+bool timeline_has_unreadable(const timeline *t, int64_t clock_us, const bool *wanted)
+{
+    for (size_t i = 0; t->imports && i < t->imports->track_count; i++) {
+        const track *from = &t->imports->tracks[i];
+        for (size_t at = 0, first = 0; at < from->entries.count; at++) {
+            const import_entry *e = &from->entries.items[at];
+            first = e->column == from->entries.items[first].column ? first : at;
+            if (value_is_unreadable(e->value) && e->column < from->source->columns->len &&
+                (!wanted || wanted[source_column(from->source, e->column)->slot]) &&
+                is_doubt_in_force(from, e, first, clock_us))
+                return true;
+        }
+    }
+    return false;
 }
 
 static bool is_seen_after(const track *t, const import_entry *e, int64_t time_us)

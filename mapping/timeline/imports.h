@@ -24,3 +24,12 @@ typedef struct {
 /* The sighting that wins among the entries of one column, from *at on. Moves *at past them, and lowers
  * *next_us to the first sighting after the clock. */
 sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us);
+/* The latest sighting among the entries of the column that starts at `first`, even an unreadable one. */
+sighting imports_last_word(const track *t, size_t first, int64_t clock_us);
+
+/* An unreadable value with no place in time, as from a rejected row. It holds at every clock, until any
+ * readable value arrives for its column. */
+static inline bool import_is_standing_doubt(const import_entry *e)
+{
+    return value_is_unreadable(e->value) && e->is_undated && !e->dump_count;
+}

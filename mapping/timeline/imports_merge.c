@@ -23,17 +23,24 @@ static inline int by_column_time_and_reading(const void *a, const void *b)
 static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals, size_t count,
                                    size_t *cell_count)
 {
+    const GArray *column_of_tag = t->source->column_of_tag;
+    const size_t columns = t->source->columns->len;
     size_t room = 0;
-    for (size_t i = 0; i < count; i++)
-        room += cursor_left(&arrivals[i].values) / 2; /* a cell takes two bytes at least */
+    for (size_t i = 0; i < count; i++) /* a cell takes two bytes at least */
+        room += cursor_left(&arrivals[i].values) ? cursor_left(&arrivals[i].values) / 2 : columns;
     imported_cell *cells = ARENA_NEW(&r->memory, imported_cell, room);
     *cell_count = 0;
     for (arrival *a = arrivals; a < arrivals + count; a++) {
+        for (uint32_t column = 0; !cursor_left(&a->values) && column < columns; column++)
+            cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, column};
         while (cursor_left(&a->values)) {
-            const size_t tag_index = cursor_varint(&a->values);
-            g_assert(tag_index < t->source->column_of_tag->len);
-            const size_t column = g_array_index(t->source->column_of_tag, size_t, tag_index);
-            cells[(*cell_count)++] = (imported_cell){value_unpack(&a->values), a, (uint32_t)column};
+            const size_t index = cursor_varint(&a->values);
+            const size_t column =
+                index < column_of_tag->len ? g_array_index(column_of_tag, size_t, index) : NO_SLOT;
+            const value v = value_unpack(&a->values);
+            g_assert(column != NO_SLOT || a->from->is_stand_in); /* a file that fails adds no columns */
+            if (column != NO_SLOT)
+                cells[(*cell_count)++] = (imported_cell){v, a, (uint32_t)column};
         }
     }
     sort_nearly_ordered(cells, *cell_count, sizeof *cells, by_column_time_and_reading);
@@ -80,6 +87,13 @@ static bool extend_run(import_entry *run, const import_entry *next)
     return true;
 }
 
+static bool is_last_word(const track *t, size_t first, const import_entry *e, int64_t time_us)
+{
+    const sighting last = imports_last_word(t, first, time_us);
+    return last.entry && last.time_us == time_us && !last.entry->tail_holder &&
+           value_compare(last.entry->value, e->value) == 0;
+}
+
 /* Adds to the column's entries, which start at `first` and end the track. Returns whether it is news. */
 static bool add_entry(record *r, track *t, size_t first, const import_entry *next, int64_t time_us,
                       bool had_any)
@@ -88,9 +102,11 @@ static bool add_entry(record *r, track *t, size_t first, const import_entry *nex
     int64_t unused_us = NEVER_US;
     if (had_any)
         known = imports_winner(t, &(size_t){first}, time_us, &unused_us);
-    const bool is_news = !known.entry || value_compare(known.entry->value, next->value) != 0;
-    const bool is_known = !is_news && known.time_us == time_us && !known.entry->tail_holder;
-    if (is_known && !t->source->config->snapshot)
+    const bool is_unreadable = value_is_unreadable(next->value);
+    const bool is_news =
+        !is_unreadable && (!known.entry || value_compare(known.entry->value, next->value) != 0);
+    if (had_any && !t->source->config->snapshot &&
+        (is_unreadable || (!is_news && known.time_us == time_us)) && is_last_word(t, first, next, time_us))
         return false;
     r->is_changed = true;
     enum { RUNS_TRIED = 4 };
@@ -103,8 +119,48 @@ static bool add_entry(record *r, track *t, size_t first, const import_entry *nex
 
 static bool is_replaced_by(const imported_cell *c, const imported_cell *next)
 {
-    return next->column == c->column && next->row->time_us == c->row->time_us && !next->row->is_tail &&
-           !value_is_unreadable(next->value);
+    return next->row->time_us == c->row->time_us && !next->row->is_tail && !value_is_unreadable(next->value);
+}
+
+/* Whether one of the cells is readable, and comes from this reading or a later one. */
+static bool has_readable(const imported_cell *cells, size_t count, uint32_t from_reading)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!value_is_unreadable(cells[i].value) && cells[i].row->from->index >= from_reading)
+            return true;
+    return false;
+}
+
+/* A column keeps one standing doubt at most. */
+static bool has_standing_doubt(const track *t, size_t first)
+{
+    for (size_t i = first; i < t->entries.count; i++)
+        if (import_is_standing_doubt(&t->entries.items[i]))
+            return true;
+    return false;
+}
+
+/* Ends the track with one column's old entries and new cells. `is_news` is by arrival, from `arrivals` on. */
+static void merge_column(record *r, track *t, const import_entry *old, size_t old_count,
+                         const imported_cell *cells, size_t count, const arrival *arrivals, bool *is_news)
+{
+    const size_t first = t->entries.count;
+    for (size_t i = 0; i < old_count; i++) {
+        if (import_is_standing_doubt(&old[i]) && has_readable(cells, count, 0))
+            r->is_changed = true;
+        else
+            *VECTOR_PUSH(&t->entries) = old[i];
+    }
+    const bool had_any = t->entries.count > first;
+    for (const imported_cell *c = cells; c < cells + count; c++) {
+        if (c + 1 < cells + count && is_replaced_by(c, c + 1))
+            continue;
+        const import_entry next = entry_of(t, c);
+        if (import_is_standing_doubt(&next) &&
+            (has_standing_doubt(t, first) || has_readable(cells, count, c->row->from->index + 1)))
+            continue;
+        is_news[c->row - arrivals] |= add_entry(r, t, first, &next, c->row->time_us, had_any);
+    }
 }
 
 size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count)
@@ -121,18 +177,15 @@ size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count)
     for (size_t i = 0, k = 0; i < old_count || k < cell_count;) {
         const uint32_t column =
             MIN(i < old_count ? old[i].column : UINT32_MAX, k < cell_count ? cells[k].column : UINT32_MAX);
-        const size_t first = t->entries.count;
-        for (; i < old_count && old[i].column == column; i++)
-            *VECTOR_PUSH(&t->entries) = old[i];
-        const bool had_any = t->entries.count > first;
-        for (; k < cell_count && cells[k].column == column; k++) {
-            if (k + 1 < cell_count && is_replaced_by(&cells[k], &cells[k + 1]))
-                continue;
-            const import_entry next = entry_of(t, &cells[k]);
-            is_news[cells[k].row - arrivals] |= add_entry(r, t, first, &next, cells[k].row->time_us, had_any);
-        }
+        const size_t first_old = i, first_cell = k;
+        while (i < old_count && old[i].column == column)
+            i++;
+        while (k < cell_count && cells[k].column == column)
+            k++;
+        merge_column(r, t, old + first_old, i - first_old, cells + first_cell, k - first_cell, arrivals,
+                     is_news);
     }
     for (size_t i = 0; i < count; i++)
-        news += is_news[i] && arrivals[i].position != STAND_IN_POSITION;
+        news += is_news[i];
     return news;
 }

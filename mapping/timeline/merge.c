@@ -19,7 +19,7 @@ static void deal(record *r, arrival *a, dealt *d, size_t most)
         r->is_changed |= imports_withdraw_tail(t, a->holder);
         return;
     }
-    d->accepted += a->position != STAND_IN_POSITION;
+    d->accepted += !a->is_uncounted;
     if (a->from->source->kind == SOURCE_EVENTS) {
         rows_add(r, t, a);
         return;
@@ -64,7 +64,7 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
         if (a.from->is_discarded)
             continue;
         if (!a.is_withdrawal && a.time_us <= erased_us)
-            counts.erased_rows += a.position != STAND_IN_POSITION;
+            counts.erased_rows += !a.is_uncounted;
         else
             deal(r, &a, &d, count);
     }

@@ -27,7 +27,7 @@ typedef struct {
     /* Only while merging. */
     uint64_t holder, position;
     uint32_t arrived_in; /* its reading's index plus one; 0 for a stored row */
-    bool is_tail;
+    bool is_tail, is_retraction;
 } event_row;
 
 /* A value that a source gave an imported tag, at one time or in a run of evenly spaced dumps. */

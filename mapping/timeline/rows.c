@@ -62,7 +62,7 @@ void rows_withdraw_tail(record *r, track *t, uint64_t holder)
         const holding h = holdings_find(holdings_of(r, &row), holder);
         if (h.has_tail)
             set_holding(r, &row, (holding){holder, h.count ? h.count - 1 : 0, false});
-        if (!h.has_tail || holdings_of(r, &row).size)
+        if (!h.has_tail || row.copies)
             t->rows.items[kept++] = row;
     }
     t->rows.count = kept;
@@ -190,7 +190,7 @@ static bool is_news(const record *r, const event_row *rows, size_t count)
         if (rows[i].copies && rows[i].time_us == winner->time_us &&
             memcmp(rows[i].cells, winner->cells, r->catalog->config->slot_count * sizeof(cell)) == 0)
             return false;
-    return winner->arrived_in;
+    return winner->arrived_in && !winner->is_retraction;
 }
 
 /* If a correction moved the event back in time, `keep` would drop it first, and the replaced row, read again,
@@ -211,8 +211,27 @@ static bool find_marker(record *r, const track *t, const event_row *rows, size_t
 static void set_rank(record *r, event_row *row, bool wins)
 {
     r->scratch.size = 0;
-    holdings_append(&r->scratch, (holding){row->holder, wins, row->is_tail});
+    holdings_append(&r->scratch, (holding){row->holder, wins && !row->is_retraction, row->is_tail});
+    if (row->is_retraction)
+        holdings_append(&r->scratch, (holding){0});
     take_holdings(r, row);
+}
+
+/* A retraction stays as a blank row with no copies, at the time of what it takes back, so that reading that
+ * again revives nothing. Returns false if these rows, which share an id, have nothing to take back. */
+static bool date_retractions(event_row *rows, size_t count)
+{
+    int64_t latest_us = INT64_MIN;
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].time_us != RETRACTION_US)
+            latest_us = MAX(latest_us, rows[i].time_us);
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].time_us == RETRACTION_US) {
+            rows[i].time_us = latest_us;
+            rows[i].is_retraction = true;
+        }
+    }
+    return latest_us != INT64_MIN;
 }
 
 /* The last row of an id is the event. While that is a tail, the row that it replaced stays too, with no
@@ -227,6 +246,7 @@ static size_t merge_by_id(record *r, track *t)
         const holding rank = holdings_next(&packed);
         rows[i].holder = rank.holder;
         rows[i].is_tail = rank.has_tail;
+        rows[i].is_retraction = cursor_left(&packed) > 0;
     }
     sort_nearly_ordered(rows, t->rows.count, sizeof *rows, by_id_then_rank);
     size_t merged = 0, added = 0;
@@ -234,6 +254,8 @@ static size_t merge_by_id(record *r, track *t)
         size_t settled = first;
         for (; end < t->rows.count && rows[end].fingerprint == rows[first].fingerprint; end++)
             settled = rows[end].is_tail ? settled : end;
+        if (!date_retractions(rows + first, end - first))
+            continue;
         added += is_news(r, rows + first, end - first);
         event_row marker;
         if (find_marker(r, t, rows + first, settled - first, &marker)) {

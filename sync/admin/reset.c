@@ -22,7 +22,7 @@ static ts_status drop_keys(workspace *w, const catalog *c, ts_error *err)
 {
     g_auto(store_states) states = {0};
     TRY(states_load(w, &states, err));
-    static const char *const PARTS[] = {"users", "due", "pending", "parked", "marks", "state"};
+    static const char *const PARTS[] = {"users", "due", "pending", "parked", "unreadable", "marks", "state"};
     g_auto(redis_commands) q = {0};
     redis_command(&q, "DEL", meta_key(w, "store").text);
     redis_arg_text(&q, meta_key(w, "marks").text);

@@ -1,6 +1,7 @@
 #include "sync/audience/selection.h"
 
 #include "sync/audience/strangers.h"
+#include "sync/audience/suppression.h"
 
 /* A list of ids up to this long also goes into the query, to spare walking the whole audience. */
 enum { IDS_IN_QUERY = 10000 };
@@ -17,7 +18,7 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
     if (!c->suppress || who->include_suppressed)
         return TS_OK;
     /* Going on without it would mail the very people whom it is there to spare. */
-    if (compile_audience(c, c->suppress, v->clock_us, &s->owner, &s->suppress, err) != TS_OK) {
+    if (suppression_compile(v, &s->owner, &s->suppress, err) != TS_OK) {
         error_prefix(err, "cannot apply `suppress`: ");
         err->position = 0;
         return err->status;

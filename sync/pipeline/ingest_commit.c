@@ -119,6 +119,25 @@ static ts_status test_erased(void *context, const str *users, size_t count, bool
     return TS_OK;
 }
 
+static void raise_note(pipeline *p, const char *name, int64_t number, redis_commands *along)
+{
+    if (number <= meta_number(&p->meta, name, 0))
+        return;
+    redis_command(along, "HSET", meta_key(p->workspace, "store").text);
+    redis_arg_text(along, name);
+    redis_arg_number(along, number);
+}
+
+/* These tell readers when `suppress` needs more than the index. One absurd time must not say so for ever. */
+static void raise_notes(ingest *in, redis_commands *along)
+{
+    pipeline *p = in->pipeline;
+    const int64_t horizon_us = meta_now_us(&p->meta) + DAY_US;
+    raise_note(p, NOTE_LAST_EVENT, MIN(in->totals.latest_us[SOURCE_EVENTS], horizon_us), along);
+    raise_note(p, NOTE_LAST_IMPORT, MIN(in->totals.latest_us[SOURCE_TAGS], horizon_us), along);
+    raise_note(p, NOTE_UNREADABLE, in->totals.has_unreadable, along);
+}
+
 static void note_written(ingest *in)
 {
     for (ingest_source *s = in->sources; s->config; s++)
@@ -140,6 +159,7 @@ ts_status ingest_record(ingest *in, ts_error *err)
         TRY(set_clock(in, err));
         if (p->is_dry_run)
             return TS_OK;
+        raise_notes(in, &along);
         TRY(meta_commit(p->workspace, &p->meta, &along, in->totals.rows_added > 0, &committed, err));
     }
     note_written(in);

@@ -11,8 +11,9 @@ typedef struct {
     str state_read;
     partition_state state;                /* what it will be */
     const redisReply *records, *erasures; /* `erasures` may be NULL */
-    bool has_parked, is_setting_users;
+    bool has_parked, has_unreadable, is_setting_users;
     user_list dropped, erased; /* whose records go; who must leave no trace */
+    user_list unreadable;      /* whose imported tags are in doubt */
     bulk_group *documents;     /* NULL without a courier */
     tally tally;
 } attempt;
@@ -21,6 +22,7 @@ static void attempt_clear(attempt *a)
 {
     user_list_free(&a->dropped);
     user_list_free(&a->erased);
+    user_list_free(&a->unreadable);
     bulk_group_free(a->documents);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(attempt, attempt_clear)
@@ -33,6 +35,7 @@ static ts_status read_users(attempt *a, ts_error *err)
     const size_t state = state_request(&w->reads, w->workspace, w->partition);
     const size_t erased = partition_command(&w->reads, "HLEN", w->workspace, w->partition, "erased");
     const size_t parked = partition_command(&w->reads, "HLEN", w->workspace, w->partition, "parked");
+    const size_t unreadable = partition_command(&w->reads, "HLEN", w->workspace, w->partition, "unreadable");
     const size_t records = s->count ? partition_users_command(&w->reads, "HMGET", w->workspace, w->partition,
                                                               "users", s->users, s->count)
                                     : 0;
@@ -41,6 +44,7 @@ static ts_status read_users(attempt *a, ts_error *err)
     a->state = w->state = state_unpack(a->state_read);
     a->records = redis_reply(&w->reads, records);
     a->has_parked = redis_reply(&w->reads, parked)->integer > 0;
+    a->has_unreadable = redis_reply(&w->reads, unreadable)->integer > 0;
     if (!s->count || !redis_reply(&w->reads, erased)->integer)
         return TS_OK;
     redis_commands_clear(&w->erasure_reads);
@@ -142,6 +146,8 @@ static ts_status update_user(attempt *a, size_t index, ts_error *err)
     record_header header = worker_compute(w, a->state.clock_us, &a->tally);
     if (record_is_empty(w->record))
         header.due_us = NEVER_US;
+    if (w->record->view.imports && timeline_has_unreadable(&w->record->view, a->state.clock_us, NULL))
+        *VECTOR_PUSH(&a->unreadable) = user;
 
     const bool is_new_version = header.digest != old.digest || s->kind == STEP_ERASE ||
                                 (s->kind == STEP_OUTBID && old.version < s->index_versions[index]);
@@ -171,6 +177,20 @@ static void write_backlog(attempt *a)
     user_list_unpack(&filed, buffer_str(&w->filed));
     partition_users_command(&w->writes, "HDEL", w->workspace, w->partition, "parked", filed.items,
                             filed.count);
+}
+
+static void write_unreadable(attempt *a)
+{
+    worker *w = a->worker;
+    if (a->has_unreadable && a->step->count)
+        partition_users_command(&w->writes, "HDEL", w->workspace, w->partition, "unreadable", a->step->users,
+                                a->step->count);
+    if (a->unreadable.count)
+        partition_command(&w->writes, "HSET", w->workspace, w->partition, "unreadable");
+    for (size_t i = 0; i < a->unreadable.count; i++) {
+        redis_arg(&w->writes, a->unreadable.items[i]);
+        redis_arg_text(&w->writes, "");
+    }
 }
 
 static void write_erasures(attempt *a)
@@ -207,6 +227,7 @@ static ts_status commit(attempt *a, bool *committed, ts_error *err)
                                 a->dropped.count);
     if (w->filed.size)
         write_backlog(a);
+    write_unreadable(a);
     if (s->kind == STEP_ERASE)
         write_erasures(a);
     if (a->erased.count)

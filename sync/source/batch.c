@@ -106,7 +106,7 @@ static ts_status add_packed(batch *b, size_t thread, const reading *from, str us
 
 ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err)
 {
-    if (from->source->kind == SOURCE_TAGS)
+    if (from->source->kind == SOURCE_TAGS && !from->is_stand_in)
         TRY(note_time(b, &b->adders[thread], from, row, err));
     arrival_pack(&b->adders[thread].packed, from, row);
     return add_packed(b, thread, from, row->user, err);
@@ -152,7 +152,7 @@ GArray *batch_find_dumps(batch *b, const source_config *source)
     for (size_t i = 0; source->kind == SOURCE_TAGS && i < b->readings->len; i++) {
         tracked_reading *tracked = tracked_at(b, i);
         reading *r = &tracked->public;
-        if (r->source != source || r->is_discarded)
+        if (r->source != source || r->is_discarded || r->is_stand_in)
             continue;
         r->is_dump = source->snapshot || (!r->is_piecemeal && g_hash_table_size(tracked->times) == 1);
         GHashTableIter each;

@@ -92,6 +92,14 @@ reading *intake_begin_reading(const intake *in, uint64_t holder)
     return r;
 }
 
+void intake_begin_stand_ins(const intake *in, pump *p)
+{
+    if (in->request->source->kind != SOURCE_TAGS)
+        return;
+    p->stand_ins = batch_begin_reading(in->request->batch, in->request->source);
+    p->stand_ins->is_stand_in = p->stand_ins->is_undated = true;
+}
+
 uint64_t intake_take_holder(const intake *in)
 {
     return in->request->ledger->last_holder = ledger_take_number(in->request->ledger);
@@ -111,10 +119,12 @@ static void count_rows(source_totals *totals, const pump *p)
     if (t->rows.kept) {
         totals->first_us = totals->rows_added ? MIN(totals->first_us, t->first_us) : t->first_us;
         totals->last_us = totals->rows_added ? MAX(totals->last_us, t->last_us) : t->last_us;
+        int64_t *latest_us = &totals->latest_us[p->request->source->kind];
+        *latest_us = MAX(*latest_us, t->last_us);
     }
     totals->rows_added += t->rows.kept;
     totals->rows_skipped += t->rows.filtered + t->rows.userless;
-    totals->rows_rejected += t->rows.rejected;
+    totals->rows_rejected += t->rows.rejected + t->all_unreadable;
     totals->cells_rejected += t->cells_rejected;
     size_t tag_count = 0;
     const size_t *tags = pump_imported_tags(p, &tag_count);
@@ -127,11 +137,6 @@ static void note_quirks(intake *in, const pump *p)
     const source_config *source = in->request->source;
     const layout *l = &p->feed->layout;
     const char *file = p->plan.file;
-    if (p->tally.swallowing_line)
-        NOTE(in,
-             "%s:%" G_GUINT64_FORMAT ": quotes make one row of %" G_GUINT64_FORMAT
-             " lines that each look like a row; check that they are not stray",
-             file, p->tally.swallowing_line, p->tally.swallowed_lines);
     if (l->rows_above)
         NOTE(in, "%s: %zu full lines above the header are not read", file, l->rows_above);
     if (p->plan.ignored_column != NO_COLUMN)
@@ -157,7 +162,8 @@ static void note_keys_seen(intake *in, const pump *p)
 ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *err)
 {
     if (status == TS_OK && in->request->source->snapshot)
-        status = pump_stand_in(p, p->spans->reading, err);
+        status = pump_keep_in_table(p, p->spans->reading, err);
+    in->totals->has_unreadable |= p->stand_ins && (p->tally.stand_ins || p->tally.cells_rejected);
     for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
         s->reading->is_discarded = status != TS_OK;
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
@@ -180,7 +186,8 @@ void intake_record(intake *in, const pump *p, ledger_entry *e, bool is_from_star
     if (in->witnesses)
         witnesses_add(in->witnesses, e);
     e->is_changed = true;
-    if (t->rows.kept)
+    e->gave_stand_ins |= t->stand_ins > 0;
+    if (pump_gave_rows(p))
         ledger_note_reading(e);
 }
 

@@ -38,8 +38,8 @@ static const size_t NUMBERS[] = {AT(stamp.inode),
                                  AT(last.fingerprint),
                                  AT(last.shape),
                                  AT(last.time_us)};
-static const size_t FLAGS[] = {AT(is_doubted),  AT(is_unresumable), AT(is_waiting),
-                               AT(is_replaced), AT(is_json),        AT(is_lost)};
+static const size_t FLAGS[] = {AT(is_doubted), AT(is_unresumable), AT(is_waiting),    AT(is_replaced),
+                               AT(is_json),    AT(is_lost),        AT(gave_stand_ins)};
 
 static void clear_tail(void *item)
 {

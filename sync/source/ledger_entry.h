@@ -63,6 +63,7 @@ typedef struct {
     bool is_waiting;  /* it has a tail that was too fresh to read */
     bool is_replaced; /* another entry has taken its path */
     bool is_json;
+    bool gave_stand_ins; /* for rows that it rejected or skipped */
 
     /* Not stored. */
     bool is_claimed; /* in this source_read, by a file that is there */
@@ -106,7 +107,7 @@ static inline bool entry_is_file(const ledger_entry *e)
 
 static inline bool entry_gave_rows(const ledger_entry *e)
 {
-    return e->kind != ENTRY_COPY && (e->rows.kept || e->tail_rows.kept);
+    return e->kind != ENTRY_COPY && (e->rows.kept || e->tail_rows.kept || e->gave_stand_ins);
 }
 
 static inline bool entry_needs_reading_again(const ledger_entry *e)

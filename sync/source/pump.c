@@ -2,7 +2,7 @@
 #include "sync/source/pump.h"
 
 #include "mapping/base/lock.h"
-#include "mapping/input/byte_scan.h"
+#include "mapping/input/stray_quotes.h"
 #include "sync/parallel.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     block block;
-    scanner cells;
+    scanner cells, line; /* `line` is for looking inside a row of several lines */
     row_mapper mapper;
     tally tally;
     buffer rejected_users; /* of a snapshot; each with its size */
@@ -53,7 +53,19 @@ static ts_status set_aside(pump *p, worker *w, ts_error *err)
     return p->request->rejects ? rejects_add(p->request->rejects, &row, err) : TS_OK;
 }
 
-static ts_status reject_row(pump *p, worker *w, ts_error *err)
+/* The mapper has just been through these cells. */
+static ts_status stand_in_for(pump *p, size_t thread, worker *w, const scanner *cells, ts_error *err)
+{
+    input_row row;
+    if (!row_map_stand_in(&w->mapper, cells, w->is_tail, &row))
+        return TS_OK;
+    if (p->request->source->snapshot)
+        buffer_add_sized(&w->rejected_users, row.user);
+    w->tally.stand_ins++;
+    return batch_add_row(p->request->batch, thread, p->stand_ins, &row, err);
+}
+
+static ts_status reject_row(pump *p, size_t thread, worker *w, ts_error *err)
 {
     tally *t = &w->tally;
     if (!t->rows.rejected++) {
@@ -61,10 +73,17 @@ static ts_status reject_row(pump *p, worker *w, ts_error *err)
         t->problem = w->mapper.problem;
     }
     t->bad_text += w->cells.is_bad_text;
-    const str user = w->mapper.row.user;
-    if (p->request->source->snapshot && user.size && g_utf8_validate_len(user.data, user.size, NULL))
-        buffer_add_sized(&w->rejected_users, user);
-    return set_aside(p, w, err);
+    TRY(set_aside(p, w, err));
+    if (!p->stand_ins)
+        return TS_OK;
+    if (w->cells.problem != HIDES_ROWS)
+        return stand_in_for(p, thread, w, &w->cells, err);
+    for (str rest = w->cells.raw; scan_hidden_row(&w->line, w->cells.dialect, &rest);) {
+        const row_outcome outcome = row_map(&w->mapper, &w->line);
+        if (outcome == ROW_KEPT || outcome == ROW_REJECTED)
+            TRY(stand_in_for(p, thread, w, &w->line, err));
+    }
+    return TS_OK;
 }
 
 static void watch_row(pump *p, worker *w)
@@ -88,9 +107,9 @@ static void watch_row(pump *p, worker *w)
     }
 }
 
-static ts_status keep_row(pump *p, size_t thread, worker *w, const span **place, ts_error *err)
+/* Moves *place on to the row's span. */
+static inline void place_row(pump *p, const worker *w, input_row *row, const span **place)
 {
-    input_row *row = &w->mapper.row;
     row->position = w->block.offset + (uint64_t)(w->cells.raw.data - w->block.rows.data);
     row->is_tail = w->is_tail;
     while (row->position >= (*place)->end)
@@ -99,24 +118,30 @@ static ts_status keep_row(pump *p, size_t thread, worker *w, const span **place,
         buffer_add_str(&p->tail_user, row->user);
         p->tail_holder = (*place)->reading->holder;
     }
+}
+
+static ts_status keep_row(pump *p, size_t thread, worker *w, const span **place, ts_error *err)
+{
+    input_row *row = &w->mapper.row;
+    place_row(p, w, row, place);
     w->tally.rows.kept++;
     watch_row(p, w);
     if (G_UNLIKELY(w->mapper.cells_rejected)) {
         w->tally.cells_rejected += w->mapper.cells_rejected;
+        w->tally.all_unreadable += row->is_uncounted;
         TRY(set_aside(p, w, err));
     }
     return p->request->batch ? batch_add_row(p->request->batch, thread, (*place)->reading, row, err) : TS_OK;
 }
 
-/* Two stray quotes in one column make a cell that is valid, and holds the rows between them. */
-static void note_swallowing(worker *w)
+static ts_status retract(pump *p, size_t thread, worker *w, const span **place, ts_error *err)
 {
-    const scanner *s = &w->cells;
-    const size_t delimiters = count_byte(s->raw, s->dialect.delimiter);
-    if (w->tally.swallowing_line || s->count < 2 || delimiters != s->line_count * (s->count - 1))
-        return;
-    w->tally.swallowing_line = s->line;
-    w->tally.swallowed_lines = s->line_count;
+    input_row row;
+    if (!row_map_retraction(&w->mapper, &row))
+        return TS_OK;
+    place_row(p, w, &row, place);
+    w->tally.stand_ins++;
+    return batch_add_row(p->request->batch, thread, (*place)->reading, &row, err);
 }
 
 static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
@@ -124,20 +149,23 @@ static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
     const span *place = p->spans;
     scanner_start(&w->cells, p->feed->layout.dialect, buffer_str(&w->block.rows), w->block.line);
     while (scanner_next(&w->cells)) {
-        if (G_UNLIKELY(w->cells.line_count > 1))
-            note_swallowing(w);
+        if (G_UNLIKELY(w->cells.line_count > 1) && row_hides_rows(&w->mapper, &w->cells, &w->line)) {
+            w->cells.problem = HIDES_ROWS;
+        }
         switch (row_map(&w->mapper, &w->cells)) {
         case ROW_KEPT:
             TRY(keep_row(p, thread, w, &place, err));
             break;
         case ROW_FILTERED:
             w->tally.rows.filtered++;
+            if (p->plan.retracts && p->request->batch)
+                TRY(retract(p, thread, w, &place, err));
             break;
         case ROW_USERLESS:
             w->tally.rows.userless++;
             break;
         case ROW_REJECTED:
-            TRY(reject_row(p, w, err));
+            TRY(reject_row(p, thread, w, err));
             break;
         case ROW_HEADER:
             break;
@@ -189,10 +217,6 @@ static void merge_tally(tally *into, const tally *part)
         into->problem_line = part->problem_line;
         into->problem = part->problem;
     }
-    if (part->swallowing_line && (!into->swallowing_line || part->swallowing_line < into->swallowing_line)) {
-        into->swallowing_line = part->swallowing_line;
-        into->swallowed_lines = part->swallowed_lines;
-    }
     if (part->first_at < into->first_at) {
         into->first = part->first;
         into->first_at = part->first_at;
@@ -204,6 +228,8 @@ static void merge_tally(tally *into, const tally *part)
     into->rows = row_counts_add(into->rows, part->rows);
     into->future += part->future;
     into->bad_text += part->bad_text;
+    into->all_unreadable += part->all_unreadable;
+    into->stand_ins += part->stand_ins;
     into->cells_rejected += part->cells_rejected;
     into->first_us = MIN(into->first_us, part->first_us);
     into->last_us = MAX(into->last_us, part->last_us);
@@ -258,9 +284,9 @@ const size_t *pump_imported_tags(const pump *p, size_t *count)
     return in_json->size ? (const size_t *)(const void *)in_json->data : p->plan.tags;
 }
 
-ts_status pump_stand_in(const pump *p, const reading *from, ts_error *err)
+ts_status pump_keep_in_table(const pump *p, const reading *from, ts_error *err)
 {
-    input_row row = {.time_us = p->tally.last_us, .position = STAND_IN_POSITION};
+    input_row row = {.time_us = p->tally.last_us, .position = LAST_POSITION, .is_uncounted = true};
     row.tags = pump_imported_tags(p, &row.value_count);
     g_autofree value *values = g_new(value, row.value_count);
     for (size_t i = 0; i < row.value_count; i++)
@@ -285,6 +311,7 @@ void pump_free(pump *p)
         buffer_free(&w->block.rows);
         buffer_free(&w->rejected_users);
         scanner_free(&w->cells);
+        scanner_free(&w->line);
         row_mapper_free(&w->mapper);
         g_free(w);
     }

@@ -9,12 +9,13 @@
 typedef struct {
     row_counts rows;
     uint64_t future, bad_text, cells_rejected;
+    uint64_t all_unreadable; /* kept rows of imported tags in which every cell was rejected */
+    uint64_t stand_ins;      /* added to the batch for rows that were rejected or skipped */
     int64_t first_us, last_us;
     witness first, last;
     uint64_t first_at, last_at; /* the positions of those two */
     uint64_t problem_line;      /* of the earliest rejected row */
     ts_error problem;
-    uint64_t swallowing_line, swallowed_lines; /* the earliest quoted cell whose lines look like rows */
 } tally;
 
 /* The rows that start before `end`, and after the span before, belong to this reading. */
@@ -29,6 +30,7 @@ typedef struct {
     feed *feed;
     row_plan plan;                    /* bound */
     const span *spans;                /* the last has no end */
+    reading *stand_ins;               /* for the rejected rows of imported tags; otherwise NULL */
     witnesses *witnesses;             /* NULL if rows need no check */
     uint64_t done_bytes, total_bytes; /* for progress: of other input before this, and of all */
 
@@ -49,7 +51,7 @@ bool pump_never_saw(const pump *p, size_t input);
 const size_t *pump_imported_tags(const pump *p, size_t *count);
 /* After that, for a snapshot: the users of its rejected rows are in the table, so they keep the tags they
  * had. */
-ts_status pump_stand_in(const pump *p, const reading *from, ts_error *err);
+ts_status pump_keep_in_table(const pump *p, const reading *from, ts_error *err);
 void pump_free(pump *p);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pump, pump_free)
 
@@ -62,6 +64,11 @@ static inline row_counts row_counts_add(row_counts a, row_counts b)
 {
     return (row_counts){a.kept + b.kept, a.filtered + b.filtered, a.userless + b.userless,
                         a.rejected + b.rejected};
+}
+
+static inline bool pump_gave_rows(const pump *p)
+{
+    return p->tally.rows.kept || p->tally.stand_ins;
 }
 
 static inline row_counts pump_whole_rows(const pump *p)

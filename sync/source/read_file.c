@@ -43,6 +43,12 @@ static void begin_readings(file_pass *pass)
     pass->holder = e && pass->resumes && !has_id ? e->holder : intake_take_holder(pass->in);
     *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->holder)};
     pass->pump.spans = pass->spans;
+    intake_begin_stand_ins(pass->in, &pass->pump);
+}
+
+static bool may_have_given_tail(const ledger_entry *e)
+{
+    return e->tail_rows.kept || (e->tail_rows.filtered && e->gave_stand_ins);
 }
 
 /* The store may have missed earlier withdrawals if it missed rows, so starting over repeats them. */
@@ -52,7 +58,7 @@ static ts_status withdraw_tails(const file_pass *pass, ts_error *err)
     const size_t count = e ? list_length(e->tails) : 0;
     if (!count || (is_undated(pass) && pass->known.is_same))
         return TS_OK;
-    for (size_t i = pass->resumes ? count - (e->tail_rows.kept > 0) : 0; i < count; i++) {
+    for (size_t i = pass->resumes ? count - may_have_given_tail(e) : 0; i < count; i++) {
         const given_tail *tail = &g_array_index(e->tails, given_tail, i);
         TRY(batch_withdraw_tail(pass->in->request->batch, pass->spans[0].reading, str_of(tail->user),
                                 tail->holder, err));
@@ -110,7 +116,7 @@ static ledger_entry *record(file_pass *pass)
     const prefix_mark end = prefix_mark_of(&p->feed->passed);
     if (pass->in->request->source->id_count)
         record_stretch(pass, e, end);
-    if (e->tail_rows.kept) /* withdrawing it is news for the store too */
+    if (may_have_given_tail(e)) /* withdrawing it is news for the store too */
         ledger_note_reading(e);
     e->head = p->feed->head;
     e->prefix = pass->prefix;

@@ -25,13 +25,14 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
     const uint64_t holder = in->request->source->id_count ? intake_take_holder(in) : 0;
     const span whole = {UINT64_MAX, intake_begin_reading(in, holder)};
     p.spans = &whole;
+    intake_begin_stand_ins(in, &p);
     ts_status status = pump_rows(&p, err);
     if (status == TS_OK)
         status = command ? finish_command(in, &p, command, failure, err) : pump_last_line(&p, false, err);
     if (status == TS_OK)
         status = pump_judge(&p, (row_counts){0}, false, err);
     TRY(intake_settle(in, &p, status, err));
-    if (p.tally.rows.kept) {
+    if (pump_gave_rows(&p)) {
         ledger_entry *e = ledger_summary(l, command ? ENTRY_COMMAND : ENTRY_STREAMS, name, true);
         e->rows = row_counts_add(e->rows, p.tally.rows);
         e->holder = holder;

@@ -24,6 +24,8 @@ typedef struct {
     uint64_t rows_repeated; /* in copies of known files, which are not parsed */
     uint64_t rows_skipped, rows_rejected, cells_rejected;
     int64_t first_us, last_us; /* the range of the times added; meaningless while rows_added is 0 */
+    int64_t latest_us[2];      /* by source_kind: the latest of those times, or 0 */
+    bool has_unreadable;       /* imported tags were put in doubt */
     GArray *imported_tags;     /* if not NULL, gets the size_t index in config->tags of each tag column met */
 } source_totals;
 

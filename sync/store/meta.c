@@ -2,8 +2,9 @@
 
 /* "token" guards commits. "edition" names the catalog's text, so that readers need not fetch it to see a
  * change. */
-static const char *const PEEKED[] = {"edition",  "clock",        NOTE_TRIMMED,   NOTE_INDEX,
-                                     NOTE_SPARE, NOTE_DELIVERED, NOTE_LAST_ERROR};
+static const char *const PEEKED[] = {"edition",        "clock",        NOTE_TRIMMED,    NOTE_INDEX,
+                                     NOTE_SPARE,       NOTE_DELIVERED, NOTE_LAST_ERROR, NOTE_LAST_EVENT,
+                                     NOTE_LAST_IMPORT, NOTE_UNREADABLE};
 
 typedef struct {
     char text[24];

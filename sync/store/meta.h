@@ -18,11 +18,14 @@
 #define NOTE_RESTORING "erasures_restoring" /* set until erasures from the engine have their sweep */
 #define NOTE_SPARE "spare_index"            /* the index that a rebuild is filling, or has just swapped in */
 #define NOTE_UNJOURNALLED "journal_owed"    /* names of input that the journal lacks, a line each */
+#define NOTE_LAST_EVENT "latest_event"      /* no event is later, those far in the future aside */
+#define NOTE_LAST_IMPORT "latest_import"    /* likewise, no imported value */
+#define NOTE_UNREADABLE "has_unreadable"    /* set once an imported tag has been in doubt */
 #define NOTE_LAST_SUCCESS "last_success"
 #define NOTE_LAST_ERROR "last_error"
 
 /* A zeroed one is empty and ready. */
-typedef struct {
+typedef struct meta {
     catalog *catalog; /* NULL if nothing has been synced; not yet adopted */
     int64_t clock_us;
     GHashTable *fields;

@@ -37,6 +37,7 @@ struct store_view_state {
 
 static void take_times(store_view *v)
 {
+    g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
     v->clock_us = v->state->meta.clock_us;
     v->trimmed_until_us = meta_number(&v->state->meta, NOTE_TRIMMED, INT64_MIN);
 }
@@ -82,6 +83,7 @@ void store_view_free(store_view *v)
         return;
     desk_clear(&v->state->usual);
     desk_clear(&v->state->heavy);
+    g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
     text_table_free(&v->state->asked);
     redis_commands_free(&v->state->commands);
     meta_free(&v->state->meta);
@@ -112,6 +114,11 @@ static desk *open_desk(store_view *v, desk *d)
     if (!d->record)
         *d = (desk){.record = record_new(v->state->meta.catalog), .profiler = profiler_new(v->config)};
     return d;
+}
+
+const meta *store_view_meta(const store_view *v)
+{
+    return &v->state->meta;
 }
 
 profiler *store_view_profiler(store_view *v)

@@ -9,6 +9,8 @@ typedef struct store_view {
     config *config;           /* the stored definitions and imported tags, with the local audiences */
     int64_t clock_us;         /* of the last sync: `now` for readers */
     int64_t trimmed_until_us; /* `keep` has dropped events up to here; INT64_MIN if none */
+    /* The last answer of sync/audience/suppression.c, which a refresh drops. NULL if there is none. */
+    GPtrArray *also_suppressed;
     struct store_view_state *state;
 } store_view;
 
@@ -26,6 +28,8 @@ typedef ts_status (*profile_visitor)(void *context, size_t position, timeline *t
  * one round trip, which also refreshes the view. */
 ts_status store_view_get(store_view *v, const str *users, size_t count, profile_visitor visit, void *context,
                          ts_error *err);
+/* The store's root, with its catalog adopted. Changes when `config` does. */
+const struct meta *store_view_meta(const store_view *v);
 /* For profile_write, and for computing a visited timeline at other clocks. Changes when `config` does. */
 profiler *store_view_profiler(store_view *v);
 

@@ -174,10 +174,13 @@ def test_threads_agree_on_a_file_with_quoted_lines_and_bad_rows(project):
         assert f"in/events:{bad_line}: rejected: a quote opens a cell" in result.stderr
 
 
-def test_rows_between_two_stray_quotes_are_pointed_out(project):
+def test_rows_between_two_stray_quotes_are_rejected(project):
     configure(project)
     project.write("in/events", CLEAN.replace("view,Köln", 'view,"Köln').replace("Zürich", 'Zürich"'))
-    assert "in/events:2: quotes make one row of 3 lines" in project.run("preview").stderr
+    project.append("in/events", 'bob,2026-09-03,view,"a, b, c\nd, e",1\n')
+    result = project.run("preview", code=3)
+    assert "in/events:2: rejected: two stray quotes join several rows" in result.stderr
+    assert [document["user_id"] for document in result.json_lines] == ["bob"]
 
 
 def test_rejected_rows_are_kept_once_and_come_back(project):

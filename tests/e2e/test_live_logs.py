@@ -112,6 +112,30 @@ def test_with_id_the_row_read_last_wins(project):
         assert sums(project) == {"1": 320 + amount}
 
 
+def test_a_correction_that_where_skips_takes_its_event_back(project):
+    def check(expected):
+        assert sums(project) == expected
+        project.assert_index_equals_preview()
+
+    configure(project, id="order", where="amount >= 10")
+    project.write("logs/a.csv", HEADER + row(1, 10) + row(1, 20, order=2) + row(2, 30), mtime="2026-09-02")
+    project.sync()
+    project.write("logs/b.csv", HEADER + "1,,1,0\n" + row(2, 0) + row(3, 0), mtime="2026-09-03")
+    summary = project.sync()
+    assert (*counts(summary), summary["rows_skipped"]) == (0, 0, 3)
+    check({"1": 20})
+
+    # A line that is half written takes nothing back for good, and nor does reading an old file again revive it.
+    for rest, expected in [(row(1, 25, order=2)[:-2], {}), ("5\n" + row(2, 35), {"1": 25, "2": 35})]:
+        project.append("logs/b.csv", rest, mtime="2026-09-04")
+        project.sync()
+        check(expected)
+    (project.folder / "logs/b.csv").unlink()
+    configure(project, id="order", where="amount >= 10", fields={"amount": "integer", "order": "string"})
+    project.sync()
+    assert sums(project) == {"1": 25, "2": 35}
+
+
 def test_an_export_with_a_new_column_stops_the_run_but_a_rotated_log_does_not(project):
     def wider(rows: str) -> str:
         return HEADER.replace("\n", ",city\n") + rows.replace("\n", ",Bern\n")

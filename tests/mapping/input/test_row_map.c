@@ -56,12 +56,13 @@ static const struct map_case {
      "1.1\" 200 5\n7 - - [09/Sep/2001:01:46:40 +0000] \"GET / HTTP/1.1\" 200 5\n",
      "!it is not in the common or combined log format; " ROW},
     {"imported tags", TAGS, "u,cf:crm.agei,CRM.CITY_S,note,crm.x_d\n7,TRUE,Köln,hi,\n7,2001-09-09,,,x\n",
-     "7@0 crm.age_i=1 crm.city_s=\"Köln\" crm.x_d=null; 7@0 crm.age_i=999993600 crm.city_s=null !crm.x_d: "
+     "7@0 crm.age_i=1 crm.city_s=\"Köln\" crm.x_d=null; 7@0 crm.age_i=999993600 crm.city_s=null crm.x_d=? "
+     "!crm.x_d: "
      "\"x\" is not a number"},
     {"a fraction is no epoch", TAGS, "u,crm.n_i\n7," T ".5\n",
-     "7@0 !crm.n_i: \"" T ".5\" is not a whole number"},
+     "7@0 crm.n_i=? !crm.n_i: \"" T ".5\" is not a whole number"},
     {"imported tags in JSON", TAGS, "{\"u\":7,\"crm\":{\"age_i\":3,\"city_s\":null,\"l_s\":[1]}}",
-     "7@0 crm.age_i=3 crm.city_s=null !crm.l_s: an imported tag is one value, not [1]"},
+     "7@0 crm.age_i=3 crm.city_s=null crm.l_s=? !crm.l_s: an imported tag is one value, not [1]"},
     {"another header among tags", TAGS, "u,crm.a_s\ncrm.a_s,u\n", "header"},
     {"cells that only happen to be names", EVENTS, "u,t,a,b\nu,t,1,2\n", "!\"t\" is not a time"},
     {"a row of totals", TAGS, "u,crm.n_i\nTotal,3\n", "!it is a row of totals, not a user"},
@@ -83,7 +84,8 @@ static void spell_row(GString *out, const row_mapper *m, row_outcome outcome)
         g_auto(buffer) text = {0};
         json_write_value(&text, m->row.values[i]);
         g_string_append_printf(out, " %s%s%s", m->row.tags ? m->plan->config->tags[m->row.tags[i]].name : "",
-                               m->row.tags ? "=" : "", buffer_text(&text));
+                               m->row.tags ? "=" : "",
+                               value_is_unreadable(m->row.values[i]) ? "?" : buffer_text(&text));
     }
     if (m->cells_rejected)
         g_string_append_printf(out, " !%s", m->problem.message);

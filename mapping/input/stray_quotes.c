@@ -1,0 +1,38 @@
+#include "mapping/input/stray_quotes.h"
+
+#include "mapping/input/byte_scan.h"
+#include "mapping/input/take.h"
+
+const char HIDES_ROWS[] = "two stray quotes join several rows into this one; remove them";
+
+bool scan_hidden_row(scanner *line, dialect d, str *rest)
+{
+    while (rest->size) {
+        const char *end = find_either(rest->data, rest->data + rest->size, d.newline, d.newline);
+        const str text = str_between(rest->data, end);
+        *rest = str_after(*rest, MIN(text.size + 1, rest->size));
+        scanner_start(line, d, text, 0);
+        if (scanner_next(line)) {
+            line->problem = line->is_bad_text ? line->problem : NULL;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A line with a user and a readable time is a row. Without those, only the count of delimiters can tell, and
+ * one comma on a second line is as likely an address. */
+bool row_hides_rows(row_mapper *m, const scanner *row, scanner *line)
+{
+    const size_t gaps = row->count - 1, delimiters = count_byte(row->raw, row->dialect.delimiter);
+    if (row->problem || !gaps || delimiters < 2 * gaps)
+        return false;
+    const bool is_dated = m->plan->source->time.is_set;
+    const bool is_regular = delimiters == row->line_count * gaps && delimiters > 2;
+    size_t rows = 0;
+    for (str rest = row->raw; rows < 2 && scan_hidden_row(line, row->dialect, &rest);) {
+        const row_outcome outcome = row_map(m, line);
+        rows += (is_dated && outcome == ROW_KEPT) || (is_regular && outcome != ROW_REJECTED);
+    }
+    return rows == 2;
+}

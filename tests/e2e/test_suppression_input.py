@@ -1,0 +1,93 @@
+"""Input that may be an unsubscription keeps its user off every list, though the index cannot show it."""
+
+import pytest
+
+EVERYONE = ["1", "2", "3", "4"]
+
+
+def start(project, suppress="crm.out_i = 1", **crm):
+    project.configure(
+        {
+            "sources": {
+                "app": {"files": "app.csv", "user": "user", "time": "time", "event": "event"},
+                "crm": {"kind": "tags", "files": "crm/*", "user": "user"} | crm,
+            },
+            "tags": {"u.quit_i": "count() where event = 'quit'", "u.barred_i": "crm.out_i = 1"},
+            "suppress": suppress,
+        }
+    )
+    project.write("app.csv", "user,time,event\n" + "".join(f"{n},2026-08-01,home\n" for n in EVERYONE))
+
+
+def mailed(project):
+    users = sorted(project.run("export").stdout.split()[1:])
+    assert project.run("count", "u.quit_i >= 0", "--json").json == {
+        "count": len(users),
+        "suppressed": len(project.documents()) - len(users),
+    }
+    return users
+
+
+@pytest.mark.parametrize("source", [{}, {"time": "day"}, {"time": "day", "snapshot": True}], ids=str)
+def test_an_unreadable_cell_or_row_suppresses_until_a_readable_value_comes(project, source):
+    def deliver(day, rows, code):
+        text = "".join(f"{user},2026-09-0{day},{cells}\n" for user, cells in rows.items())
+        project.write(f"crm/{day}.csv", "user,day,crm.out_i,crm.age_i\n" + text, mtime=f"2026-09-0{day}")
+        project.sync(code=code)
+        project.assert_index_equals_preview()
+
+    start(project, **source)
+    deliver(1, {1: "0,30", 3: "0,30", 4: "0,30"}, code=0)
+    deliver(2, {1: "unsub,30", 2: "Ja,30", 3: "1,30,extra", 4: "0,old"}, code=3)
+    project.sync()
+    assert mailed(project) == ["4"]
+    assert "3 users" in project.run("export").stderr
+    assert sorted(project.run("export", "--include-suppressed").stdout.split()[1:]) == EVERYONE
+    deliver(2, {1: "0,30", 2: "1,30", 3: "0,30", 4: "0,old"}, code=3)  # the same file, mended
+    assert mailed(project) == ["1", "3", "4"]
+
+
+def test_rows_with_no_readable_time_and_files_that_fail_suppress_too(project):
+    start(project, suppress="u.barred_i = 1", time="day")
+    project.write("crm/a.csv", "user,day,crm.out_i\n4,2026-09-01,0\n1,31/02/2026,1\n")
+    project.write("crm/b.csv", "user,day,crm.out_i\n2,soon,1\n")
+    project.write("crm/c.jsonl", '{"user":4,"day":"2026-09-01","crm.age_i":3}\n{"user":3,"day":"2026-\n')
+    project.sync(code=1)
+    assert mailed(project) == ["4"]
+    project.run("forget", "3")
+    assert "2 users" in project.run("export").stderr
+    project.write("crm/b.csv", "user,day,crm.out_i\n2,2026-02-28,0\n")
+    project.sync()
+    assert mailed(project) == ["2", "4"]
+
+
+def test_a_half_written_line_suppresses_nobody_for_longer_than_it_lasts(project):
+    start(project, time="day")
+    project.write("crm/a.csv", "user,day,crm.out_i\n4,2026-09-01,0\n1")
+    for rest, expected in [("", EVERYONE), ("2,2026-09-01,0\n3,2026-", ["1", "12", "2", "4"])]:
+        project.append("crm/a.csv", rest)
+        project.sync(code=3)
+        assert mailed(project) == expected
+    project.append("crm/a.csv", "09-01,0\n")
+    project.sync()
+    assert "3" in mailed(project)
+
+
+def test_rows_between_stray_quotes_suppress_their_users(project):
+    start(project)
+    project.write("crm/a.csv", 'user,note,crm.out_i\n1,"a,1\n2,b,1\n3,c",0\n4,d,0\n')
+    project.sync(code=3)
+    assert mailed(project) == ["4"]
+
+
+def test_an_earlier_clock_hides_no_unsubscription(project):
+    start(project, suppress="crm.out_i = 1 or u.quit_i > 0")
+    project.append("app.csv", "3,2026-09-05,quit\n4,2099-01-01,quit\n")
+    project.write("crm/a.csv", "user,crm.out_i\n1,1\n2,0\n")
+    project.sync(as_of="2026-09-01")
+    assert all("crm" not in document for document in project.assert_index_equals_preview().values())
+    assert mailed(project) == ["2", "4"]
+    project.write("crm/b.csv", "user,crm.out_i\n2,Ja\n")
+    summary = project.sync(code=3)
+    assert [summary[f"rows_{what}"] for what in ("new", "repeated", "rejected")] == [0, 0, 1]
+    assert mailed(project) == ["4"]
