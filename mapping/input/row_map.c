@@ -34,7 +34,8 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
                                 .scratch = &m->scratch,
                                 .decimal = plan->numbers.decimal,
                                 .decimal_is_stated = plan->numbers.is_stated,
-                                .failure = &m->problem};
+                                .failure = &m->problem,
+                                .gave_up = &m->gave_up};
 }
 
 void row_mapper_free(row_mapper *m)
@@ -109,7 +110,7 @@ static ts_status evaluate(row_mapper *m, const expr *e, value *out)
 {
     m->problem.status = TS_OK;
     *out = expr_eval(e, &m->context);
-    return out->kind == VALUE_MISSING ? m->problem.status : TS_OK;
+    return out->kind == VALUE_MISSING || m->gave_up ? m->problem.status : TS_OK;
 }
 
 static str text_of(row_mapper *m, value v)
@@ -315,6 +316,7 @@ row_outcome row_map(row_mapper *m, const scanner *s)
     if (G_UNLIKELY(m->scratch.at != NULL))
         arena_reset(&m->scratch);
     m->cells_rejected = 0;
+    m->gave_up = false;
     if (is_json(m))
         gather_paths(m, s);
     else if (layout_is_header(m->plan->layout, s))
@@ -324,7 +326,7 @@ row_outcome row_map(row_mapper *m, const scanner *s)
     if (check_shape(m, s) != TS_OK)
         return reject_before_user(m, s);
     m->problem.status = TS_OK;
-    if (source->where && !expr_holds(source->where, &m->context)) {
+    if (source->where && (!expr_holds(source->where, &m->context) || m->gave_up)) {
         if (m->problem.status != TS_OK)
             return reject_before_user(m, s);
         return reject(m, s) == ROW_OTHER_HEADER ? ROW_OTHER_HEADER : ROW_FILTERED;

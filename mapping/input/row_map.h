@@ -26,6 +26,7 @@ typedef struct {
     uint64_t shape;        /* the set of its columns */
     size_t cells_rejected; /* imported tags that are unreadable in a kept row */
     ts_error problem;      /* why the row, or the first of those cells, was rejected */
+    bool gave_up;          /* a pattern ran past its limit on this row */
     bool *is_input_seen;   /* JSON: by input, whether any row has had it */
 
     const row_plan *plan;

@@ -40,6 +40,9 @@ static const struct map_case {
      "7@" T " \"pay\" \"5\"; 7@" T " null null"},
     {"where", AMOUNT ", where: n > 1", "u,t,n\n7," T ",2\n7,never,1\n7," T ",x\n",
      ROW " 2.0; -; !\"x\" is not a number"},
+    {"a pattern that gives up keeps no row", EVENTS ", where: \"not a matches '^(a+)+$|z'\"",
+     "u,t,a\n7," T ",aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!z\n",
+     "!a regular expression ran past its limit of steps"},
     {"an empty id", EVENTS ", id: i", "u,t,i\n7," T ",\n", "!its id is empty"},
     {"computed columns",
      "user: {expr: 'coalesce(u, d)'}, time: {expr: \"extract(file, 'dt=([^/]*)')\"}, fields: {n: {type: "
