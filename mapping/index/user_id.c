@@ -24,11 +24,13 @@ static bool read_integer(str s, uint64_t *out)
     return true;
 }
 
-static bool means_no_user(str s)
+bool is_placeholder_spelling(str text)
 {
-    static const char *const SPELLINGS[] = {"", "NA", "NULL", "null", "\\N", "undefined"};
+    static const char *const SPELLINGS[] = {"NA",   "N/A",  "n/a",    "#N/A", "<NA>",      "NULL",
+                                            "Null", "null", "(null)", "\\N",  "None",      "NaN",
+                                            "nan",  "nil",  "<nil>",  "-",    "(not set)", "[object Object]"};
     for (size_t i = 0; i < G_N_ELEMENTS(SPELLINGS); i++)
-        if (str_equal(s, str_of(SPELLINGS[i])))
+        if (str_equal(text, str_of(SPELLINGS[i])))
             return true;
     return false;
 }
@@ -76,7 +78,7 @@ ts_status user_id_normalise(str text, str *id, ts_error *err)
                          USER_ID_MAX_BYTES);
     if (count_digits(text, 0) == text.size)
         return TS_OK;
-    if (means_no_user(text)) {
+    if (id_is_missing(text)) {
         id->size = 0;
         return TS_OK;
     }

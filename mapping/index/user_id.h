@@ -6,9 +6,36 @@
 
 enum { USER_ID_MAX_BYTES = 255 };
 
-/* Gives the canonical id as a part of `text`: trimmed, and 123.0 as 123. It is empty when the text stands for
- * no user ("", NA, NULL, null, \N, undefined). Fails with TS_ERR_DATA on an id that a spreadsheet damaged,
- * one that is too long, and one that is not UTF-8. */
+bool is_placeholder_spelling(str text);
+
+/* Whether the id of a user, a session or an event is empty, or what some program writes for "none". Taken for
+ * an id, it would make one of many. The first byte rules nearly every id out. */
+static inline bool id_is_missing(str text)
+{
+    switch (text.size ? *text.data : '\0') {
+    case '\0':
+        return !text.size;
+    case 'u':
+        return str_equal(text, STR("undefined"));
+    case '0': /* a phone that may not be tracked */
+        return str_equal(text, STR("00000000-0000-0000-0000-000000000000"));
+    case 'N':
+    case 'n':
+    case '#':
+    case '<':
+    case '(':
+    case '[':
+    case '-':
+    case '\\':
+        return is_placeholder_spelling(text);
+    default:
+        return false;
+    }
+}
+
+/* Gives the canonical id as a part of `text`: trimmed, and 123.0 as 123. It is empty when id_is_missing.
+ * Fails with TS_ERR_DATA on an id that a spreadsheet damaged, one that is too long, and one that is not
+ * UTF-8. */
 ts_status user_id_normalise(str text, str *id, ts_error *err);
 /* Appends the document's _id for a canonical id. */
 void user_id_write_key(buffer *out, str id);

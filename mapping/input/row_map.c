@@ -135,11 +135,6 @@ static inline ts_status read_text(row_mapper *m, const column_ref *ref, str *out
     return TS_OK;
 }
 
-static inline bool means_null(str text)
-{
-    return !text.size || (text.size <= sizeof "undefined" && *text.data > '9' && is_null_spelling(text));
-}
-
 static ts_status read_user(row_mapper *m)
 {
     str text, id;
@@ -222,7 +217,7 @@ static ts_status hash_id(row_mapper *m)
         str part;
         TRY(read_text(m, &source->id[i], &part));
         part = without_zero_fraction(str_trim(part));
-        has_id |= !means_null(part);
+        has_id |= !id_is_missing(part);
         m->row.fingerprint = hash_seeded(part, m->row.fingerprint);
     }
     if (has_id)
@@ -239,7 +234,7 @@ static ts_status read_event(row_mapper *m, const scanner *s)
     TRY(read_text(m, &source->event, &text));
     TRY(keep_string(source->event.is_set ? text : str_of(source->name), &m->values[ROW_EVENT], &m->problem));
     TRY(read_text(m, &source->session, &text));
-    TRY(keep_string(means_null(text) ? STR("") : without_zero_fraction(text), &m->values[ROW_SESSION],
+    TRY(keep_string(id_is_missing(text) ? STR("") : without_zero_fraction(text), &m->values[ROW_SESSION],
                     &m->problem));
     for (size_t i = 0; i < source->field_count; i++)
         if (read_field(m, &source->fields[i], &m->values[ROW_FIRST_FIELD + i]) != TS_OK) {

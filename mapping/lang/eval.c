@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "mapping/base/json_writer.h"
+#include "mapping/index/user_id.h"
 #include "mapping/input/number_parse.h"
 #include "mapping/input/time_parse.h"
 #include "mapping/lang/expr.h"
@@ -165,10 +166,8 @@ static value convert(const expr *e, const expr_context *context)
         return v;
     if (e->op == EXPR_ROUND)
         return v.kind == VALUE_DOUBLE ? value_double(round_to_15_digits(v.real)) : v;
-    if (e->op == EXPR_USER_ID) {
-        const str id = str_trim(value_str(v));
-        return id.size && !is_null_spelling(id) ? v : value_missing();
-    }
+    if (e->op == EXPR_USER_ID)
+        return id_is_missing(str_trim(value_str(v))) ? value_missing() : v;
     if (e->op != EXPR_EXTRACT)
         return v.kind == VALUE_STRING ? read_text(e, value_str(v), context) : value_double(value_real(v));
     str part;

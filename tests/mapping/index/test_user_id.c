@@ -27,6 +27,15 @@ static const struct id_case {
     {"NULL", "", NULL},
     {"\\N", "", NULL},
     {"undefined", "", NULL},
+    {"None", "", NULL},
+    {"nan", "", NULL},
+    {"NaN", "", NULL},
+    {"-", "", NULL},
+    {"(null)", "", NULL},
+    {"N/A", "", NULL},
+    {"#N/A", "", NULL},
+    {"00000000-0000-0000-0000-000000000000", "", NULL},
+    {"Nan", "Nan", "E616E4s"},
 };
 
 static void test_id(void **state)
