@@ -7,7 +7,7 @@ include(cmake/options.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PURE REQUIRED IMPORTED_TARGET glib-2.0 jansson libpcre2-8 yaml-0.1 libxxhash)
-pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl libarchive)
+pkg_check_modules(IO REQUIRED IMPORTED_TARGET libcurl libarchive zlib)
 # Apart from the others, whose folders may hold another version of it.
 pkg_check_modules(REDIS REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)

@@ -3,7 +3,8 @@
 FROM debian:13-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
         gcc libc6-dev cmake ninja-build pkg-config dpkg-dev file libglib2.0-dev libjansson-dev libpcre2-dev \
-        libyaml-dev libxxhash-dev libcurl4-openssl-dev libhiredis-dev libssl-dev libarchive-dev libmicrohttpd-dev
+        libyaml-dev libxxhash-dev libcurl4-openssl-dev libhiredis-dev libssl-dev libarchive-dev zlib1g-dev \
+        libmicrohttpd-dev
 WORKDIR /src
 COPY . .
 RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF && cmake --build build --target package

@@ -3,7 +3,7 @@
 declare -A DEBIAN_PACKAGES=(
     [build]="gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libjansson-dev libpcre2-dev libyaml-dev
              libxxhash-dev libcurl4-openssl-dev libhiredis-dev libssl-dev libarchive-dev libmicrohttpd-dev
-             libcmocka-dev tzdata"
+             zlib1g-dev libcmocka-dev tzdata"
     [run]="redis-server curl python3"
     [test]="chromium chromium-driver git openssl zstd dpkg-dev file"
     [lint]="clang-format clang-tidy shellcheck git"

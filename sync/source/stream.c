@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "mapping/input/take.h"
+#include "sync/source/gunzip.h"
 
 enum { PIECE_BYTES = 65536, STOP_CHECK_MS = 100 };
 
@@ -19,6 +20,8 @@ struct stream {
     bool is_regular, is_direct, is_unpacked, is_zip;
     uint64_t raw_position, position;
     uint64_t hole; /* zero bytes before the text */
+    str unused;    /* of `piece`: read, and not yet unpacked */
+    gunzip *gzip;  /* or else */
     struct archive *archive;
     GIConv converter; /* NULL for UTF-8 */
     buffer unconverted, converted;
@@ -46,6 +49,13 @@ static ts_status refuse(const stream *s, const char *cause, ts_error *err)
 /* A pipe may stay silent for ever, so waiting on it heeds a stop. */
 static ssize_t read_raw(stream *s, char *into, size_t size)
 {
+    if (s->origin.bytes) {
+        size = MIN(size, s->origin.bytes->size - MIN(s->raw_position, s->origin.bytes->size));
+        if (size)
+            memcpy(into, s->origin.bytes->data + s->raw_position, size);
+        s->raw_position += size;
+        return (ssize_t)size;
+    }
     ssize_t got = -1;
     ts_error stop;
     struct pollfd waiting = {.fd = s->origin.fd, .events = POLLIN};
@@ -65,7 +75,8 @@ static la_ssize_t give_piece(struct archive *archive, void *context, const void 
 {
     stream *s = context;
     *piece = s->piece;
-    const ssize_t got = read_raw(s, s->piece, sizeof s->piece);
+    const ssize_t got = s->unused.size ? (ssize_t)s->unused.size : read_raw(s, s->piece, sizeof s->piece);
+    s->unused.size = 0;
     if (got < 0)
         archive_set_error(archive, errno, "%s", g_strerror(errno));
     return got;
@@ -101,23 +112,18 @@ static ts_status next_member(stream *s, ts_error *err)
     }
 }
 
-static ts_status start_unpacking(stream *s, ts_error *err)
+static ts_status open_archive(stream *s, ts_error *err)
 {
-    archive_read_free(s->archive);
     struct archive *a = s->archive = archive_read_new();
-    archive_read_support_filter_gzip(a);
     archive_read_support_filter_zstd(a);
     archive_read_support_filter_xz(a);
     archive_read_support_filter_bzip2(a);
     archive_read_support_format_zip(a);
     archive_read_support_format_raw(a);
     archive_read_support_format_empty(a);
-    if (s->is_regular)
+    if (s->is_regular || s->origin.bytes)
         archive_read_set_seek_callback(a, move_to);
-    s->raw_position = s->position = 0;
-    const str *bytes = s->origin.bytes;
-    if ((bytes ? archive_read_open_memory(a, bytes->size ? bytes->data : "", bytes->size)
-               : archive_read_open(a, s, NULL, give_piece, NULL)) != ARCHIVE_OK)
+    if (archive_read_open(a, s, NULL, give_piece, NULL) != ARCHIVE_OK)
         return refuse(s, archive_error_string(a), err);
     TRY(next_member(s, err));
     s->is_zip = (archive_format(a) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
@@ -128,9 +134,45 @@ static ts_status start_unpacking(stream *s, ts_error *err)
     return TS_OK;
 }
 
+static ts_status start_unpacking(stream *s, ts_error *err)
+{
+    g_clear_pointer(&s->archive, archive_read_free);
+    g_clear_pointer(&s->gzip, gunzip_free);
+    s->raw_position = s->position = 0;
+    s->unused = (str){s->piece, 0};
+    for (ssize_t got = 1; got && s->unused.size < GZIP_MAGIC.size; s->unused.size += (size_t)got) {
+        got = read_raw(s, s->piece + s->unused.size, sizeof s->piece - s->unused.size);
+        if (got < 0)
+            return refuse(s, g_strerror(errno), err);
+    }
+    if (!take(&(str){s->piece, s->unused.size}, GZIP_MAGIC))
+        return open_archive(s, err);
+    s->gzip = gunzip_new();
+    return TS_OK;
+}
+
+static ts_status read_gzip(stream *s, char *into, size_t size, size_t *got, ts_error *err)
+{
+    for (;;) {
+        const char *fault = gunzip_step(s->gzip, &s->unused, into, size, got);
+        if (fault || *got)
+            return fault ? refuse(s, fault, err) : TS_OK;
+        if (s->unused.size)
+            continue;
+        const ssize_t more = read_raw(s, s->piece, sizeof s->piece);
+        if (more < 0)
+            return refuse(s, g_strerror(errno), err);
+        if (!more)
+            return gunzip_is_between_members(s->gzip) ? TS_OK : refuse(s, "the gzip data is cut short", err);
+        s->unused = (str){s->piece, (size_t)more};
+    }
+}
+
 static ts_status read_unpacked(stream *s, char *into, size_t size, size_t *got, ts_error *err)
 {
     *got = 0;
+    if (s->gzip)
+        return read_gzip(s, into, size, got, err);
     if (s->is_unpacked)
         return TS_OK;
     const ssize_t result = s->is_direct ? read_raw(s, into, size) : archive_read_data(s->archive, into, size);
@@ -250,6 +292,7 @@ ts_status stream_open(const stream_origin *origin, stream **out, ts_error *err)
     stream *s = g_new(stream, 1);
     memset(s, 0, offsetof(stream, piece));
     s->origin = *origin;
+    s->stamp.size = origin->bytes ? origin->bytes->size : 0;
     ts_status status = origin->path ? open_path(s, err) : TS_OK;
     if (status == TS_OK)
         status = open_converter(s, err);
@@ -266,6 +309,7 @@ void stream_close(stream *s)
     if (!s)
         return;
     archive_read_free(s->archive);
+    gunzip_free(s->gzip);
     if (s->converter)
         g_iconv_close(s->converter);
     if (s->origin.path && s->origin.fd >= 0)

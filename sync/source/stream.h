@@ -1,5 +1,5 @@
-/* The text of one input: decompressed by libarchive, then converted to UTF-8 by iconv if an encoding is
- * named. Every failure but a stop is TS_ERR_DATA, since it concerns this input alone. */
+/* The text of one input: decompressed by zlib or libarchive, then converted to UTF-8 by iconv if an encoding
+ * is named. Every failure but a stop is TS_ERR_DATA, since it concerns this input alone. */
 #pragma once
 
 #include "mapping/base/buffer.h"

@@ -71,6 +71,8 @@ TWINS = {
     ),
     "nested JSON": ("".join(map(nested, ROWS)), {"fields": NESTED_FIELDS}),
     "gzip in two members": (gzip.compress(CLEAN[:50].encode()) + gzip.compress(CLEAN[50:].encode()), {}),
+    "gzip padded to a block": (gzip.compress(CLEAN.encode()).ljust(512, b"\0"), {}),
+    "placeholders for users": (CLEAN + "None,2026-09-01,pay,,1\n-,2026-09-01,pay,,1\n#N/A,2026-09-01,pay,,1\n", {}),
     "zstd": (zstd_frame(CLEAN.encode()), {}),
     "xz": (lzma.compress(CLEAN.encode()), {}),
     "bzip2": (bz2.compress(CLEAN.encode()), {}),
@@ -106,6 +108,8 @@ REFUSED = {
     "no users": (CLEAN.replace("7,", ",").replace("ann,", "NULL,"), {}, "no row has a user"),
     "a key that no row has": ('{"userId":7,"time":"2026-09-01"}\n', {}, 'no row has "user"'),
     "gzip cut short": (gzip.compress(CLEAN.encode())[:-20], {}, "cannot be read"),
+    "gzip with a changed byte": (gzip.compress(CLEAN.encode(), 0).replace(b"12.5", b"92.5"), {}, "damaged"),
+    "gzip with a damaged second member": (gzip.compress(CLEAN.encode()) + b"\x1e\x8b\x08", {}, "damaged"),
     "a zip of two files": (zipped(a=CLEAN, b=CLEAN), {}, "more than one file"),
     "two exports joined": (CLEAN + "time,user,event,city,amount\n", {}, "line 5 is another header"),
     "an endless line": (
@@ -201,7 +205,7 @@ def test_rejected_rows_are_kept_once_and_come_back(project):
     assert kept[0]["cause"] == 'amount: "12.5" is not a whole number'
     assert kept[0]["row"] == "7,2026-09-01 10:05:00,pay,Köln,12.5"
 
-    project.run("forget", "ann", "bob")
+    project.run("forget", "ann", "bob", code=3)
     assert "ann" not in rejects.read_text() and "bob" not in rejects.read_text()
     assert project.sync()["rows_rejected"] == 0  # the glob matches the rejects file, which is never input
 
