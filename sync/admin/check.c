@@ -1,5 +1,9 @@
+/* Finds, without writing anything, what would make a sync or an export fail. */
+#include <unistd.h>
+
 #include "mapping/config/compile.h"
 #include "sync/admin/admin.h"
+#include "sync/source/rejects.h"
 #include "sync/source/source.h"
 #include "sync/store/ownership.h"
 
@@ -37,6 +41,18 @@ static void check_imported_names(config *c, catalog *stored, GArray *problems)
     }
 }
 
+/* A sync needs it only at the first bad row, which may be months away, and from then on fails. */
+static ts_status check_rejects_file(const config *c, ts_error *err)
+{
+    g_autofree char *path = rejects_path(c);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder, W_OK) == 0)
+        return TS_OK;
+    error_describe_errno(err, "rejected rows could not be written to %s", path);
+    error_hint(err, "set `rejects` to a path in a folder that can be written");
+    return TS_ERR_SYSTEM;
+}
+
 static void check_servers(workspace *w, meta *m, GArray *problems)
 {
     ts_error err;
@@ -61,6 +77,7 @@ void admin_check(const char *path, const observer *o, GArray *problems)
     for (size_t i = 0; i < c->source_count; i++)
         source_check(c, &c->sources[i], problems);
     const bool inputs_are_sound = !problems->len;
+    collect(problems, check_rejects_file(c, &err), &err);
 
     g_autoptr(workspace) w = NULL;
     g_auto(meta) m = {0};

@@ -201,3 +201,10 @@ def test_a_source_can_be_withdrawn_from_a_full_redis(make_project, make_redis):
     project.redis.client.config_set("maxmemory", 1)
     project.run("reset", "--yes", "--source", "web")
     assert {user: tags["usage"]["events_i"] for user, tags in project.documents().items()} == {"1": 1, "2": 1}
+
+
+def test_check_foresees_a_rejects_file_that_cannot_be_written(project):
+    source = {"files": "a.csv", "user": "user", "time": "time"}
+    project.write("a.csv", "user,time\n7,2026-09-01\n")
+    project.configure({"sources": {"app": source}, "rejects": "no-folder/rejects"})
+    assert "rejected rows could not be written" in project.run("check", code=1).stderr
