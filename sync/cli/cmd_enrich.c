@@ -36,7 +36,7 @@ const command enrich_command = {
     .summary = "add each user's tags to the rows of a file",
     .example = "tagsync enrich orders.csv --on customer_id --tags 'value.*' -o tagged.csv",
     .details =
-        "FILE is in any format that a source takes; - is stdin. Rows keep their order, and those of unknown\n"
+        "FILE is in any format that a source takes; - is stdin. Rows keep their order, and those of unknown "
         "users get empty cells. No row is left out for `suppress`. With -o, --json prints the summary.",
     .options =
         (const option[]){{"on", 0, "COLUMN", "the column, or dotted JSON path, that has the user ids"},

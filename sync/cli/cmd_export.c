@@ -51,7 +51,7 @@ const command export_command = {
     .summary = "write every member of an audience, as CSV or JSON Lines",
     .example = "tagsync export abandoners --tags 'funnel.checkout.*' -o abandoners.csv",
     .details =
-        "AUDIENCE is a name or a condition; without one, everyone is exported. Rows come in no set order\n"
+        "AUDIENCE is a name or a condition; without one, everyone is exported. Rows come in no set order "
         "unless --order-by, --limit or --changes is given. With -o, --json prints the summary.",
     .options =
         (const option[]){

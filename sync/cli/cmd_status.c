@@ -56,9 +56,8 @@ const command status_command = {
     .summary = "show the backlog, freshness and memory use",
     .example = "tagsync status --max-age 2h",
     .details = "Exits 1 when the sync is unhealthy: the last run failed, was cut short or is too old, a "
-               "document is parked "
-               "or has been "
-               "pending for five minutes, Redis is unsafe or over 90% full, or the index is out of reach.",
+               "document is parked or has been pending for five minutes, Redis is unsafe or over 90% full, "
+               "or the index is out of reach.",
     .options =
         (const option[]){{"max-age", 0, "DURATION", "how old the last success may be; the default is 26h"},
                          {0}},

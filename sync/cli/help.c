@@ -27,9 +27,9 @@ static void print_wrapped(const char *text)
     g_autofree char *copy = g_strdup(text);
     char *line = copy, *space = NULL;
     for (char *at = copy; *at; at++) {
-        if (*at == '\n' || *at == ' ')
+        if (*at == ' ')
             space = at;
-        if (*at == '\n' || (at - line > WRAP_COLUMN && space && space > line)) {
+        if (at - line > WRAP_COLUMN && space && space > line) {
             *space = '\n';
             line = space + 1;
         }
@@ -111,8 +111,7 @@ static void print_roff(const char *text)
 {
     g_autofree char *unslashed = replaced(text, "\\", "\\e");
     g_autofree char *dashed = replaced(unslashed, "-", "\\-");
-    g_autofree char *lines = replaced(dashed, "\n", "\n.br\n\\&");
-    printf("\\&%s\n", lines);
+    printf("\\&%s\n", dashed);
 }
 
 static void print_manual_row(const char *spelling, const char *help)
@@ -141,4 +140,7 @@ void help_print_manual(void)
     }
     puts(".SH EXIT STATUS");
     print_roff(EXIT_CODES);
+    puts(".SH SEE ALSO");
+    print_roff("The manual and examples, in share/doc/tagsync under the installation's prefix, such as /usr. "
+               "docs/configuration.md describes tagsync.yaml, and docs/connections.md the environment.");
 }
