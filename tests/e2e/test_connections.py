@@ -1,11 +1,12 @@
 """TLS, logins and addresses for both servers. No secret may show in any output."""
 
 import base64
+import re
 import subprocess
 
 import pytest
 
-from tests.support import free_port
+from tests.support import ROOT, free_port
 from tests.support.certificates import Authority
 from tests.support.faults import CONFIG, IMPATIENT, add_log, engine_proxy, set_up, sync_words
 from tests.support.http_proxy import HttpProxy, Reply
@@ -150,7 +151,8 @@ def test_redis_takes_an_acl_user_a_database_and_a_socket(make_project, make_redi
     socket = tmp_path_factory.mktemp("s") / "redis"
     redis = make_redis("--requirepass", "admin", "--unixsocket", socket, password="admin")
     project = set_up(make_project(redis))
-    rights = f"~{project.name}:* +@all -@dangerous +info".split()  # as in docs/connections.md
+    shown = re.search(r"An ACL user needs `(.*?)`", (ROOT / "docs/connections.md").read_text())[1]
+    rights = shown.replace("NAME", project.name).split()
     redis.client.execute_command("ACL", "SETUSER", "app", "on", f">{SECRET}", *rights)
     project.write("secret.txt", SECRET + "\n")
 
