@@ -1,5 +1,5 @@
-/* Each thread fills one small buffer for each partition, and appends it to the file as a chunk when it is
- * full. A pair is the user and the payload, each after its size, and never straddles two chunks. */
+/* Each thread fills one small buffer for each partition, and appends it as a chunk to a file of its own when
+ * it is full. A pair is the user and the payload, each after its size, and never straddles two chunks. */
 #include "sync/spill.h"
 
 #include <errno.h>
@@ -17,15 +17,19 @@ enum { CHUNK_BYTES = 32 << 10, SLICE_BYTES = 24 << 20, PREFETCH_BYTES = 128 };
 
 typedef struct {
     uint64_t offset;
-    size_t size;
+    size_t size, thread;
 } chunk;
+
+typedef struct {
+    int descriptor;
+    uint64_t size; /* 0 until it is opened */
+} temporary;
 
 struct spill {
     buffer open[PARALLEL_MAX_THREADS][PARTITIONS];
-    pthread_mutex_t lock; /* guards the rest */
+    temporary files[PARALLEL_MAX_THREADS];
+    pthread_mutex_t lock; /* guards `written` */
     VECTOR(chunk) written[PARTITIONS];
-    int file;
-    uint64_t file_size;
 };
 
 static const char *temporary_folder(void)
@@ -55,8 +59,26 @@ spill *spill_new(void)
 {
     spill *s = g_new0(spill, 1);
     pthread_mutex_init(&s->lock, NULL);
-    s->file = -1;
+
     return s;
+}
+
+static ts_status close_file(void *context, G_GNUC_UNUSED size_t thread, size_t item,
+                            G_GNUC_UNUSED ts_error *err)
+{
+    close(((const int *)context)[item]);
+    return TS_OK;
+}
+
+/* In parallel, since the kernel takes a while to let go of a large file's pages. */
+static void close_files(const spill *s)
+{
+    int descriptors[PARALLEL_MAX_THREADS];
+    size_t count = 0;
+    for (size_t thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
+        if (s->files[thread].size)
+            descriptors[count++] = s->files[thread].descriptor;
+    (void)parallel_for(count, count, close_file, descriptors, &(ts_error){0});
 }
 
 void spill_free(spill *s)
@@ -68,31 +90,23 @@ void spill_free(spill *s)
             buffer_free(&s->open[thread][p]);
         g_free(s->written[p].items);
     }
-    if (s->file >= 0)
-        close(s->file);
+    close_files(s);
     pthread_mutex_destroy(&s->lock);
     g_free(s);
 }
 
-static ts_status place_chunk(spill *s, unsigned partition, chunk *placed, ts_error *err)
+__attribute__((noinline)) static ts_status write_chunk(spill *s, size_t thread, unsigned partition,
+                                                       ts_error *err)
 {
-    HOLD_LOCK(&s->lock);
-    if (s->file < 0)
-        TRY(spill_temporary_file(&s->file, err));
-    enum { PAGE_BYTES = 4096 }; /* threads that share no page do not wait for each other's writes */
-    placed->offset = s->file_size;
-    s->file_size += (placed->size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
-    *VECTOR_PUSH(&s->written[partition]) = *placed;
-    return TS_OK;
-}
-
-static ts_status write_chunk(spill *s, unsigned partition, buffer *full, ts_error *err)
-{
-    chunk placed = {.size = full->size};
-    TRY(place_chunk(s, partition, &placed, err));
+    buffer *full = &s->open[thread][partition];
+    temporary *file = &s->files[thread];
+    if (!file->size)
+        TRY(spill_temporary_file(&file->descriptor, err));
+    const chunk placed = {file->size, full->size, thread};
+    file->size += (full->size + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES; /* aligned writes are quicker */
     for (size_t done = 0; done < full->size;) {
         const ssize_t written =
-            pwrite(s->file, full->data + done, full->size - done, (off_t)(placed.offset + done));
+            pwrite(file->descriptor, full->data + done, full->size - done, (off_t)(placed.offset + done));
         if (written < 0)
             return fail_on_file("write", err);
         done += (size_t)written;
@@ -100,24 +114,30 @@ static ts_status write_chunk(spill *s, unsigned partition, buffer *full, ts_erro
     full->size = 0;
     if (full->capacity > 2 * (size_t)CHUNK_BYTES)
         buffer_free(full);
+    HOLD_LOCK(&s->lock);
+    *VECTOR_PUSH(&s->written[partition]) = placed;
     return TS_OK;
 }
 
-ts_status spill_add_to(spill *s, size_t thread, unsigned partition, str user, str payload, ts_error *err)
+ts_status spill_begin(spill *s, size_t thread, unsigned partition, str user, size_t room, spill_place *out,
+                      ts_error *err)
 {
     buffer *open = &s->open[thread][partition];
-    const size_t room = user.size + payload.size + 2 * (size_t)VARINT_MAX_BYTES;
-    if (G_UNLIKELY(open->size && open->size + room > CHUNK_BYTES))
-        TRY(write_chunk(s, partition, open, err));
+    room += user.size + 2 * (size_t)VARINT_MAX_BYTES + 1;
+    if (G_UNLIKELY(open->size + room > CHUNK_BYTES && open->size))
+        TRY(write_chunk(s, thread, partition, err));
     char *at = buffer_reserve(open, room);
-    buffer_end_at(open, sized_put(sized_put(at, user), payload));
     __builtin_prefetch(at + PREFETCH_BYTES, 1); /* the buffers together outgrow the cache */
+    *out = (spill_place){open, sized_put(at, user) + 1};
     return TS_OK;
 }
 
 ts_status spill_add(spill *s, size_t thread, str user, str payload, ts_error *err)
 {
-    return spill_add_to(s, thread, partition_of(user), user, payload, err);
+    spill_place place;
+    TRY(spill_begin(s, thread, partition_of(user), user, payload.size, &place, err));
+    spill_end(place, str_put(place.payload, payload));
+    return TS_OK;
 }
 
 static size_t partition_bytes(const spill *s, unsigned partition)
@@ -158,12 +178,20 @@ typedef struct {
     size_t index, slice_count, limit;
 } selection;
 
-static void collect_pairs(struct spill_slice_state *state, str bytes, const selection *wanted)
+static inline str take_sized(const char **at)
+{
+    uint64_t size = 0;
+    const char *start = varint_take(*at, &size);
+    *at = start + size;
+    return (str){start, size};
+}
+
+__attribute__((flatten)) static void collect_pairs(struct spill_slice_state *state, str bytes,
+                                                   const selection *wanted)
 {
     const bool is_passing = wanted->slice_count > 1; /* the bytes do not outlive this call */
-    for (cursor from = cursor_of(bytes); cursor_left(&from);) {
-        const str user = cursor_sized(&from);
-        const str payload = cursor_sized(&from);
+    for (const char *at = bytes.data, *end = bytes.size ? at + bytes.size : at; at != end;) {
+        const str user = take_sized(&at), payload = take_sized(&at);
         if (is_passing && spill_slice_of(user, wanted->slice_count) != wanted->index)
             continue;
         const uint32_t number = text_table_add(&state->users, user);
@@ -218,7 +246,7 @@ ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t li
         const chunk *c = &s->written[partition].items[i];
         char *into = buffer_reserve(&state->bytes, c->size);
         errno = EIO; /* stands if the file is short */
-        if (pread(s->file, into, c->size, (off_t)c->offset) != (ssize_t)c->size)
+        if (pread(s->files[c->thread].descriptor, into, c->size, (off_t)c->offset) != (ssize_t)c->size)
             return fail_on_file("read", err);
         collect_pairs(state, (str){into, c->size}, &wanted);
         state->bytes.size += wanted.slice_count == 1 ? c->size : 0;

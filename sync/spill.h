@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mapping/base/arena.h"
+#include "mapping/base/buffer.h"
 #include "mapping/base/error.h"
 #include "mapping/timeline/partition.h"
 
@@ -18,8 +19,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(spill, spill_free)
 
 /* Copies both. Threads with different `thread` numbers, below PARALLEL_MAX_THREADS, may add at once. */
 ts_status spill_add(spill *s, size_t thread, str user, str payload, ts_error *err);
-/* The same, for a caller that already has partition_of(user). */
-ts_status spill_add_to(spill *s, size_t thread, unsigned partition, str user, str payload, ts_error *err);
+
+typedef struct {
+    buffer *open;
+    char *payload;
+} spill_place;
+
+/* The same in two steps, between which the caller writes up to `room` bytes at out->payload. */
+ts_status spill_begin(spill *s, size_t thread, unsigned partition, str user, size_t room, spill_place *out,
+                      ts_error *err);
+
+static inline void spill_end(spill_place place, char *payload_end)
+{
+    buffer_end_at(place.open, sized_close(place.payload, payload_end));
+}
 
 typedef struct {
     str user;

@@ -75,6 +75,15 @@ static inline char *varint_put(char *at, uint64_t n)
     return at;
 }
 
+/* The reverse, for numbers below 2^56 in bytes that need no checking. Returns the end of what it read. */
+static inline const char *varint_take(const char *at, uint64_t *n)
+{
+    *n = (uint8_t)*at++;
+    for (unsigned shift = 7; G_UNLIKELY(*n >> shift); shift += 7)
+        *n += ((uint64_t)(uint8_t)*at++ - 1) << shift;
+    return at;
+}
+
 /* Folds the sign into the lowest bit, so that small negative numbers make short varints. */
 static inline uint64_t zigzag(int64_t n)
 {
@@ -95,6 +104,18 @@ static inline void buffer_add_varint(buffer *b, uint64_t n)
 static inline char *sized_put(char *at, str s)
 {
     return str_put(varint_put(at, s.size), s);
+}
+
+/* Makes a sized string of what was written from `start` to `end`, with one byte left free before it. There
+ * must be room for VARINT_MAX_BYTES more. Returns its new end. */
+static inline char *sized_close(char *start, char *end)
+{
+    const size_t size = (size_t)(end - start);
+    const size_t more_bytes = G_LIKELY(size < 0x80) ? 0 : (g_bit_storage(size) - 1) / 7;
+    if (more_bytes)
+        memmove(start + more_bytes, start, size);
+    varint_put(start - 1, size);
+    return end + more_bytes;
 }
 
 static inline void buffer_add_sized(buffer *b, str s)

@@ -31,7 +31,7 @@ bool date_is_valid(civil_date date);
 /* Division that rounds down, for times before 1970. `divisor` is positive. */
 static inline int64_t floor_divide(int64_t n, int64_t divisor)
 {
-    return n / divisor - (n % divisor < 0);
+    return G_LIKELY(n >= 0) ? (int64_t)((uint64_t)n / (uint64_t)divisor) : (n + 1) / divisor - 1;
 }
 
 /* ISO 8601, as in 2026-09-01T08:00:00+08:00, with Z for no offset and a fraction only if there is one. */

@@ -12,16 +12,17 @@
             return try_status;                                                                               \
     } while (0)
 
-void error_describe(ts_error *err, ts_status code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+__attribute__((cold)) void error_describe(ts_error *err, ts_status code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 /* Resets `err` to this message and yields `code`. A macro, so that analysers see which status results. */
 #define error_set(err, code, ...) (error_describe((err), (code), __VA_ARGS__), (code))
 
 void error_cause(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void error_hint(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts the place, such as "tagsync.yaml:12: ", before the message. */
-void error_prefix(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+__attribute__((cold)) void error_prefix(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-void error_describe_errno(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+__attribute__((cold)) void error_describe_errno(ts_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A TS_ERR_SYSTEM whose cause is errno. */
 #define error_system(err, ...) (error_describe_errno((err), __VA_ARGS__), TS_ERR_SYSTEM)
 

@@ -16,6 +16,11 @@ void json_write_string(buffer *out, str s)
     char *at = buffer_reserve(out, s.size * 6 + 3);
     *at++ = '"';
     for (size_t i = 0; i < s.size; i++) {
+        const uint8_t byte = (uint8_t)s.data[i];
+        if (G_LIKELY(byte > '"' && byte < 0x7F && byte != '\\')) {
+            *at++ = (char)byte;
+            continue;
+        }
         const int control = control_at(s, i);
         if (G_UNLIKELY(control >= 0)) {
             at += g_snprintf(at, 7, "\\u%04x", control);
@@ -30,29 +35,47 @@ void json_write_string(buffer *out, str s)
     buffer_end_at(out, at);
 }
 
-/* Writes `magnitude` with a point before its last `decimals` digits, if there are any. */
-static void write_digits(buffer *out, bool negative, uint64_t magnitude, int decimals)
+enum { EIGHT_DIGITS = 100000000, NUMBER_ROOM = 32 };
+
+/* A number below EIGHT_DIGITS as one digit a byte, the first in the lowest. It is halved three times, each
+ * half in a lane of its own, so that neither a loop nor a branch depends on its length. */
+static inline uint64_t spread_digits(uint64_t n)
 {
-    char digits[48] = {0};
-    char *const end = digits + 24;
-    char *at = end;
-    for (int written = 0; magnitude || written <= decimals; magnitude /= 10) {
-        *--at = (char)('0' + magnitude % 10);
-        if (++written == decimals)
-            *--at = '.';
-    }
-    if (negative)
-        *--at = '-';
-    memcpy(buffer_reserve(out, 24), at, 24); /* a fixed size is a few moves rather than a call */
-    out->size += (size_t)(end - at);
+    const uint64_t fours = n / 10000 | n % 10000 << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* The last `count` of eight digits. */
+static inline char *put_digits(char *at, uint64_t digits, unsigned count)
+{
+    return fixed_put(at, (digits | 0x3030303030303030) >> 8 * (8 - count), count);
+}
+
+static char *put_number(char *at, uint64_t n)
+{
+    if (n >= EIGHT_DIGITS)
+        return put_digits(put_number(at, n / EIGHT_DIGITS), spread_digits(n % EIGHT_DIGITS), 8);
+    const uint64_t digits = spread_digits(n);
+    return put_digits(at, digits, 8 - (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+}
+
+/* Leaves room for the rest of the number. */
+static char *put_sign(buffer *out, bool is_negative)
+{
+    char *at = buffer_reserve(out, NUMBER_ROOM);
+    *at = '-';
+    return at + is_negative;
 }
 
 void json_write_integer(buffer *out, int64_t n)
 {
-    write_digits(out, n < 0, n < 0 ? 0 - (uint64_t)n : (uint64_t)n, 0);
+    buffer_end_at(out, put_number(put_sign(out, n < 0), n < 0 ? 0 - (uint64_t)n : (uint64_t)n));
 }
 
-enum { SHORT_DECIMALS = 6 };
+enum { SHORT_DECIMALS = 6, MILLION = 1000000 };
 
 /* Money and most measurements have few decimals. For them, finds the millionths without printf. Half a unit
  * in the 15th digit is at least 5e-16 of x, so anything this close to a short decimal rounds to it. */
@@ -68,10 +91,12 @@ void json_write_double(buffer *out, double x)
 {
     int64_t scaled = 0;
     if (find_millionths(x, &scaled)) {
-        int decimals = SHORT_DECIMALS;
-        for (; decimals > 1 && scaled % 10 == 0; decimals--)
-            scaled /= 10;
-        write_digits(out, scaled < 0, (uint64_t)ABS(scaled), decimals);
+        char *at = put_number(put_sign(out, scaled < 0), (uint64_t)ABS(scaled) / MILLION);
+        *at++ = '.';
+        char *end = put_digits(at, spread_digits((uint64_t)ABS(scaled) % MILLION), SHORT_DECIMALS);
+        while (end > at + 1 && end[-1] == '0')
+            end--;
+        buffer_end_at(out, end);
         return;
     }
     char text[G_ASCII_DTOSTR_BUF_SIZE];

@@ -27,8 +27,17 @@ static inline uint64_t *probe(const text_table *table, str s, uint32_t hash)
     }
 }
 
-__attribute__((noinline)) static void index_the_rest(text_table *table)
+static void reserve_texts(text_table *table, uint32_t count)
 {
+    if (count > table->capacity) {
+        table->capacity = MAX(MAX(FIRST_SLOT_COUNT, count), table->capacity * 2);
+        table->texts = g_renew(str, table->texts, table->capacity);
+    }
+}
+
+__attribute__((noinline)) static void make_room(text_table *table)
+{
+    reserve_texts(table, table->count + 1);
     if (table->count >= table->slot_count / 2) {
         table->slot_count = MAX(FIRST_SLOT_COUNT, 4U << g_bit_storage(table->count));
         if (table->slot_count > table->slot_capacity) {
@@ -43,21 +52,20 @@ __attribute__((noinline)) static void index_the_rest(text_table *table)
         const uint32_t hash = hash_text(s);
         *probe(table, s, hash) = (uint64_t)hash << 32 | table->indexed;
     }
+    table->room = MIN(table->slot_count / 2, table->capacity);
 }
 
 static inline uint64_t *find_slot(text_table *table, str s, uint32_t hash)
 {
-    if (G_UNLIKELY(table->indexed < table->count || table->count >= table->slot_count / 2))
-        index_the_rest(table);
+    if (G_UNLIKELY(table->count >= table->room))
+        make_room(table);
     return probe(table, s, hash);
 }
 
 uint32_t text_table_append(text_table *table, str s)
 {
-    if (G_UNLIKELY(table->count == table->capacity)) {
-        table->capacity = MAX(FIRST_SLOT_COUNT, table->capacity * 2);
-        table->texts = g_renew(str, table->texts, table->capacity);
-    }
+    reserve_texts(table, table->count + 1);
+    table->room = 0;
     table->texts[table->count] = s;
     return table->count++;
 }
@@ -67,7 +75,8 @@ __attribute__((flatten)) uint32_t text_table_add(text_table *table, str s)
     const uint32_t hash = hash_text(s);
     uint64_t *slot = find_slot(table, s, hash);
     if (!*slot) {
-        table->indexed = text_table_append(table, s) + 1;
+        table->texts[table->count] = s;
+        table->indexed = ++table->count;
         *slot = (uint64_t)hash << 32 | table->indexed;
     }
     return (uint32_t)*slot - 1;
@@ -80,7 +89,7 @@ uint32_t text_table_find(text_table *table, str s)
 
 void text_table_clear(text_table *table)
 {
-    table->count = table->indexed = table->slot_count = 0;
+    table->count = table->indexed = table->room = table->slot_count = 0;
 }
 
 void text_table_free(text_table *table)

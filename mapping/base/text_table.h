@@ -12,6 +12,7 @@ typedef struct {
     uint64_t *slots; /* open addressing: a hash in the high half, the number plus one in the low half */
     uint32_t slot_count, slot_capacity;
     uint32_t indexed; /* how many of the texts are in `slots` */
+    uint32_t room;    /* the count up to which a search needs no preparing; 0 while texts await indexing */
 } text_table;
 
 #define TEXT_NONE UINT32_MAX

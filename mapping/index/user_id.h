@@ -37,6 +37,17 @@ static inline bool id_is_missing(str text)
  * Fails with TS_ERR_DATA on an id that a spreadsheet damaged, one that is too long, and one that is not
  * UTF-8. */
 ts_status user_id_normalise(str text, str *id, ts_error *err);
+
+/* A quick test for the commonest ids that need no normalising: those of 4 to 16 digits. */
+static inline bool user_id_is_plain(str text)
+{
+    if (text.size - 4 > STR_SHORT_BYTES - 4)
+        return false;
+    const str_ends ends = str_ends_of(text);
+    const uint64_t ones = text.size >= 8 ? 0x0101010101010101 : 0x01010101;
+    const uint64_t first = ends.first ^ '0' * ones, last = ends.last ^ '0' * ones;
+    return !((first | last | (first + 6 * ones) | (last + 6 * ones)) & 0xF0 * ones);
+}
 /* Appends the document's _id for a canonical id. */
 void user_id_write_key(buffer *out, str id);
 /* The reverse: appends the canonical id. False if no id has this key. */

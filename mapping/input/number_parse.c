@@ -44,8 +44,10 @@ typedef struct {
 
 bool is_null_spelling(str text)
 {
+    if (text.size > 4)
+        return str_equal(text, STR("undefined"));
     return str_equal(text, STR("NA")) || str_equal(text, STR("NULL")) || str_equal(text, STR("null")) ||
-           str_equal(text, STR("\\N")) || str_equal(text, STR("undefined"));
+           str_equal(text, STR("\\N"));
 }
 
 static bool take_sign(str *s)

@@ -18,6 +18,7 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
     const source_config *source = plan->source;
     *m = (row_mapper){.plan = plan, .shape = plan->shape};
     m->inputs = ARENA_NEW0(&m->memory, value, source->input_count);
+    m->found = ARENA_NEW0(&m->memory, str, source->input_count);
     m->is_input_seen = ARENA_NEW0(&m->memory, bool, source->input_count);
     m->next_in_slot = ARENA_NEW0(&m->memory, uint16_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++) {
@@ -49,12 +50,17 @@ void row_mapper_free(row_mapper *m)
     arena_free(&m->memory);
 }
 
-static void gather_columns(row_mapper *m, const scanner *s)
+static inline str input_text(const row_mapper *m, size_t input)
 {
-    const size_t *columns = m->plan->columns, count = m->plan->source->input_count;
-    for (size_t i = 0; i < count; i++)
-        if (columns[i] != NO_COLUMN)
-            set_text(&m->inputs[i], columns[i] < s->count ? s->cells[columns[i]] : STR(""));
+    const size_t column = m->plan->columns[input];
+    return G_LIKELY(column < m->cell_count) ? m->cells[column] : STR("");
+}
+
+static void offer_to_expressions(row_mapper *m)
+{
+    for (size_t i = 0; i < m->plan->source->input_count; i++)
+        if (m->plan->columns[i] != NO_COLUMN)
+            set_text(&m->inputs[i], input_text(m, i));
 }
 
 static void gather_paths(row_mapper *m, const scanner *s)
@@ -62,13 +68,12 @@ static void gather_paths(row_mapper *m, const scanner *s)
     const uint64_t *paths = m->plan->names;
     const size_t count = m->plan->source->input_count;
     for (size_t i = 0; i < count; i++)
-        if (paths[i])
-            m->inputs[i] = value_missing();
+        m->found[i] = STR("");
     for (size_t at = 0; at < s->count; at++) {
         const uint64_t path = s->nodes[at].path;
         for (size_t next = m->first_in_slot[slot_of(path)]; next; next = m->next_in_slot[next - 1])
             if (paths[next - 1] == path) {
-                set_text(&m->inputs[next - 1], s->cells[at]);
+                m->found[next - 1] = s->cells[at];
                 m->is_input_seen[next - 1] = true;
             }
     }
@@ -77,19 +82,23 @@ static void gather_paths(row_mapper *m, const scanner *s)
 /* A sum, so that the order of the cells plays no part. */
 __attribute__((flatten)) static uint64_t hash_cells(row_mapper *m, const scanner *s)
 {
+    const row_plan *plan = m->plan;
     uint64_t sum = 0;
     if (!is_json(m)) {
-        const uint64_t *names = m->plan->names;
-        for (size_t i = 0, count = MIN(s->count, m->plan->layout->name_count); i < count; i++)
-            if (s->cells[i].size && names[i])
-                sum += hash_seeded(s->cells[i], names[i]);
+        for (size_t i = 0; i < plan->printed_count; i++) {
+            const size_t column = plan->printed_columns[i];
+            if (column < s->count && s->cells[column].size)
+                sum += hash_seeded(s->cells[column], plan->names[column]);
+        }
         return sum;
     }
     uint64_t shape = 0;
     for (size_t i = 0; i < s->count; i++)
         if (s->cells[i].size && s->nodes[i].kind < NODE_OBJECT) {
-            sum += hash_seeded(s->cells[i], s->nodes[i].path);
-            shape += s->nodes[i].path;
+            const uint64_t path = s->nodes[i].path;
+            if (path != plan->user_name && path != plan->time_name)
+                sum += hash_seeded(s->cells[i], path);
+            shape += path;
         }
     m->shape = shape;
     return sum;
@@ -126,7 +135,7 @@ static str text_of(row_mapper *m, value v)
 static inline ts_status read_text(row_mapper *m, const column_ref *ref, str *out)
 {
     if (G_LIKELY(!ref->computed)) {
-        *out = ref->is_set ? value_str(m->inputs[ref->input]) : STR("");
+        *out = ref->is_set ? input_text(m, ref->input) : STR("");
         return TS_OK;
     }
     value v;
@@ -140,6 +149,10 @@ static ts_status read_user(row_mapper *m)
     str text, id;
     m->row.user = STR("");
     TRY(read_text(m, &m->plan->source->user, &text));
+    if (G_LIKELY(user_id_is_plain(text) && !m->plan->source->user_is_rowkey)) {
+        m->row.user = text;
+        return TS_OK;
+    }
     TRY(user_id_normalise(text, &id, &m->problem));
     if (G_UNLIKELY(id.size && is_json(m) && (*id.data == '{' || *id.data == '[') &&
                    (id.size == 2 || memchr(id.data, '"', id.size) || *id.data == '[')))
@@ -316,8 +329,10 @@ row_outcome row_map(row_mapper *m, const scanner *s)
         gather_paths(m, s);
     else if (layout_is_header(m->plan->layout, s))
         return ROW_HEADER;
-    else
-        gather_columns(m, s);
+    m->cells = is_json(m) ? m->found : s->cells;
+    m->cell_count = is_json(m) ? source->input_count : s->count;
+    if (m->plan->has_expressions)
+        offer_to_expressions(m);
     if (check_shape(m, s) != TS_OK)
         return reject_before_user(m, s);
     m->problem.status = TS_OK;

@@ -30,7 +30,13 @@ typedef struct {
     bool *is_input_seen;   /* JSON: by input, whether any row has had it */
 
     const row_plan *plan;
-    value *inputs, *values;
+    /* Input i is cells[plan->columns[i]], or empty if there is no such cell. */
+    const str *cells;
+
+    size_t cell_count;
+    str *found;    /* JSON: the cells, by input */
+    value *inputs; /* the same as values, for expressions */
+    value *values;
     size_t *tags, capacity;
     uint16_t first_in_slot[PATH_SLOTS],
         *next_in_slot; /* JSON: inputs, counted from 1, chained by their path */

@@ -156,6 +156,46 @@ static ts_status bind_columns(row_plan *plan, const bool *excused, ts_error *err
     return plan->source->kind == SOURCE_TAGS ? bind_tags(plan, err) : TS_OK;
 }
 
+static bool has_expressions(const source_config *source)
+{
+    bool has_one = source->where || source->user.computed || source->time.computed ||
+                   source->clock.computed || source->event.computed || source->session.computed;
+    for (size_t i = 0; i < source->id_count; i++)
+        has_one |= source->id[i].computed != NULL;
+    for (size_t i = 0; i < source->field_count; i++)
+        has_one |= source->fields[i].column.computed != NULL;
+    return has_one;
+}
+
+static uint64_t name_of(const row_plan *plan, const column_ref *ref)
+{
+    if (!ref->is_set || ref->computed)
+        return 0;
+    return plan->names[plan->layout->dialect.format == FORMAT_JSONL ? ref->input : plan->columns[ref->input]];
+}
+
+static void choose_printed(row_plan *plan)
+{
+    plan->user_name = name_of(plan, &plan->source->user);
+    plan->time_name = name_of(plan, &plan->source->time);
+    plan->printed_columns = ARENA_NEW(&plan->memory, size_t, plan->layout->name_count);
+    for (size_t i = 0; i < plan->layout->name_count; i++)
+        if (plan->names[i] && plan->names[i] != plan->user_name && plan->names[i] != plan->time_name)
+            plan->printed_columns[plan->printed_count++] = i;
+}
+
+static void bind_paths(row_plan *plan)
+{
+    const source_config *source = plan->source;
+    plan->names = ARENA_NEW0(&plan->memory, uint64_t, source->input_count);
+    for (size_t i = 0; i < source->input_count; i++) {
+        if (!source->inputs[i].is_file) {
+            plan->names[i] = path_hash(str_of(source->inputs[i].name), 0);
+            plan->columns[i] = i;
+        }
+    }
+}
+
 static number_style style_of(const source_config *source, dialect d)
 {
     if (d.format == FORMAT_JSONL)
@@ -171,16 +211,16 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
     plan->numbers = style_of(source, plan->layout->dialect);
     plan->uses_file = source_uses_file(source);
     plan->retracts = can_skip_corrections(source);
+    plan->has_expressions = has_expressions(source);
     plan->ignored_column = NO_COLUMN;
     plan->columns = ARENA_NEW(&plan->memory, size_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++)
         plan->columns[i] = NO_COLUMN;
-    if (plan->layout->dialect.format != FORMAT_JSONL)
-        return bind_columns(plan, excused, err);
-    plan->names = ARENA_NEW0(&plan->memory, uint64_t, source->input_count);
-    for (size_t i = 0; i < source->input_count; i++)
-        if (!source->inputs[i].is_file)
-            plan->names[i] = path_hash(str_of(source->inputs[i].name), 0);
+    if (plan->layout->dialect.format == FORMAT_JSONL)
+        bind_paths(plan);
+    else
+        TRY(bind_columns(plan, excused, err));
+    choose_printed(plan);
     return TS_OK;
 }
 

@@ -13,13 +13,18 @@ typedef struct {
     const char *file;
     int64_t undated_us; /* the time of imported tags that have none */
     number_style numbers;
-    bool uses_file;
+    bool uses_file, has_expressions;
     bool retracts; /* `where` can skip the correction of a row that it kept */
 
-    size_t *columns; /* by input: its column, or NO_COLUMN for `file`, in JSON, and where the file lacks it */
+    /* By input: its column, or in JSON itself. NO_COLUMN for `file`, and where the file lacks it. */
+    size_t *columns;
     uint64_t *names; /* a hash of each column's name, 0 if it has none; in JSON, of each input's path */
     uint64_t shape;  /* the set of named columns */
-    size_t *tag_columns, *tags; /* imported tags: where each is, and its index in config->tags */
+    /* Rows are compared by user and time anyway, so however those are spelt they are no part of a
+     * fingerprint. */
+    uint64_t user_name, time_name;          /* as in `names`; 0 if computed */
+    size_t *printed_columns, printed_count; /* the other named ones */
+    size_t *tag_columns, *tags;             /* imported tags: where each is, and its index in config->tags */
     size_t tag_count;
     size_t ignored_column; /* the first that is neither a tag nor an input, or NO_COLUMN */
     arena memory;

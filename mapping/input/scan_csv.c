@@ -186,13 +186,21 @@ static const char *scan_cell_by_cell(scanner *s, const char *at)
     }
 }
 
-/* The bytes that make a cell need tidying if they are at its edge. */
-static inline uint64_t find_untidy(const char *at)
+/* A bit for each byte of a stride. */
+typedef struct {
+    uint64_t delimiters, stops; /* a line end or a quote stops the quick scan */
+    uint64_t untidy;            /* those that make a cell need tidying if they are at its edge */
+} stride_bits;
+
+static inline stride_bits classify(dialect d, const char *at)
 {
-    uint64_t bits = 0;
+    typedef unsigned char unsigned_lanes __attribute__((vector_size(LANES)));
+    stride_bits bits = {0};
     for (int i = 0; i < STRIDE; i += LANES) {
         const lanes bytes = lanes_load(at + i, at + i + LANES);
-        bits |= (uint64_t)lanes_bits(((bytes >= 0) & (bytes <= ' ')) | (bytes == '\\')) << i;
+        bits.delimiters |= (uint64_t)lanes_bits(bytes == (signed char)d.delimiter) << i;
+        bits.stops |= (uint64_t)lanes_bits((bytes == (signed char)d.newline) | (bytes == '"')) << i;
+        bits.untidy |= (uint64_t)lanes_bits(((unsigned_lanes)bytes <= ' ') | (bytes == '\\')) << i;
     }
     return bits;
 }
@@ -206,15 +214,15 @@ const char *csv_scan_row(scanner *s)
     bool is_untidy = false;
     for (const char *at = start; !stop && s->end - at >= STRIDE && s->count < ROW_MAX_CELLS - STRIDE;
          at += STRIDE) {
-        const uint64_t stops = find_all(at, d.newline, '"'), before_stop = (stops - 1) & ~stops;
+        const stride_bits bits = classify(d, at);
+        const uint64_t stops = bits.stops, before_stop = (stops - 1) & ~stops;
         scanner_reserve(s, STRIDE);
         str *next = s->cells + s->count;
-        uint64_t marks = find_all(at, d.delimiter, d.delimiter) & before_stop;
+        uint64_t marks = bits.delimiters & before_stop;
         const uint64_t edges = marks << 1 | marks >> 1 | 1 | UINT64_C(1) << (STRIDE - 1);
-        is_untidy |= (find_untidy(at) & edges & ~marks & before_stop) != 0;
+        is_untidy |= (bits.untidy & edges & ~marks & before_stop) != 0;
         for (; marks; marks &= marks - 1) {
             const char *mark = at + __builtin_ctzll(marks);
-
             *next++ = str_between(start, mark);
             start = mark + 1;
         }

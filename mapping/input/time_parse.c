@@ -376,25 +376,36 @@ static bool remember_date(date_memo *last, const char *t)
     return true;
 }
 
+/* HH:MM:SS, all eight bytes at once. */
+static inline bool read_clock(const char *at, int64_t *seconds)
+{
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    const uint64_t digits = GUINT64_FROM_LE(word) ^ 0x30303A30303A3030;
+    const uint64_t pairs = digits * 10 + (digits >> 8);
+    const uint64_t hour = pairs & 0xFF;
+    *seconds = (int64_t)((hour * 60 + (pairs >> 24 & 0xFF)) * 60 + (pairs >> 48 & 0xFF));
+    /* Adding these carries into a byte's upper half if it is above 9, above 5 for tens, or not the colon. */
+    return !((digits | (digits + 0x060A0F060A0F0606)) & 0xF0F0F0F0F0F0F0F0) && hour <= 23;
+}
+
 bool time_parse_usual(date_memo *last, str text, const time_zone *zone, int64_t *time_us)
 {
     const char *t = text.data;
-    if (text.size < 19 || (t[10] != ' ' && t[10] != 'T') || t[13] != ':' || t[16] != ':' || !*t ||
+    int64_t seconds = 0, micros = 0;
+    if (text.size < 19 || (t[10] != ' ' && t[10] != 'T') || !read_clock(t + 11, &seconds) || !*t ||
         (memcmp(t, last->text, sizeof last->text) != 0 && !remember_date(last, t)))
         return false;
-    bool is_bad = false;
-    const int hour = two_digits(t + 11, &is_bad), minute = two_digits(t + 14, &is_bad);
-    const int second = two_digits(t + 17, &is_bad);
-    int64_t micros = 0;
+    bool is_utc = false;
     text = str_after(text, 19);
-    if (take(&text, STR(".")))
-        is_bad |= !take_fraction(&text, &micros);
-    const bool is_utc = take(&text, STR("Z"));
-    if (is_bad || text.size || hour > 23 || minute > 59 || second > 59)
-        return false;
-    const int64_t local = last->seconds + (hour * 60 + minute) * 60 + second;
+    if (text.size) {
+        if (take(&text, STR(".")) && !take_fraction(&text, &micros))
+            return false;
+        is_utc = take(&text, STR("Z"));
+    }
+    const int64_t local = last->seconds + seconds;
     *time_us = (is_utc ? local : zone_to_epoch(zone, local)) * SECOND_US + micros;
-    return true;
+    return !text.size;
 }
 
 static ts_status refuse(str text, const char *format, ts_error *err)

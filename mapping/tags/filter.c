@@ -99,9 +99,10 @@ static inline event_bits word_in_range(const frame *f, const cell *cells, size_t
 {
     cells += word * EVENTS_PER_WORD;
     event_bits bits = 0;
-    for (size_t i = events_in_word(f, word); i--;)
-        bits = 2 * bits + (high - low >= cells[i] - low);
-    return bits;
+    for (size_t blocks = (events_in_word(f, word) + CELLS_PER_BLOCK - 1) / CELLS_PER_BLOCK; blocks--;)
+        for (size_t i = CELLS_PER_BLOCK; i--;)
+            bits = 2 * bits + (high - low >= cells[blocks * CELLS_PER_BLOCK + i] - low);
+    return bits & whole_word(f, word);
 }
 
 static void test_range(const frame *f, const cell *cells, cell low, cell high, event_bits *holds)
@@ -141,7 +142,7 @@ const event_bits *condition_holds(frame *f, condition *c)
         test_logic(f, c, holds);
         break;
     case TEST_ANYTHING: {
-        cell *cells = ARENA_NEW(&f->work, cell, f->count);
+        cell *cells = arena_alloc(&f->work, frame_column_bytes(f));
         column_evaluate(f, c->subject, cells);
         test_range(f, cells, true, true, holds);
         break;

@@ -266,6 +266,7 @@ void column_evaluate(frame *f, const column *c, cell *cells)
 {
     const event *events = f->events;
     const size_t count = f->count, slot = c->source->index;
+    memset(cells + count, 0, CELLS_PER_BLOCK * sizeof *cells);
     switch (c->source->op) {
     case EXPR_SLOT:
         for (size_t i = 0; i < count; i++)
@@ -296,7 +297,7 @@ void column_evaluate(frame *f, const column *c, cell *cells)
 
 void column_fill(frame *f, column *c)
 {
-    cell *cells = frame_cache(f, f->count * sizeof *cells);
+    cell *cells = frame_cache(f, frame_column_bytes(f));
     column_evaluate(f, c, cells);
     c->cells = cells;
     c->load = f->load;

@@ -73,6 +73,14 @@ const bool *frame_slots(frame *f);
 /* Whether two expressions are written alike. Accepts NULL. */
 bool frame_same_expr(const expr *a, const expr *b);
 
+/* A column's cells can be read in whole blocks of this many. */
+enum { CELLS_PER_BLOCK = 8 };
+
+static inline size_t frame_column_bytes(const frame *f)
+{
+    return (f->count + CELLS_PER_BLOCK) * sizeof(cell);
+}
+
 void column_fill(frame *f, column *c);
 /* By position. */
 static inline const cell *column_cells(frame *f, column *c)
@@ -82,7 +90,7 @@ static inline const cell *column_cells(frame *f, column *c)
     return c->cells;
 }
 
-/* Evaluates the column afresh into `cells`, which has room for every event, and remembers nothing. */
+/* Evaluates the column afresh into `cells`, which has frame_column_bytes, and remembers nothing. */
 void column_evaluate(frame *f, const column *c, cell *cells);
 /* What a cell that holds a number stands for. The text of a date or a month goes into `memory`. */
 value column_number_value(const column *c, cell held, arena *memory);

@@ -1,10 +1,11 @@
 /* An arrival is a row of input, or the withdrawal of one, packed for the trip from its reader to its
- * timeline. Arrivals last one run, so this packing is not part of the stored format, apart from that of a
- * value. */
+ * timeline. Arrivals last one run, so this packing is not part of the stored format, apart from that of an
+ * imported value. */
 #pragma once
 
 #include "mapping/config/config.h"
 #include "mapping/input/row.h"
+#include "mapping/timeline/event.h"
 #include "mapping/timeline/lanes.h"
 
 /* One pass over a file or a part of it, one run of a command, one stream or one request. */
@@ -30,11 +31,14 @@ typedef struct {
     uint64_t holder; /* of the reading, or of the tail to withdraw */
     int64_t time_us;
     uint64_t fingerprint, position;
-    cursor values; /* events: one after another; imported tags: each after its tag's index, to the end */
+    cursor values; /* events: cells; imported tags: each value after its tag's index, to the end */
 } arrival;
 
-void arrival_pack(buffer *out, const reading *from, const input_row *row);
-void arrival_pack_withdrawal(buffer *out, const reading *from, uint64_t holder);
+enum { WITHDRAWAL_ROOM = 2 * VARINT_MAX_BYTES };
+size_t arrival_room(const input_row *row);
+/* These write at `at`, which has that much room, and return the end. */
+char *arrival_put(char *at, const reading *from, const input_row *row);
+char *arrival_put_withdrawal(char *at, const reading *from, uint64_t holder);
 
 /* An id must tell apart all of a user's events; a row's fingerprint, only those of one microsecond. */
 static inline size_t fingerprint_bytes(const source_config *source)
@@ -69,7 +73,36 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
     return a;
 }
 
-/* A missing or unreadable value, a number or a string. */
+/* An event's cell is a varint, then as many bytes as half of it says: a text's if it is odd, or else the
+ * lowest of a number's zigzag. 0 is missing. */
+static inline char *cell_put(char *at, const value *v)
+{
+    if (v->kind == VALUE_STRING)
+        return str_put(varint_put(at, (uint64_t)v->size << 1 | 1), value_str(*v));
+    const uint64_t n = zigzag(v->integer);
+    const size_t size = v->kind == VALUE_MISSING ? 0 : (g_bit_storage(n) + 7) / 8;
+    *at = (char)(size << 1);
+    return fixed_put(at + 1, n, size);
+}
+
+/* This process wrote the bytes, so nothing is checked. */
+static inline cell cell_take(const char **at, text_table *texts)
+{
+    uint64_t head = 0;
+    *at = varint_take(*at, &head);
+    if (!head)
+        return CELL_MISSING;
+    const str bytes = {*at, head >> 1};
+    *at += bytes.size;
+    if (head & 1)
+        return text_table_add(texts, bytes);
+    uint64_t word =
+        0; /* ends with the number; an arrival's time and fingerprint make it safe to reach back */
+    memcpy(&word, *at - sizeof word, sizeof word);
+    return (cell)unzigzag(GUINT64_FROM_LE(word) >> 8 * (sizeof word - bytes.size));
+}
+
+/* An imported value: missing, unreadable, a number or a string. */
 static inline char *value_put(char *at, const value *v)
 {
     if (v->kind == VALUE_STRING)

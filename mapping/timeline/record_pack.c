@@ -29,14 +29,8 @@ static size_t begin_sized(buffer *out)
 
 static void end_sized(buffer *out, size_t start)
 {
-    char digits[VARINT_MAX_BYTES];
-    const size_t size = out->size - start, extra = (size_t)(varint_put(digits, size) - digits) - 1;
-    if (extra) {
-        buffer_reserve(out, extra);
-        memmove(out->data + start + extra, out->data + start, size);
-        out->size += extra;
-    }
-    varint_put(out->data + start - 1, size);
+    char *end = buffer_reserve(out, VARINT_MAX_BYTES);
+    buffer_end_at(out, sized_close(out->data + start, end));
 }
 
 /* Returns how many cells differ from the row before, and leaves only those. */

@@ -3,23 +3,15 @@
 #include "mapping/base/sort.h"
 #include "mapping/timeline/holdings.h"
 
-static inline cell unpack_to_cell(record *r, cursor *from)
-{
-    const value v = value_unpack(from);
-    if (v.kind == VALUE_STRING)
-        return text_table_add(&r->texts, value_str(v));
-    return v.kind == VALUE_MISSING ? CELL_MISSING : (cell)v.integer;
-}
-
-void rows_add(record *r, track *t, arrival *a)
+__attribute__((flatten)) void rows_add(record *r, track *t, arrival *a)
 {
     const source_config *source = t->source->config;
     cell *cells = record_new_cells(r, t, 1);
-    cursor values = a->values;
-    cells[SLOT_EVENT] = unpack_to_cell(r, &values);
-    cells[SLOT_SESSION] = unpack_to_cell(r, &values);
-    for (size_t i = 0; i < source->field_count; i++)
-        cells[source->fields[i].slot] = unpack_to_cell(r, &values);
+    const char *values = a->values.at;
+    cells[SLOT_EVENT] = cell_take(&values, &r->texts);
+    cells[SLOT_SESSION] = cell_take(&values, &r->texts);
+    for (const source_field *f = source->fields, *end = f + source->field_count; f < end; f++)
+        cells[f->slot] = cell_take(&values, &r->texts);
     *VECTOR_PUSH(&t->rows) = (event_row){.time_us = a->time_us,
                                          .fingerprint = a->fingerprint,
                                          .cells = cells,
@@ -135,35 +127,45 @@ static size_t add_copies(record *r, event_row *row, holding arrived)
     return row->copies - before;
 }
 
+/* Whether rows[i] is no tail, and shares its time with neither the last merged row nor the next. */
+static inline bool is_alone(const event_row *rows, size_t merged, size_t i, size_t count)
+{
+    return !rows[i].is_tail && (!merged || rows[merged - 1].time_us != rows[i].time_us) &&
+           (i + 1 == count || rows[i + 1].time_us != rows[i].time_us);
+}
+
 static size_t merge_by_content(record *r, track *t)
 {
     event_row *rows = t->rows.items;
-    sort_nearly_ordered(rows, t->rows.count, sizeof *rows, by_time);
+    const size_t count = t->rows.count;
+    sort_nearly_ordered(rows, count, sizeof *rows, by_time);
     size_t merged = 0, added = 0;
-    const event_row *last_single =
-        NULL; /* nearly every row is new and alone, and then held like the last such */
-    for (size_t i = 0; i < t->rows.count;) {
-        if (!rows[i].arrived_in) {
-            rows[merged++] = rows[i++];
+    uint64_t lone_holder = 0; /* nearly every new row is alone, and then held like the last such */
+    uint32_t lone_holdings = TEXT_NONE;
+    for (size_t i = 0; i < count;) {
+        event_row *row = &rows[i];
+        if (row->arrived_in && is_alone(rows, merged, i, count)) {
+            if (lone_holdings == TEXT_NONE || lone_holder != row->holder) {
+                add_copies(r, row, (holding){lone_holder = row->holder, 1, false});
+                lone_holdings = row->holdings;
+            }
+            row->holdings = lone_holdings;
+            added += row->copies = 1;
+        } else if (row->arrived_in) {
+            const holding arrived = gather_copies(r, rows, i, count);
+            event_row *same = find_merged(r, rows, merged, row);
+            if (same)
+                fill_in_cells(r, same, row);
+            else
+                *(same = &rows[merged++]) = *row;
+            added += add_copies(r, same, arrived);
+            i += arrived.count;
             continue;
         }
-        const holding arrived = gather_copies(r, rows, i, t->rows.count);
-        event_row *row = find_merged(r, rows, merged, &rows[i]);
-        const bool is_single = !row && arrived.count == 1 && !arrived.has_tail;
-        if (row) {
-            fill_in_cells(r, row, &rows[i]);
-        } else {
-            row = &rows[merged++];
-            *row = rows[i];
-        }
-        if (is_single && last_single && last_single->holder == arrived.holder) {
-            row->holdings = last_single->holdings;
-            added += row->copies = 1;
-        } else {
-            added += add_copies(r, row, arrived);
-        }
-        last_single = is_single ? row : NULL;
-        i += arrived.count;
+        if (merged != i)
+            rows[merged] = *row;
+        merged++;
+        i++;
     }
     t->rows.count = merged;
     return added;

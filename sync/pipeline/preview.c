@@ -3,26 +3,38 @@
 #include "mapping/base/lock.h"
 #include "sync/pipeline/summary.h"
 
-enum { OUTPUT_BYTES = 8 << 20 };
+enum { OUTPUT_BYTES = 8 << 20, MOST_PARKED = 4 };
 
-/* Partitions take turns to write, in order. */
+/* Partitions take turns to write, in order. One that is done a little early parks its lines and moves on. */
 typedef struct {
     ts_status (*write)(void *context, str lines, ts_error *err);
     void *context;
     pthread_mutex_t lock;
     pthread_cond_t turn_over;
     unsigned turn;
-    bool has_failed;
+    bool has_failed, is_parked[PARTITIONS + 1];
+    buffer parked[MOST_PARKED]; /* by partition, counting round */
 } output;
+
+/* These two are called with the lock held. */
+static void wait_until_near(output *out, unsigned partition, unsigned distance)
+{
+    while (partition - out->turn > distance && !out->has_failed)
+        pthread_cond_wait(&out->turn_over, &out->lock);
+}
+
+static ts_status write_lines(output *out, buffer *lines, ts_error *err)
+{
+    const str text = buffer_str(lines);
+    lines->size = 0;
+    return text.size && !out->has_failed ? out->write(out->context, text, err) : TS_OK;
+}
 
 static ts_status write_in_turn(output *out, worker *w, ts_error *err)
 {
     HOLD_LOCK(&out->lock);
-    while (out->turn != w->partition && !out->has_failed)
-        pthread_cond_wait(&out->turn_over, &out->lock);
-    const str lines = buffer_str(&w->filed);
-    w->filed.size = 0;
-    return lines.size && !out->has_failed ? out->write(out->context, lines, err) : TS_OK;
+    wait_until_near(out, w->partition, 0);
+    return write_lines(out, &w->filed, err);
 }
 
 static ts_status write_users(output *out, worker *w, ts_error *err)
@@ -43,16 +55,23 @@ static ts_status write_users(output *out, worker *w, ts_error *err)
                 TRY(write_in_turn(out, w, err));
         }
     }
-    return write_in_turn(out, w, err);
+    return TS_OK;
 }
 
 static ts_status write_partition(worker *w, void *context, ts_error *err)
 {
     output *out = context;
-    const ts_status status = write_users(out, w, err);
+    ts_status status = write_users(out, w, err);
     HOLD_LOCK(&out->lock);
     out->has_failed |= status != TS_OK;
-    out->turn++;
+    wait_until_near(out, w->partition, MOST_PARKED - 1);
+    const buffer emptied = out->parked[w->partition % MOST_PARKED];
+    out->parked[w->partition % MOST_PARKED] = w->filed;
+    w->filed = emptied;
+    out->is_parked[w->partition] = true;
+    while (status == TS_OK && out->is_parked[out->turn])
+        status = write_lines(out, &out->parked[out->turn++ % MOST_PARKED], err);
+    out->has_failed |= status != TS_OK;
     pthread_cond_broadcast(&out->turn_over);
     return status;
 }
@@ -109,8 +128,11 @@ ts_status preview_run(workspace *w, const sync_options *options,
     TRY(read_sources(p, options, rows, &totals, err));
 
     p->meta.clock_us = options->has_clock ? options->clock_us : g_get_real_time();
-    output out = {write, context, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false};
-    TRY(pipeline_each_partition(p, "computing", write_partition, &out, err));
+    output out = {write, context, PTHREAD_MUTEX_INITIALIZER, .turn_over = PTHREAD_COND_INITIALIZER};
+    const ts_status status = pipeline_each_partition(p, "computing", write_partition, &out, err);
+    for (size_t i = 0; i < MOST_PARKED; i++)
+        buffer_free(&out.parked[i]);
+    TRY(status);
     const tally counted = pipeline_take_tally(p);
     *summary = (sync_summary){.clock_us = p->meta.clock_us};
     summary_add(summary, &totals, &counted, p);

@@ -14,7 +14,6 @@ typedef struct {
 } tracked_reading;
 
 typedef struct {
-    buffer packed;
     const reading *last_reading; /* with last_time_us, what was last noted in `times` */
     int64_t last_time_us;
     bool has_many_times;
@@ -48,8 +47,7 @@ void batch_free(batch *b)
 {
     if (!b)
         return;
-    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
-        buffer_free(&b->adders[i].packed);
+
     spill_free(b->rows);
     g_ptr_array_unref(b->readings);
     pthread_mutex_destroy(&b->lock);
@@ -71,7 +69,8 @@ static tracked_reading *tracked_at(const batch *b, size_t index)
     return g_ptr_array_index(b->readings, index);
 }
 
-static ts_status note_time(batch *b, adder *a, const reading *from, const input_row *row, ts_error *err)
+__attribute__((noinline)) static ts_status note_time(batch *b, adder *a, const reading *from,
+                                                     const input_row *row, ts_error *err)
 {
     const int64_t time_us = row->time_us;
     if (a->last_reading == from && (a->last_time_us == time_us || a->has_many_times))
@@ -91,31 +90,34 @@ static ts_status note_time(batch *b, adder *a, const reading *from, const input_
     return TS_ERR_DATA;
 }
 
-static ts_status add_packed(batch *b, size_t thread, const reading *from, str user, ts_error *err)
+static ts_status begin_arrival(batch *b, size_t thread, const reading *from, str user, size_t room,
+                               spill_place *out, ts_error *err)
 {
     const unsigned partition = partition_of(user);
     _Atomic uint64_t *word = &tracked_at(b, from->index)->partitions[partition / 64];
     const uint64_t bit = UINT64_C(1) << partition % 64;
     if (!(atomic_load_explicit(word, memory_order_relaxed) & bit))
         atomic_fetch_or(word, bit);
-    buffer *packed = &b->adders[thread].packed;
-    const str payload = buffer_str(packed);
-    packed->size = 0;
-    return spill_add_to(b->rows, thread, partition, user, payload, err);
+    return spill_begin(b->rows, thread, partition, user, room, out, err);
 }
 
-ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err)
+__attribute__((flatten)) ts_status batch_add_row(batch *b, size_t thread, const reading *from,
+                                                 const input_row *row, ts_error *err)
 {
     if (from->source->kind == SOURCE_TAGS && !from->is_stand_in)
         TRY(note_time(b, &b->adders[thread], from, row, err));
-    arrival_pack(&b->adders[thread].packed, from, row);
-    return add_packed(b, thread, from, row->user, err);
+    spill_place place;
+    TRY(begin_arrival(b, thread, from, row->user, arrival_room(row), &place, err));
+    spill_end(place, arrival_put(place.payload, from, row));
+    return TS_OK;
 }
 
 ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t holder, ts_error *err)
 {
-    arrival_pack_withdrawal(&b->adders[0].packed, from, holder);
-    return add_packed(b, 0, from, user, err);
+    spill_place place;
+    TRY(begin_arrival(b, 0, from, user, WITHDRAWAL_ROOM, &place, err));
+    spill_end(place, arrival_put_withdrawal(place.payload, from, holder));
+    return TS_OK;
 }
 
 reading *const *batch_readings(const batch *b, size_t *count)

@@ -174,3 +174,17 @@ def test_bad_usage_exits_2_and_says_why(shop, arguments, said):
 
 def test_the_command_reference_is_current(project):
     assert project.run("help", "--markdown").stdout.strip() == (ROOT / "docs/commands.md").read_text().strip()
+
+
+def test_an_export_that_spells_the_user_and_the_time_otherwise_adds_nothing(project):
+    project.configure("""
+        sources:
+          app: {files: "logs/*", user: user, time: time}
+        tags:
+          usage.events_i: count()
+    """)
+    project.write("logs/a.csv", "user,time,page\n1234,2026-09-01 08:00:00,home\n")
+    project.write("logs/b.csv", "user,time,page\n1234.0,2026-09-01T08:00:00Z,home\n1234,1788249600,cart\n")
+    project.write("logs/c.jsonl", '{"page": "home", "time": 1788249600000, "user": 1234}\n')
+    summary = project.sync()
+    assert (summary["rows_new"], summary["rows_repeated"]) == (2, 2)

@@ -14,7 +14,9 @@ static void test_a_large_partition_comes_back_whole_in_slices(void **state)
     for (int i = 0; i < USERS * PAYLOADS; i++) {
         g_snprintf(user, sizeof user, "%d", i % USERS);
         g_snprintf(payload, sizeof payload, "%s %d", user, i / USERS);
-        assert_ok(spill_add_to(s, 0, 5, str_of(user), (str){payload, sizeof payload}, &err), &err);
+        spill_place place;
+        assert_ok(spill_begin(s, 0, 5, str_of(user), sizeof payload, &place, &err), &err);
+        spill_end(place, mempcpy(place.payload, payload, sizeof payload));
     }
     assert_int_equal(spill_slice_count(s, 4), 0);
     assert_int_equal(spill_slice_count(s, 5), 2);

@@ -40,11 +40,18 @@ static void test_integers(void **state)
     (void)state;
     for (int bits = 0; bits < 64; bits++) {
         const int64_t numbers[] = {INT64_MAX >> bits, INT64_MIN / (INT64_C(1) << MIN(bits, 62)),
-                                   (int64_t)pow(10, bits % 19)};
+                                   (int64_t)pow(10, bits % 19), (int64_t)pow(10, bits % 19) - 1};
         for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
             json_auto_t *parsed = read_back(value_integer(numbers[i]));
             assert_true(json_is_integer(parsed) && json_integer_value(parsed) == numbers[i]);
         }
+    }
+    g_auto(buffer) text = {0};
+    for (int64_t part = 0; part < 10000; part++) { /* every value of each half of a group of eight digits */
+        text.size = 0;
+        json_write_integer(&text, part * 10001);
+        g_autofree char *expected = g_strdup_printf("%" G_GINT64_FORMAT, part * 10001);
+        assert_string_equal(buffer_text(&text), expected);
     }
 }
 

@@ -64,7 +64,21 @@ static void test_no_users_key(void **state)
     assert_false(user_id_from_key(&id, str_of(*(const char **)*state)));
 }
 
+static void test_only_digits_are_plain(void **state)
+{
+    (void)state;
+    for (size_t size = 4; size <= 16; size++)
+        for (size_t at = 0; at < size; at++)
+            for (int byte = 0; byte < 256; byte++) {
+                char text[] = "9012345678999999";
+                text[at] = (char)byte;
+                assert_int_equal(user_id_is_plain((str){text, size}), g_ascii_isdigit(byte));
+            }
+}
+
 int main(void)
 {
-    return RUN_CASES(CASES, test_id) + RUN_CASES(NO_USERS_KEYS, test_no_users_key);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_only_digits_are_plain)};
+    return cmocka_run_group_tests(tests, NULL, NULL) + RUN_CASES(CASES, test_id) +
+           RUN_CASES(NO_USERS_KEYS, test_no_users_key);
 }

@@ -104,6 +104,26 @@ static void test_spelling(void **state)
         assert_non_null(strstr(err.message, c->complaint));
 }
 
+static void test_the_quick_way_agrees_on_every_damaged_clock(void **state)
+{
+    (void)state;
+    const time_zone *zone = zone_named("UTC");
+    date_memo last = {0};
+    size_t agreed = 0;
+    for (size_t at = 11; at < 19; at++)
+        for (int byte = 0; byte < 256; byte++) {
+            char text[] = "2026-09-01 23:59:59";
+            text[at] = (char)byte;
+            int64_t quick_us = 0, time_us = 0;
+            if (!time_parse_usual(&last, (str){text, 19}, zone, &quick_us))
+                continue;
+            assert_int_equal(time_parse((str){text, 19}, NULL, zone, &time_us, &(ts_error){0}), TS_OK);
+            assert_int_equal(quick_us, time_us);
+            agreed++;
+        }
+    assert_int_equal(agreed, 3 + 4 + 1 + 6 + 10 + 1 + 6 + 10);
+}
+
 static void test_reads_what_glib_writes(void **state)
 {
     (void)state;
@@ -137,6 +157,7 @@ static void test_formats_that_cannot_work_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_reads_what_glib_writes),
+                                       cmocka_unit_test(test_the_quick_way_agrees_on_every_damaged_clock),
                                        cmocka_unit_test(test_formats_that_cannot_work_are_refused)};
     return RUN_CASES(CASES, test_spelling) + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,14 +58,13 @@ static str pack_row(arena *memory, const reading *from, int row, bool is_tail)
 {
     value values[5];
     row_values(row, values);
-    g_auto(buffer) packed = {0};
-    arrival_pack(&packed, from,
-                 &(input_row){.time_us = row_time(row),
-                              .fingerprint = row / 2,
-                              .is_tail = is_tail,
-                              .values = values,
-                              .value_count = 5});
-    return arena_copy(memory, buffer_str(&packed));
+    const input_row input = {.time_us = row_time(row),
+                             .fingerprint = row / 2,
+                             .is_tail = is_tail,
+                             .values = values,
+                             .value_count = 5};
+    char *packed = arena_alloc(memory, arrival_room(&input));
+    return (str){packed, arrival_put(packed, from, &input) - packed};
 }
 
 static void read_more(bench *b, GRand *random)
@@ -76,9 +75,8 @@ static void read_more(bench *b, GRand *random)
     str arrivals[16];
     size_t count = 0;
     if (b->tails[file] != NO_TAIL) {
-        g_auto(buffer) packed = {0};
-        arrival_pack_withdrawal(&packed, &from, from.holder);
-        arrivals[count++] = arena_copy(&memory, buffer_str(&packed));
+        char *packed = arena_alloc(&memory, WITHDRAWAL_ROOM);
+        arrivals[count++] = (str){packed, arrival_put_withdrawal(packed, &from, from.holder) - packed};
         b->held[file][b->tails[file]]--;
         b->tails[file] = NO_TAIL;
     }
