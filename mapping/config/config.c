@@ -1,5 +1,4 @@
-/* The top level of tagsync.yaml, and the two ways to make a configuration: from YAML, and from definitions.
- */
+/* The top level of tagsync.yaml, and the two ways to make a configuration: from YAML or definitions. */
 #include <stdlib.h>
 
 #include "mapping/base/suggest.h"

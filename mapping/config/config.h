@@ -83,8 +83,7 @@ typedef struct {
     const char *name, *condition;
 } audience;
 
-/* Secrets are never here, only the names of files that hold them. Paths are as written. NULL when not given.
- */
+/* Secrets are never here, only the names of their files. Paths are as written. NULL when not given. */
 typedef struct {
     const char *url;
     const char *user, *password_file, *ca_file, *cert_file, *key_file;

@@ -22,8 +22,7 @@ static void write_label(buffer *out, const char *label)
     buffer_add_byte(out, '=');
 }
 
-/* What is not set is left out, so that a setting added in a later version leaves old signatures as they are.
- */
+/* What is not set is left out, so that a setting added later leaves old signatures as they are. */
 static void write_column(buffer *out, const char *label, column_ref column, const source_config *source)
 {
     if (!column.is_set)

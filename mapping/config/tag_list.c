@@ -90,7 +90,7 @@ static const char *fault_in_name(str name, tag_origin origin)
     return suffix_type(name) == VALUE_MISSING ? "it must end in its type" : NULL;
 }
 
-ts_status tag_name_check(str name, tag_origin origin, ts_error *err)
+static ts_status check_tag_name(str name, tag_origin origin, ts_error *err)
 {
     const char *fault = fault_in_name(name, origin);
     if (!fault)
@@ -130,7 +130,7 @@ static ts_status add_objects(config *c, const char *name, ts_error *err)
 
 ts_status tag_list_add(config *c, str name, tag t, size_t *index, ts_error *err)
 {
-    TRY(tag_name_check(name, t.origin, err));
+    TRY(check_tag_name(name, t.origin, err));
     g_autofree char *text = g_strndup(name.data, name.size);
     TRY(add_objects(c, text, err));
     t.name = arena_copy(&c->private->owner.memory, name).data;

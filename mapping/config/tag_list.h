@@ -13,9 +13,8 @@ void tag_list_free(config *c);
 bool name_is_plain(str name);
 /* The type that the name's suffix stands for, or VALUE_MISSING. */
 value_kind suffix_type(str name);
-/* These fail with TS_ERR_CONFIG. */
-ts_status tag_name_check(str name, tag_origin origin, ts_error *err);
-/* Copies the name, and takes the type from it. The name must not be in the list. */
+/* Copies the name, and takes the type from it. The name must not be in the list. These fail with
+ * TS_ERR_CONFIG. */
 ts_status tag_list_add(config *c, str name, tag t, size_t *index, ts_error *err);
 /* Makes a tag one with keys, which costs the index more. */
 ts_status tag_list_make_keyed(config *c, size_t index, ts_error *err);

@@ -175,8 +175,7 @@ static int compare_at(frame *f, column *c, uint32_t a, uint32_t b)
     return c ? column_compare(f, c, column_cells(f, c)[a], column_cells(f, c)[b]) : 0;
 }
 
-/* Deeper, then later to end, then later to start. The values settle ties, so that the events' order cannot.
- */
+/* Deeper, then later to end, then later to start. Values settle ties, so the events' order cannot. */
 static bool is_preferred(const funnel_plan *plan, const attempt *a, const attempt *b)
 {
     if (a->depth != b->depth)

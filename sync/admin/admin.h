@@ -12,11 +12,10 @@ ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_k
 /* The caller owns `*out`: an object with healthy (boolean), problems (strings), users, documents_pending,
  * oldest_pending_seconds, documents_parked, parked (the first few, each with user_id and reason), clock and
  * last_success (ISO 8601 or null), last_success_age_seconds, last_error, redis_bytes, timeline_bytes, index,
- * index_documents. An engine that is down is a problem, not a failure. So is a last success longer ago than
- * ADMIN_MAX_AGE_US. */
-ts_status admin_status(workspace *w, json_t **out, ts_error *err);
-#define ADMIN_MAX_AGE_US (26 * HOUR_US)
-ts_status admin_status_within(workspace *w, int64_t max_age_us, json_t **out, ts_error *err);
+ * index_documents. An engine that is down is a problem, not a failure. So is a last success older than
+ * `max_age_us`. */
+ts_status admin_status(workspace *w, int64_t max_age_us, json_t **out, ts_error *err);
+#define ADMIN_MAX_AGE_US (26 * HOUR_US) /* suits a daily run */
 
 /* Compares the index with the store by content. The caller owns `*out`: an object with the counts equal,
  * missing, different and extra, the first few `examples`, and whether they were `repaired`. */

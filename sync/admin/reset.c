@@ -1,3 +1,4 @@
+/* Drops a deployment, or one source of it. Erasures outlive both. */
 #include "sync/admin/admin.h"
 #include "sync/admin/maintenance.h"
 #include "sync/elastic/control.h"

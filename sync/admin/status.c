@@ -1,3 +1,4 @@
+/* The figures of a deployment, and each reason why it is not healthy. Only reads. */
 #include <stdarg.h>
 
 #include "sync/admin/admin.h"
@@ -124,7 +125,7 @@ static ts_status load_synced(workspace *w, meta *m, ts_error *err)
     return meta_require_catalog(w, m, err);
 }
 
-ts_status admin_status_within(workspace *w, int64_t max_age_us, json_t **out, ts_error *err)
+ts_status admin_status(workspace *w, int64_t max_age_us, json_t **out, ts_error *err)
 {
     g_auto(meta) m = {0};
     g_auto(store_states) states = {0};
@@ -146,9 +147,4 @@ ts_status admin_status_within(workspace *w, int64_t max_age_us, json_t **out, ts
                         json_boolean(!json_array_size(json_object_get(status, "problems"))));
     *out = json_incref(status);
     return TS_OK;
-}
-
-ts_status admin_status(workspace *w, json_t **out, ts_error *err)
-{
-    return admin_status_within(w, ADMIN_MAX_AGE_US, out, err);
 }

@@ -1,7 +1,7 @@
+/* Compares the index with the store, and on request makes it equal. */
 #include "sync/admin/admin.h"
 #include "sync/admin/maintenance.h"
 #include "sync/pipeline/compute.h"
-#include "sync/pipeline/past.h"
 #include "sync/store/ownership.h"
 
 enum { HTTP_NOT_FOUND = 404 };
@@ -49,16 +49,4 @@ ts_status admin_verify(workspace *w, bool repairs, json_t **out, ts_error *err)
                      "different", (json_int_t)c.different, "extra", (json_int_t)c.extra, "repaired", repairs,
                      "examples", examples);
     return TS_OK;
-}
-
-ts_status admin_rebuild(workspace *w, ts_error *err)
-{
-    g_auto(maintenance) m = {0};
-    TRY(maintenance_open(&m, w, true, err));
-    TRY(link_check(&m.link, err));
-    /* A restored or different store may still have users who were forgotten. */
-    TRY(past_recover(m.pipeline, &m.link.is_apart, err));
-    TRY(compute_what_is_owed(m.pipeline, err));
-    TRY(link_rebuild(&m.link, err));
-    return maintenance_settle(&m, err);
 }

@@ -24,8 +24,7 @@ ts_status order_parse(const config *c, const char *text, compiled *owner, column
 /* A column for one tag or key. With `is_single`, lists and whole `by` tags are refused. */
 ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
                        ts_error *err);
-/* A flag for each tag of the configuration: whether one of the lists, either of which may be NULL, reads it.
- */
+/* For each tag of the configuration, whether one of the lists reads it. Either may be NULL. */
 const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner);
 
 /* `values` are a profile's; NULL, for no user, gives a missing value. */
@@ -37,15 +36,3 @@ void columns_write(buffer *out, output_format format, const column_list *list, c
 void columns_write_names(buffer *out, const column_list *list);
 /* Appends bytes that sort as the order says, with missing values last. No key is a prefix of another. */
 void order_write_key(buffer *out, const column_list *order, const value *values);
-
-/* Collects lines for a sink. */
-typedef struct {
-    const output_sink *sink;
-    output_format format;
-    buffer pending;
-} line_writer;
-
-/* Ends the line in `pending`, closing its object in JSON, and passes the lines on when there are enough. */
-ts_status line_end(line_writer *w, ts_error *err);
-/* Passes on the rest, and tells the sink that it is all. */
-ts_status lines_finish(line_writer *w, ts_error *err);

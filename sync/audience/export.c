@@ -9,6 +9,7 @@
 #include "mapping/input/number_parse.h"
 #include "mapping/output/csv.h"
 #include "sync/audience/columns.h"
+#include "sync/audience/lines.h"
 #include "sync/audience/selection.h"
 #include "sync/audience/sorter.h"
 #include "sync/store/marks.h"

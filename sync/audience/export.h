@@ -57,10 +57,9 @@ typedef struct {
 } enrich_request;
 
 typedef struct {
-    uint64_t rows;    /* written */
-    uint64_t matched; /* of those, for a user who has a profile */
-    uint64_t
-        rejected; /* unreadable rows, which are left out, and rows with a damaged id, which get no tags */
+    uint64_t rows;     /* written */
+    uint64_t matched;  /* of those, for a user who has a profile */
+    uint64_t rejected; /* unreadable rows, which are left out, and those with a damaged id: no tags */
 } enrich_totals;
 
 /* Writes the file's rows in order, each with its user's tags from the store. It selects nobody, so `suppress`

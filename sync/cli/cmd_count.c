@@ -1,4 +1,3 @@
-/* tagsync count */
 #include "mapping/output/table.h"
 #include "sync/cli/output.h"
 #include "sync/cli/selection.h"
@@ -138,7 +137,7 @@ static ts_status print_breakdown(const cli *c, const audience_selection *who, ts
     return TS_OK;
 }
 
-static ts_status run_count(cli *c, ts_error *err)
+static ts_status run(cli *c, ts_error *err)
 {
     g_auto(audience_selection) who = {0};
     if (!cli_text(c, "by") && (cli_text(c, "quantiles") || cli_text(c, "buckets")))
@@ -170,5 +169,5 @@ const command count_command = {
                          {0}},
     .max_arguments = 1,
     .needs = NEEDS_VIEW,
-    .run = run_count,
+    .run = run,
 };

@@ -1,7 +1,6 @@
-/* tagsync enrich */
 #include "sync/cli/output.h"
 
-static ts_status run_enrich(cli *c, ts_error *err)
+static ts_status run(cli *c, ts_error *err)
 {
     const int64_t started_us = g_get_monotonic_time();
     g_auto(cli_output) output = {0};
@@ -49,5 +48,5 @@ const command enrich_command = {
     .min_arguments = 1,
     .max_arguments = 1,
     .needs = NEEDS_VIEW,
-    .run = run_enrich,
+    .run = run,
 };

@@ -1,4 +1,3 @@
-/* tagsync export */
 #include "sync/cli/output.h"
 #include "sync/cli/selection.h"
 
@@ -21,7 +20,7 @@ static void print_summary(const cli *c, const export_request *r, const export_to
     cli_print(stderr, "%s", text->str);
 }
 
-static ts_status run_export(cli *c, ts_error *err)
+static ts_status run(cli *c, ts_error *err)
 {
     const int64_t started_us = g_get_monotonic_time();
     g_auto(audience_selection) who = {0};
@@ -67,5 +66,5 @@ const command export_command = {
             {0}},
     .max_arguments = 1,
     .needs = NEEDS_VIEW,
-    .run = run_export,
+    .run = run,
 };

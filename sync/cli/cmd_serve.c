@@ -1,4 +1,3 @@
-/* tagsync serve: the REST API and the web page. */
 #include <inttypes.h>
 
 #include "sync/cli/cli.h"

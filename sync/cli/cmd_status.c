@@ -41,7 +41,7 @@ static ts_status run(cli *c, ts_error *err)
     int64_t max_age_us = ADMIN_MAX_AGE_US;
     json_auto_t *status = NULL;
     TRY(cli_duration(c, "max-age", &max_age_us, err));
-    TRY(admin_status_within(c->workspace, max_age_us, &status, err));
+    TRY(admin_status(c->workspace, max_age_us, &status, err));
     c->exit_code = json_is_true(json_object_get(status, "healthy")) ? 0 : EXIT_FAILED;
     if (c->json)
         c->json_result = json_incref(status);

@@ -1,4 +1,3 @@
-/* tagsync tags */
 #include "mapping/base/json_writer.h"
 #include "mapping/output/table.h"
 #include "sync/cli/output.h"
@@ -44,7 +43,7 @@ static void add_row(table *t, const json_t *entry)
     table_end_row(t);
 }
 
-static ts_status run_tags(cli *c, ts_error *err)
+static ts_status run(cli *c, ts_error *err)
 {
     g_autofree char *patterns = c->argument_count ? g_strjoinv(",", (char **)c->arguments) : NULL;
     json_auto_t *catalogue = NULL;
@@ -70,5 +69,5 @@ const command tags_command = {
     .details = "The figures cover the whole index, suppressed users included. A `by` tag shows its top keys.",
     .max_arguments = ANY_NUMBER,
     .needs = NEEDS_VIEW,
-    .run = run_tags,
+    .run = run,
 };

@@ -10,7 +10,8 @@ static ts_status read_format(const cli *c, row_format *format, ts_error *err)
     if (g_strcmp0(name, "table") == 0)
         *format = ROWS_AS_TABLE;
     else if (cli_output_format(c, &for_programs, err) != TS_OK)
-        return error_set(err, TS_ERR_CONFIG, "--format is table, csv or jsonl, not \"%s\"", name);
+        return !name ? err->status
+                     : error_set(err, TS_ERR_CONFIG, "--format is table, csv or jsonl, not \"%s\"", name);
     else if (c->json || for_programs == OUTPUT_JSONL)
         *format = ROWS_AS_JSON_LINES;
     else if (name || path)

@@ -20,8 +20,7 @@ ts_status cli_selection(const cli *c, audience_selection *who, ts_error *err)
         return error_set(err, TS_ERR_CONFIG, "--ids and --exclude-ids cannot both read stdin");
     TRY(read_list(c, "ids", &who->only, err));
     TRY(read_list(c, "exclude-ids", &who->excluded, err));
-    /* That is what a failed command leaves behind, and going on would mail those whom it should have listed.
-     */
+    /* A failed command leaves such a file, and going on would mail those whom it should have listed. */
     if (who->excluded && id_set_is_blank(who->excluded)) {
         error_describe(err, TS_ERR_DATA, "%s, the list to exclude, is empty", cli_text(c, "exclude-ids"));
         error_hint(err, "to exclude nobody, give it just the header user_id");

@@ -25,7 +25,7 @@ static audience_selection selection_of(const request *r)
 
 static ts_status read_id_set(request *r, const char *name, id_set **out, ts_error *err)
 {
-    user_list users;
+    given_users users;
     TRY(request_users(r, name, &users, err));
     return users.ids ? id_set_of(users.ids, users.count, out, err) : TS_OK;
 }

@@ -17,7 +17,7 @@ static ts_status read_report(const request *r, report_request *out, ts_error *er
 static ts_status run(request *r, const report_request *wanted, const row_sink *sink, json_t *about,
                      ts_error *err)
 {
-    user_list users;
+    given_users users;
     TRY(request_users(r, "ids", &users, err));
     const report_users only = {.list = users.ids, .count = users.count};
     return report_run(r->worker->view, wanted, users.ids ? &only : NULL, sink, about, err);

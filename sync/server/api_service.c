@@ -86,7 +86,7 @@ ts_status handle_project(request *r, ts_error *err G_GNUC_UNUSED)
 ts_status handle_status(request *r, ts_error *err)
 {
     json_t *status = NULL;
-    TRY(admin_status(r->worker->workspace, &status, err));
+    TRY(admin_status(r->worker->workspace, ADMIN_MAX_AGE_US, &status, err));
     return reply_json(r, status);
 }
 
@@ -138,7 +138,8 @@ ts_status handle_metrics(request *r, ts_error *err)
 {
     json_auto_t *status = NULL;
     g_autoptr(GString) out = g_string_new("");
-    add_status_metrics(out, admin_status(r->worker->workspace, &status, err) == TS_OK ? status : NULL);
+    add_status_metrics(
+        out, admin_status(r->worker->workspace, ADMIN_MAX_AGE_US, &status, err) == TS_OK ? status : NULL);
     add_metric(out, "posted_rows_total", "New rows in posted batches.", (int64_t)r->metrics->rows_posted);
     add_metric(out, "posted_rows_rejected_total", "Posted rows that could not be read.",
                (int64_t)r->metrics->rows_rejected);

@@ -32,7 +32,7 @@ ts_status handle_user(request *r, ts_error *err)
 
 ts_status handle_users(request *r, ts_error *err)
 {
-    user_list users;
+    given_users users;
     TRY(request_users(r, "ids", &users, err));
     if (users.count > MAX_USERS_A_REQUEST)
         return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);

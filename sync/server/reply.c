@@ -52,12 +52,10 @@ void reply_as_file(request *r, const char *file_name)
         MHD_add_response_header(r->response, "Tagsync-Notes", text);
 }
 
-/* A message may have been cut in the middle of a character, or may quote bytes that a client sent. */
 static void set_text(json_t *object, const char *key, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    if (*valid)
-        json_object_set_new(object, key, json_string(valid));
+    if (*text)
+        json_object_set_new(object, key, json_string(text));
 }
 
 json_t *error_json(const ts_error *err)

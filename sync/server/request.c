@@ -174,11 +174,11 @@ ts_status request_user(const request *r, str *user, ts_error *err)
     return canonical_user(r->name, user, err);
 }
 
-ts_status request_users(request *r, const char *name, user_list *out, ts_error *err)
+ts_status request_users(request *r, const char *name, given_users *out, ts_error *err)
 {
     json_t *list = json_object_get(r->parameters, name);
     const size_t count = json_array_size(list);
-    *out = (user_list){.ids = list ? ARENA_NEW(&r->memory, str, count + 1) : NULL, .count = count};
+    *out = (given_users){.ids = list ? ARENA_NEW(&r->memory, str, count + 1) : NULL, .count = count};
     for (size_t i = 0; list && i < count; i++) {
         json_array_set_new(list, i, as_text(json_array_get(list, i)));
         const char *text = json_string_value(json_array_get(list, i));

@@ -46,8 +46,8 @@ ts_status request_number(const request *r, const char *name, int64_t least, int6
 typedef struct {
     str *ids; /* canonical; NULL if the parameter was not given, which is not the same as an empty list */
     size_t count;
-} user_list;
+} given_users;
 
-ts_status request_users(request *r, const char *name, user_list *out, ts_error *err);
+ts_status request_users(request *r, const char *name, given_users *out, ts_error *err);
 /* The canonical id in the path. */
 ts_status request_user(const request *r, str *user, ts_error *err);

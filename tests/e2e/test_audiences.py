@@ -93,6 +93,7 @@ def test_the_explained_query_gives_the_same_count(shop):
         (["export", "--holdout", "0.1", "--campaign", "x"], "10%"),
         (["export", "--holdout", "10%"], "campaign"),
         (["export", "--format", "xlsx"], "csv or jsonl"),
+        (["report", "paths", "-o", "paths.xlsx"], "plain text"),
         (["export", ""], "error"),
         (["enrich", "shop.csv"], "--on"),
         (["enrich", "shop.csv", "--on", "users"], '"user"'),
