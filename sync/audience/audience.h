@@ -64,13 +64,12 @@ typedef struct {
     size_t buckets; /* at most this many; 0 for 20, or for 5 quantiles */
 } breakdown_request;
 
-/* {"tag", "kind", "count", "suppressed", "missing", "exact", "buckets": [...]}, where by "kind" a bucket is
+/* {"tag", "kind", "count", "suppressed", "missing", "buckets": [...]}, where by "kind" a bucket is
  *   "values":    {"value", "count"}, most frequent first. Also "other": how often the remaining values occur.
  *   "histogram": {"from", "below", "count"}, for from <= value < below. The last may have a null "below".
  *   "quantiles": {"from", "to", "count"}, both inclusive. Also "cuts": for each k of 1 to N - 1, the least
- * value that k/N of the members do not exceed. Equal cuts make fewer buckets. "missing" members have no
- * value. A list counts in the bucket of each of its members. "exact" is false only when a tag has so many
- * values on several shards that the engine cannot vouch for the leading ones' counts. */
+ *                value that k/N of the members do not exceed. Equal cuts make fewer buckets.
+ * "missing" members have no value. A list counts in the bucket of each of its members. */
 ts_status audience_breakdown(store_view *v, const audience_selection *who, const breakdown_request *by,
                              json_t **out, ts_error *err);
 

@@ -3,9 +3,8 @@
 #include <math.h>
 
 #include "mapping/output/bins.h"
-#include "sync/audience/columns.h"
+#include "sync/audience/frequent.h"
 #include "sync/audience/sorter.h"
-#include "sync/audience/summary.h"
 
 enum { DEFAULT_BUCKETS = 20, DEFAULT_QUANTILES = 5 };
 
@@ -20,9 +19,9 @@ typedef struct {
 static void set_result(breakdown *b, const char *kind, audience_size size, json_int_t present,
                        json_t *buckets)
 {
-    b->result = json_pack("{ss ss sI sI sI sb so}", "tag", b->column.name, "kind", kind, "count",
+    b->result = json_pack("{ss ss sI sI sI so}", "tag", b->column.name, "kind", kind, "count",
                           (json_int_t)size.members, "suppressed", (json_int_t)size.suppressed, "missing",
-                          (json_int_t)size.members - present, "exact", true, "buckets", buckets);
+                          (json_int_t)size.members - present, "buckets", buckets);
 }
 
 /* Adds the summary to `aggregations`, and searches. */
@@ -42,8 +41,12 @@ static ts_status by_values(breakdown *b, ts_error *err)
     audience_size size;
     summary found;
     TRY(summarise(b, b->buckets, aggregations, &size, &found, &results, err));
+    if (!found.is_exact) {
+        json_decref(found.top);
+        TRY(frequent_count(&b->selection, &b->column, b->buckets, &size, &found, err));
+    }
     set_result(b, "values", size, found.present, found.top);
-    json_object_update_new(b->result, json_pack("{sb sI}", "exact", found.is_exact, "other", found.other));
+    json_object_set_new(b->result, "other", json_integer(found.other));
     return TS_OK;
 }
 

@@ -157,7 +157,7 @@ void columns_write_names(buffer *out, const column_list *list)
         cell_write(out, OUTPUT_CSV, NULL, value_string(str_of(list->items[i].name)));
 }
 
-static void write_sortable(buffer *out, value v, value_kind type)
+void value_write_sortable(buffer *out, value v, value_kind type)
 {
     const uint64_t sign = UINT64_C(1) << 63;
     if (v.kind == VALUE_STRING) {
@@ -183,7 +183,7 @@ void order_write_key(buffer *out, const column_list *order, const value *values)
         buffer_add_byte(out, v.kind == VALUE_MISSING);
         const size_t start = out->size;
         if (v.kind != VALUE_MISSING)
-            write_sortable(out, v, c->subject->type);
+            value_write_sortable(out, v, c->subject->type);
         for (size_t i = start; c->is_descending && i < out->size; i++)
             out->data[i] = (char)~out->data[i];
     }

@@ -131,8 +131,6 @@ static ts_status print_breakdown(const cli *c, const audience_selection *who, ts
         cli_print(stdout, "cut points: %s", text);
     }
     fflush(stdout);
-    if (json_is_false(json_object_get(result, "exact")))
-        observer_note(c->observer, "the tag has too many values for exact counts: these are approximate");
     note_suppressed(c, json_integer_value(json_object_get(result, "suppressed")));
     return TS_OK;
 }

@@ -117,3 +117,22 @@ def test_a_wrong_page_fails_the_export(one_shard, spoil, message):
         assert message in one_shard.run("export", "-o", "list.csv", code=1, env=IMPATIENT).stderr
     assert os.listdir(one_shard.folder) == before
     assert proxy.requests[-1].method == "DELETE", "the point in time should be closed"
+
+
+def test_top_values_are_counted_here_when_the_engine_only_estimates(three_shards):
+    def breakdown(tag):
+        return three_shards.run("count", "t.n_i < 2", "--by", tag, "--buckets", 3, "--json").json
+
+    def estimate(request):
+        reply = proxy.forward(request)
+        reply.body = reply.body.replace(b'_error_upper_bound":0', b'_error_upper_bound":9')
+        reply.body = reply.body.replace(b'sum_other_doc_count":', b'sum_other_doc_count":1')
+        return reply
+
+    exact = {tag: breakdown(tag) for tag in ("t.n_i", "t.late_i", "t.late_i['2026-09-01']")}
+    with engine_proxy(three_shards) as proxy:
+        proxy.handler = estimate
+        assert {tag: breakdown(tag) for tag in exact} == exact
+    everyone = three_shards.run("count", "--by", "user_id", "--buckets", 3, "--json").json
+    assert everyone["buckets"] == [{"value": user, "count": 1} for user in EVERYONE[:3]]
+    assert everyone["other"] == USERS - 3

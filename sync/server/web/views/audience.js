@@ -69,7 +69,7 @@ function membersTable({ columns, members }, tags) {
   );
 }
 
-function breakdownBars({ buckets, missing, other, exact }, tag) {
+function breakdownBars({ buckets, missing, other }, tag) {
   const text = (n) => (holdsTime(tag) ? date(n) : number(n));
   const label = ({ value, from, below }) => {
     if (value !== undefined) return tagValue(value, tag);
@@ -80,10 +80,7 @@ function breakdownBars({ buckets, missing, other, exact }, tag) {
     { label: "No value", value: missing },
   ].filter(({ value }) => value);
   const rows = [...buckets.map((bucket) => ({ label: label(bucket), value: bucket.count })), ...rest];
-  return [
-    rows.length ? bars(rows) : h("p.muted", null, "Nobody to break down."),
-    !exact && h("p.small.muted", null, "These counts are estimates."),
-  ];
+  return rows.length ? bars(rows) : h("p.muted", null, "Nobody to break down.");
 }
 
 function copyButton(condition) {
