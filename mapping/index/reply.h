@@ -30,8 +30,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reply_page, reply_page_free)
 /* Turns documents back into the values of a profile. */
 typedef struct document_reader document_reader;
 
-/* `wanted` has a flag for each of the configuration's tags, or is NULL for none. Borrows the configuration.
- */
+/* `wanted` has a flag for each tag, or is NULL for none. Borrows the configuration. */
 document_reader *document_reader_new(const config *c, const bool *wanted);
 void document_reader_free(document_reader *r); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(document_reader, document_reader_free)

@@ -6,6 +6,5 @@
 /* Writes the name of a COLUMN, TAG, KEYED or SLOT node. */
 typedef void (*name_writer)(buffer *out, const expr *leaf, const void *data);
 
-/* As in (and (= event "pay") (> amount 5)). Signatures of sources are made of this, so it is a stored format.
- */
+/* As in (and (= event "pay") (> amount 5)). Sources' signatures use this, so it is a stored format. */
 void expr_write(buffer *out, const expr *e, name_writer write_name, const void *data);

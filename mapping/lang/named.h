@@ -11,8 +11,7 @@ typedef struct named {
     term result;        /* has a node once it is compiled; after that nothing here changes */
 } named;
 
-/* `use` is where the current source names it. Sets c->culprit if the mistake lies inside a named expression.
- */
+/* `use` is where the current source names it. Sets c->culprit if the mistake is in a named expression. */
 ts_status named_compile(compiler *c, named *n, wanted want, str use, term *out);
 
 /* For an array of structs, sorted by the `const char *name` that each starts with. NULL if there is none. */

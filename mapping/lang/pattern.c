@@ -23,8 +23,7 @@ static size_t after_character(str text, size_t at)
     return at + (size_t)g_utf8_skip[(uint8_t)text.data[at]];
 }
 
-/* On a mismatch only the latest % takes one more character: whatever an earlier one could take, it can too.
- */
+/* On a mismatch only the latest % takes one more character: it can take all that an earlier one could. */
 bool like_matches(str text, str like)
 {
     size_t at = 0, next = 0, retry_at = 0, retry_next = 0;

@@ -1,5 +1,4 @@
-/* An aligned table for a terminal. Cells are added row by row, the headings first, and are made safe to show.
- */
+/* An aligned table for a terminal. Cells come row by row, headings first, and are made safe to show. */
 #pragma once
 
 #include "mapping/base/buffer.h"

@@ -1,5 +1,4 @@
-/* Work on the store and the index that reads no input, under the definitions and the clock of the last sync.
- */
+/* Work on the store and the index that reads no input, under the last sync's definitions and clock. */
 #pragma once
 
 #include "sync/pipeline/link.h"

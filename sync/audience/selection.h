@@ -18,8 +18,7 @@ typedef struct {
     withheld withheld;     /* nobody, unless the selection was compiled for a list */
 } selection;
 
-/* May ask Redis, for `suppress`. Borrows its arguments. Free `*s`, which starts zeroed, even after a failure.
- */
+/* May ask Redis, for `suppress`. Borrows its arguments. Free `*s`, which starts zeroed, even on failure. */
 ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err);
 /* The same for a walk whose users someone will act on. It refuses an index that is unfit for that, and finds
  * whom to withhold, which may replace the view's configuration. */

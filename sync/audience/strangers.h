@@ -1,6 +1,5 @@
 /* The ids in a list to exclude that are no user's. Most are harmless, but one that spells a user's id in
- * another way excludes nobody, and that user would be mailed. A list of which that is suspected is refused.
- */
+ * another way excludes nobody, and that user would be mailed. A list that seems to do so is refused. */
 #pragma once
 
 #include "sync/audience/ids.h"

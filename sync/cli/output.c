@@ -47,8 +47,7 @@ static ts_status finish(void *context, ts_error *err)
     return TS_OK;
 }
 
-/* A hidden file beside the real one. A file that is replaced keeps its permissions, and a link stays a link.
- */
+/* A hidden file beside the real one. A replaced file keeps its permissions, and a link stays a link. */
 static FILE *open_beside(cli_output *o, const struct stat *existing)
 {
     o->path = existing ? realpath(o->name, NULL) : g_strdup(o->name);

@@ -1,5 +1,4 @@
-/* How a handler answers. Each call sets the request's response, and returns TS_OK for the handler to return.
- */
+/* How a handler answers. Each call sets the response, and returns TS_OK for the handler to return. */
 #pragma once
 
 #include "sync/server/request.h"

@@ -1,5 +1,4 @@
-/* A parameter is text in a query and typed in a JSON body. Both end as the typed form, so handlers see one.
- */
+/* A parameter is text in a query and typed in a JSON body. Handlers see only the typed form. */
 #include "sync/server/request.h"
 
 #include <inttypes.h>
