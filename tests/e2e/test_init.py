@@ -78,6 +78,14 @@ def test_guesses(project, name):
         assert documents["102"]["total"] == {"price_d": 2.5}
 
 
+@pytest.mark.parametrize("day", ["2026-09-21", "20260921", "21/09/2026"])
+def test_an_hour_in_a_column_of_its_own(project, day):
+    project.write("a.csv", f"uid,date,hour,event\n1,{day},8,view\n1,{day},23,pay\n")
+    guessed = project.run("init", "a.csv", "--json").json
+    assert (guessed["first_time"], guessed["last_time"]) == ("2026-09-21T08:00:00Z", "2026-09-21T23:00:00Z")
+    assert project.preview()["1"]["usage"]["last_event_s"] == "pay"
+
+
 def test_init_then_sync_then_an_audience(project):
     project.write("events.csv", LOGS["names"][0])
     said = project.run("init", "events.csv").stdout

@@ -14,12 +14,13 @@ static const char *const TIME_NAMES[] = {
 static const char *const DUMP_TIME_NAMES[] = {"updatedat", "asof", "timestamp", "time",
                                               "dt",        "date", "snapshot*", NULL};
 static const char *const CLOCK_NAMES[] = {"time", "clock", "*time", "时间", NULL};
+static const char *const HOUR_NAMES[] = {"hour", "hr", "hh", "eventhour", "hourofday", "小时", NULL};
 
 /* Day first and month first come in pairs, so that a sample which fits both can be refused. */
 static const char *const DATE_FORMATS[] = {"%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y",
                                            "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"};
-static const char *const CLOCK_FORMATS[] = {" %H:%M:%S",    " %H:%M",    "",
-                                            " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f"};
+static const char *const CLOCK_FORMATS[] = {" %H:%M:%S", " %H:%M",       "",   " %I:%M:%S %p",
+                                            " %I:%M %p", " %H:%M:%S.%f", " %H"};
 
 typedef struct {
     size_t tried, read, future, midnight;
@@ -107,37 +108,61 @@ static time_choice judge_column(guess *g, const sample_column *c)
     return choice;
 }
 
-static bool has_only_clocks(const sample_column *c)
+static bool has_only(const sample_column *c, const char *pattern)
 {
-    g_autoptr(GRegex) clock =
-        g_regex_new("^([01]?\\d|2[0-3]):\\d\\d(:\\d\\d(\\.\\d+)?)?( ?[AP]M)?$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) wanted = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     for (uint32_t i = 0; i < MIN(c->values.count, TRIED_VALUES); i++)
-        if (!g_regex_match(clock, c->values.texts[i].data, 0, NULL))
+        if (!g_regex_match(wanted, c->values.texts[i].data, 0, NULL))
             return false;
     return c->filled;
 }
 
 /* A column of durations looks the same, so it has to be named as a time, or come straight after the date. */
-static void find_clock(guess *g)
+static const sample_column *find_clock_column(const guess *g)
 {
     const sample *s = g->sample;
-    for (const sample_column *c = s->columns; c < s->columns + s->column_count && !g->clock; c++)
-        if ((s->has_no_header ? c == g->time + 1 : guess_name_rank(c, CLOCK_NAMES) > 0) && has_only_clocks(c))
-            g->clock = c;
-    if (!g->clock || !g->time_format)
-        return;
+    const sample_column *hour = NULL;
+    for (const sample_column *c = s->columns; c < s->columns + s->column_count; c++) {
+        if ((s->has_no_header ? c == g->time + 1 : guess_name_rank(c, CLOCK_NAMES) > 0) &&
+            has_only(c, "^([01]?\\d|2[0-3]):\\d\\d(:\\d\\d(\\.\\d+)?)?( ?[AP]M)?$"))
+            return c;
+        if (!hour && guess_name_rank(c, HOUR_NAMES) && has_only(c, "^([01]?\\d|2[0-3])(:00)?$"))
+            hour = c;
+    }
+    return hour;
+}
+
+static bool reads_date_and_clock(const guess *g, const char *format)
+{
+    g_autofree char *text =
+        g_strconcat(g->time->values.texts[0].data, " ", g->clock->values.texts[0].data, NULL);
+    return time_parse(str_of(text), format, g->givens->zone, &(int64_t){0}, &(ts_error){0}) == TS_OK;
+}
+
+static bool extend_format(guess *g, const char *date_format)
+{
     for (size_t i = 0; i < G_N_ELEMENTS(CLOCK_FORMATS); i++) {
-        g_autofree char *format = g_strconcat(g->time_format, CLOCK_FORMATS[i], NULL);
-        g_autofree char *text =
-            g_strconcat(g->time->values.texts[0].data, " ", g->clock->values.texts[0].data, NULL);
-        int64_t time_us = 0;
-        ts_error ignored;
-        if (time_parse(str_of(text), format, g->givens->zone, &time_us, &ignored) == TS_OK) {
+        g_autofree char *format = g_strconcat(date_format, CLOCK_FORMATS[i], NULL);
+        if (reads_date_and_clock(g, format)) {
             g->time_format = arena_copy(&g->memory, str_of(format)).data;
-            return;
+            return true;
         }
     }
-    g->clock = NULL;
+    return false;
+}
+
+/* A bare hour may have one digit, which only a format reads. */
+static void find_clock(guess *g)
+{
+    static const char *const PLAIN_DATES[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y"};
+    g->clock = find_clock_column(g);
+    if (!g->clock)
+        return;
+    bool is_read = g->time_format ? extend_format(g, g->time_format)
+                                  : strchr(g->clock->values.texts[0].data, ':') != NULL;
+    for (size_t i = 0; !is_read && !g->time_format && i < G_N_ELEMENTS(PLAIN_DATES); i++)
+        is_read = extend_format(g, PLAIN_DATES[i]);
+    g->clock = is_read || reads_date_and_clock(g, g->time_format) ? g->clock : NULL;
 }
 
 static void read_times(guess *g)
