@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "mapping/funnel/funnel.h"
+#include "mapping/input/format.h"
 #include "mapping/tags/measure.h"
 
 /* Where a value comes from in a row: one of the source's `inputs`, or an expression on them. */
@@ -28,7 +29,6 @@ typedef struct {
 } source_field;
 
 typedef enum { SOURCE_EVENTS, SOURCE_TAGS } source_kind;
-typedef enum { FORMAT_DETECT, FORMAT_CSV, FORMAT_JSONL, FORMAT_ACCESS_LOG } input_format;
 
 /* Expressions on rows get every input as a string (missing if the cell is empty), and convert it where a
  * number is needed. In them, a declared field's name means that field's column, and `event` the event's. */

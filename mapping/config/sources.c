@@ -21,12 +21,13 @@ static void read_kind(loader *l, const entry *e, void *member)
 
 static void read_format(loader *l, const entry *e, void *member)
 {
+    const char *names[FORMAT_COUNT + 1] = {0};
+    for (input_format format = FORMAT_CSV; format < FORMAT_COUNT; format++)
+        names[format] = format_name(format);
     if (g_ascii_strcasecmp(e->value->text, "tsv") == 0)
         loader_mistake(l, e->value, "write format: csv and delimiter: tab", "unknown format value \"tsv\"");
     else
-        *(input_format *)member =
-            (input_format)(FORMAT_CSV +
-                           entry_choice(l, e, (const char *const[]){"csv", "jsonl", "access_log", NULL}));
+        *(input_format *)member = (input_format)(FORMAT_CSV + entry_choice(l, e, names + FORMAT_CSV));
 }
 
 static void read_user_format(loader *l, const entry *e, void *member)

@@ -2,11 +2,10 @@
  * columns are wanted or none is found, the shape of the rows decides. */
 #include "mapping/input/layout.h"
 
-#include "mapping/base/suggest.h"
 #include "mapping/input/byte_scan.h"
 #include "mapping/input/take.h"
 
-enum { SAMPLE_ROWS = 50, LISTED_NAMES = 12 };
+enum { SAMPLE_ROWS = 50 };
 
 static const char DELIMITERS[] = {',', '\t', ';', '|', HIVE_DELIMITER, '\0'};
 
@@ -28,67 +27,6 @@ layout_hints layout_hints_of(const source_config *source)
 {
     return (layout_hints){source->format, source->delimiter, source->columns, source->inputs,
                           source->input_count};
-}
-
-static gunichar fold(const char *at)
-{
-    if (*at == ' ')
-        return '_';
-    return (signed char)*at >= 0 ? (gunichar)g_ascii_tolower(*at) : g_unichar_tolower(g_utf8_get_char(at));
-}
-
-bool column_names_match(str a, str b)
-{
-    if (a.size != b.size || !a.size)
-        return a.size == b.size;
-    if (!g_utf8_validate_len(a.data, a.size, NULL) || !g_utf8_validate_len(b.data, b.size, NULL))
-        return false;
-    const char *x = a.data, *y = b.data;
-    for (; x < a.data + a.size && y < b.data + b.size; x = g_utf8_next_char(x), y = g_utf8_next_char(y))
-        if (fold(x) != fold(y))
-            return false;
-    return true;
-}
-
-static ts_status refuse_missing(const str *names, size_t count, const char *name, ts_error *err)
-{
-    error_describe(err, TS_ERR_DATA, "there is no column \"%s\"", name);
-    g_auto(buffer) listed = {0};
-    suggestion nearest = suggestion_for(str_of(name));
-    for (size_t i = 0; i < count; i++) {
-        suggestion_offer(&nearest, names[i].data);
-        if (i <= LISTED_NAMES) {
-            buffer_add_text(&listed, i ? ", " : "");
-            buffer_add_str(&listed, i < LISTED_NAMES ? names[i] : STR("..."));
-        }
-    }
-    if (count)
-        error_cause(err, "the columns are %s", buffer_text(&listed));
-    suggestion_hint(&nearest, err);
-    return TS_ERR_DATA;
-}
-
-ts_status column_find(const str *names, size_t count, const char *name, size_t *index, ts_error *err)
-{
-    const str wanted = str_trim(str_of(name));
-    size_t exact = 0, loose = 0;
-    *index = NO_COLUMN;
-    for (size_t i = 0; i < count; i++) {
-        const bool is_exact = str_equal(names[i], wanted);
-        if (!is_exact && !column_names_match(names[i], wanted))
-            continue;
-        if (is_exact || !exact)
-            *index = i;
-        exact += is_exact;
-        loose++;
-    }
-    if (exact == 1 || loose == 1)
-        return TS_OK;
-    if (!loose)
-        return refuse_missing(names, count, name, err);
-    error_describe(err, TS_ERR_DATA, "%zu columns are named \"%s\"", loose, name);
-    error_hint(err, "rename all but one");
-    return TS_ERR_DATA;
 }
 
 static void restart(sample *s, char delimiter)
@@ -235,20 +173,46 @@ static ts_status read_given_columns(layout *l, sample *s, ts_error *err)
     return is_header ? take_header(l, s, err) : TS_OK;
 }
 
+static bool has_figure(const scanner *row)
+{
+    for (size_t i = 0; i < row->count; i++)
+        if (count_digits(row->cells[i]))
+            return true;
+    return false;
+}
+
+/* Sorting a file, or restarting a log, leaves rows above the header. The body then starts with the first of
+ * them, and the header counts as repeated. A line of two cells may as well be a title and its date. */
+static void take_rows_above(layout *l, sample *s, uint64_t header_line, size_t text_offset)
+{
+    const scanner *row = &s->rows;
+    for (restart(s, s->dialect.delimiter); scanner_next(&s->rows) && row->line < header_line;) {
+        const bool is_full = row->count == l->name_count && filled_cells(row) * 2 > row->count;
+        if (is_full && filled_cells(row) > 2 && has_figure(row)) {
+            l->body_offset = text_offset + (size_t)(row->raw.data - s->text.data);
+            l->body_line = row->line;
+            return;
+        }
+        l->rows_above += filled_cells(row) >= MAX(l->name_count, 2);
+    }
+}
+
 static ts_status read_header(layout *l, sample *s, ts_error *err)
 {
     candidate best = best_delimiter(s, by_names, wanted_columns(s->hints) * 2 + 1);
-    if (!best.score)
+    const bool is_named = best.score > 0;
+    if (!is_named)
         best = best_delimiter(s, by_shape, SIZE_MAX);
-    size_t widths[SAMPLE_ROWS], above = 0;
     restart(s, best.delimiter);
     while (!(l->is_empty = !scanner_next(&s->rows)) && s->rows.line < best.line)
-        widths[above++] = filled_cells(&s->rows);
+        continue;
     if (l->is_empty)
         return TS_OK;
-    while (above)
-        l->rows_above += widths[--above] >= MAX(s->rows.count, 2);
-    return take_header(l, s, err);
+    const size_t text_offset = l->body_offset;
+    TRY(take_header(l, s, err));
+    if (is_named)
+        take_rows_above(l, s, best.line, text_offset);
+    return TS_OK;
 }
 
 /* A log that was truncated in the middle of a line starts with the rest of it, so the second line counts too.
@@ -267,9 +231,12 @@ static input_format detect_format(sample *s)
 {
     if (s->hints->format != FORMAT_DETECT)
         return s->hints->format;
-    if (*str_trim(s->text).data == '{' || starts_as(s, FORMAT_JSONL))
+    if (*str_trim(s->text).data == '{') /* even if it is broken */
         return FORMAT_JSONL;
-    return starts_as(s, FORMAT_ACCESS_LOG) ? FORMAT_ACCESS_LOG : FORMAT_CSV;
+    for (input_format format = FORMAT_CSV + 1; format < FORMAT_COUNT; format++)
+        if (starts_as(s, format))
+            return format;
+    return FORMAT_CSV;
 }
 
 static ts_status refuse_other_kinds(str text, ts_error *err)
@@ -317,8 +284,8 @@ ts_status layout_detect(str start, bool is_whole, const layout_hints *hints, lay
     s.dialect.newline = detect_newline(s.text);
     s.dialect.format = detect_format(&s);
     ts_status status = TS_OK;
-    if (s.dialect.format == FORMAT_ACCESS_LOG)
-        set_given_names(out, ACCESS_LOG_COLUMNS);
+    if (format_columns(s.dialect.format))
+        set_given_names(out, format_columns(s.dialect.format));
     else if (s.dialect.format == FORMAT_CSV)
         status = hints->columns ? read_given_columns(out, &s, err) : read_header(out, &s, err);
     scanner_free(&s.rows);

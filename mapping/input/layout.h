@@ -1,9 +1,9 @@
 /* Works out from the start of a file how it is written, what its columns are, and where its rows begin. */
 #pragma once
 
+#include "mapping/input/column_names.h"
 #include "mapping/input/scan.h"
 
-#define NO_COLUMN SIZE_MAX
 #define ENCODING_HINT                                                                                        \
     "if it is in another encoding, name that in the source's `encoding`, such as GBK or Windows-1252"
 
@@ -24,7 +24,7 @@ typedef struct {
     str header;             /* as written; empty if the file has none */
     size_t body_offset;     /* where the rows begin */
     uint64_t body_line;     /* and on which line */
-    size_t rows_above;      /* lines above the header that are as full as rows */
+    size_t rows_above;      /* lines above the body that are as full as rows */
     bool is_empty;          /* there is nothing but white space */
     bool is_header_unended; /* the file stops before the header's line end */
     arena memory;
@@ -36,11 +36,6 @@ layout_hints layout_hints_of(const source_config *source);
 ts_status layout_detect(str start, bool is_whole, const layout_hints *hints, layout *out, ts_error *err);
 void layout_free(layout *l);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(layout, layout_free)
-
-/* Whether two names are one column: letter case does not matter, and a space is an underscore. */
-bool column_names_match(str a, str b);
-/* Fails with TS_ERR_DATA and the nearest name if there is none, leaving NO_COLUMN, or if there are two. */
-ts_status column_find(const str *names, size_t count, const char *name, size_t *index, ts_error *err);
 
 /* Whether the row is the header again, as when files were joined. */
 bool layout_is_header(const layout *l, const scanner *row);

@@ -7,19 +7,27 @@ static size_t whole_lines(dialect d, str text, bool is_last)
     return (size_t)(after_last_line(text.data, text.data + text.size, d.newline, text.data) - text.data);
 }
 
+/* A new format is a name in input_format, a row here and its scanner. The configuration and detection follow.
+ */
 static const struct {
     const char *name;
     const char *(*scan_row)(scanner *s);
     size_t (*whole_rows)(dialect d, str text, bool is_last);
-} FORMATS[] = {
-    [FORMAT_CSV] = {"csv", csv_scan_row, csv_whole_rows},
-    [FORMAT_JSONL] = {"jsonl", json_scan_row, whole_lines},
-    [FORMAT_ACCESS_LOG] = {"access_log", access_scan_row, whole_lines},
+    const char *const *columns;
+} FORMATS[FORMAT_COUNT] = {
+    [FORMAT_CSV] = {"csv", csv_scan_row, csv_whole_rows, NULL},
+    [FORMAT_JSONL] = {"jsonl", json_scan_row, whole_lines, NULL},
+    [FORMAT_ACCESS_LOG] = {"access_log", access_scan_row, whole_lines, ACCESS_LOG_COLUMNS},
 };
 
 const char *format_name(input_format format)
 {
     return FORMATS[format].name;
+}
+
+const char *const *format_columns(input_format format)
+{
+    return FORMATS[format].columns;
 }
 
 size_t scan_whole_rows(dialect d, str text, bool is_last)

@@ -56,14 +56,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scanner, scanner_free)
 /* How many bytes of `text`, which starts at a row, are rows with their line ends. `is_last` says that no more
  * text is to come for now; what is left over then holds at most one readable row. */
 size_t scan_whole_rows(dialect d, str text, bool is_last);
-/* The format's word in the configuration. */
-const char *format_name(input_format format);
 
 /* The same for {"a": {"b": 1}}, {"a.b": 1} and a column a.b. The top has the parent 0. */
 uint64_t path_hash(str dotted, uint64_t parent);
 /* Appends the dotted path of a cell. */
 void json_write_path(buffer *out, const scanner *s, size_t index);
 bool json_is_in_array(const scanner *s, size_t index);
-
-/* The cells of an access log's row; NULL-terminated. */
-extern const char *const ACCESS_LOG_COLUMNS[];

@@ -12,6 +12,8 @@ const char *access_scan_row(scanner *s);
 
 size_t csv_whole_rows(dialect d, str text, bool is_last);
 
+extern const char *const ACCESS_LOG_COLUMNS[];
+
 void scanner_grow(scanner *s);
 
 static inline void scanner_reserve(scanner *s, size_t more)

@@ -1,0 +1,9 @@
+/* The formats of input. scan.c describes each. */
+#pragma once
+
+typedef enum { FORMAT_DETECT, FORMAT_CSV, FORMAT_JSONL, FORMAT_ACCESS_LOG, FORMAT_COUNT } input_format;
+
+/* The format's word in the configuration. */
+const char *format_name(input_format format);
+/* NULL-terminated, or NULL if each file names its own. */
+const char *const *format_columns(input_format format);
