@@ -52,7 +52,8 @@ void feed_close(feed *f)
     buffer_free(&f->ahead);
 }
 
-ts_status feed_pass_to(feed *f, uint64_t offset, ts_error *err)
+/* Stops at the end, if that comes first. */
+static ts_status pass_to(feed *f, uint64_t offset, ts_error *err)
 {
     while (f->passed.size < offset && (f->ahead.size || !f->is_drained)) {
         if (!f->ahead.size)
@@ -67,7 +68,7 @@ ts_status feed_pass_to(feed *f, uint64_t offset, ts_error *err)
 
 ts_status feed_starts_with(feed *f, uint64_t size, uint64_t hash, bool *matches, ts_error *err)
 {
-    TRY(feed_pass_to(f, size, err));
+    TRY(pass_to(f, size, err));
     *matches = f->passed.size == size && prefix_mark_of(&f->passed).hash == hash;
     return TS_OK;
 }
@@ -106,7 +107,7 @@ static void take_ahead(feed *f, block *out)
 
 ts_status feed_take(feed *f, block *out, ts_error *err)
 {
-    TRY(feed_pass_to(f, f->layout.body_offset, err));
+    TRY(pass_to(f, f->layout.body_offset, err));
     take_ahead(f, out);
     size_t whole = 0;
     for (size_t goal = BLOCK_BYTES; !whole; goal *= 2) {

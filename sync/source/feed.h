@@ -28,8 +28,6 @@ ts_status feed_detect(feed *f, const layout_hints *hints, ts_error *err);
 void feed_close(feed *f);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(feed, feed_close)
 
-/* Moves forward to `offset`, or to the end if that comes first. */
-ts_status feed_pass_to(feed *f, uint64_t offset, ts_error *err);
 /* Moves forward to where a text with this hash would end, and says whether it is that text. */
 ts_status feed_starts_with(feed *f, uint64_t size, uint64_t hash, bool *matches, ts_error *err);
 ts_status feed_is_at_end(feed *f, bool *is_at_end, ts_error *err);

@@ -61,11 +61,12 @@ static ts_status open_file(const survey *s, const listed_file *file, feed *f, ts
     return source_open_feed(s->in->request->source, origin, f, err);
 }
 
-/* With `id` an edit in the middle is a correction, so the whole prefix is always compared. */
+/* With `id`, and in a table of tags, an edit in the middle is a correction, so the whole prefix is always
+ * compared. */
 static ledger_entry *only_grown(const survey *s, const GPtrArray *candidates, file_stamp now)
 {
     const source_request *request = s->in->request;
-    for (unsigned i = 0; i < candidates->len && !request->source->id_count; i++) {
+    for (unsigned i = 0; i < candidates->len && !order_of_rows_matters(request->source); i++) {
         ledger_entry *e = g_ptr_array_index(candidates, i);
         const bool has_grown = now.size > e->stamp.size ||
                                (now.size == e->stamp.size && now.modified_ns == e->stamp.modified_ns);

@@ -1,5 +1,5 @@
 /* Finds out what a request is to read, and reads it. */
-#include "sync/source/intake.h"
+#include "sync/source/rotation.h"
 
 #include <unistd.h>
 
@@ -80,6 +80,7 @@ static ts_status read_input(intake *in, ts_error *err)
         return read_listed(in, err);
     }
     TRY(list_globs(in, err));
+    list_rotated(in);
     list_doubted(in);
     TRY(read_listed(in, err));
     return request->source->command && !request->skips_command ? intake_read_command(in, err) : TS_OK;

@@ -59,5 +59,6 @@ ts_status pump_judge(const pump *p, row_counts before, bool may_lack_users, ts_e
         return refuse_userless(p, err);
     if (t->future * 2 > all.kept)
         return refuse_future(p, err);
-    return p->witnesses ? witnesses_judge(p->witnesses, p->request->source, t->first_us, err) : TS_OK;
+    return p->witnesses ? witnesses_judge(p->witnesses, p->request->source, t->first_us, t->last_us, err)
+                        : TS_OK;
 }

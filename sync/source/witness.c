@@ -6,12 +6,14 @@ enum { TIME_BITS = 18, OVERLAP_SECONDS = 60 };
 enum { FIRST_DIFFERS = 1, LAST_DIFFERS = 2, IS_UNCHANGED = 4 };
 
 struct witnesses {
+    const ledger *ledger;
     GHashTable *by_content;              /* to the entry */
     uint8_t times[(1 << TIME_BITS) / 8]; /* spares nearly every row the look-up */
     uint64_t shape;
     bool has_other_shapes;
 
     const ledger_entry *self;
+    const ledger_entry *replaced; /* what this input's path held, if that had another header */
     bool is_json;
     pthread_mutex_t lock;
     GHashTable *met; /* entry to what this input has shown of it */
@@ -41,6 +43,7 @@ void witnesses_add(witnesses *w, const ledger_entry *e)
 witnesses *witnesses_new(const ledger *l)
 {
     witnesses *w = g_new0(witnesses, 1);
+    w->ledger = l;
     w->by_content = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     w->met = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pthread_mutex_init(&w->lock, NULL);
@@ -70,6 +73,10 @@ bool witnesses_begin(witnesses *w, const row_plan *plan, const ledger_entry *sel
     g_hash_table_remove_all(w->met);
     w->self = self;
     w->is_json = plan->layout->dialect.format == FORMAT_JSONL;
+    const ledger_entry *named = self ? NULL : g_hash_table_lookup(w->ledger->by_name, plan->file);
+    const bool has_other_header =
+        named && named->last.content && !named->is_json && !w->is_json && named->last.shape != plan->shape;
+    w->replaced = has_other_header ? named : NULL;
     return g_hash_table_size(w->by_content) && (w->is_json || w->has_other_shapes || w->shape != plan->shape);
 }
 
@@ -102,26 +109,41 @@ void witnesses_check(witnesses *w, const row_mapper *m)
         compare(&e->first, &row, is_json, FIRST_DIFFERS) | compare(&e->last, &row, is_json, LAST_DIFFERS);
 }
 
+static bool is_well_before_end(int64_t time_us, const ledger_entry *e)
+{
+    return time_us < (int64_t)e->last.time_us - OVERLAP_SECONDS * SECOND_US;
+}
+
 /* The last row alone proves nothing unless the input reaches back before it: one user may do the same thing
- * twice as a log is rotated. */
-ts_status witnesses_judge(const witnesses *w, const source_config *source, int64_t first_us, ts_error *err)
+ * twice as a log is rotated. A part from the middle has neither witness, and is known by its path. */
+static const ledger_entry *find_original(const witnesses *w, int64_t first_us, int64_t last_us)
 {
     GHashTableIter at;
     g_hash_table_iter_init(&at, w->met);
-    for (void *key = NULL, *item = NULL; g_hash_table_iter_next(&at, &key, &item);) {
-        const ledger_entry *e = key;
+    for (void *e = NULL, *item = NULL; g_hash_table_iter_next(&at, &e, &item);) {
         const unsigned shown = *(unsigned *)item;
-        const bool reaches_back = first_us < (int64_t)e->last.time_us - OVERLAP_SECONDS * SECOND_US;
-        if (shown & IS_UNCHANGED || !(shown & FIRST_DIFFERS || (shown & LAST_DIFFERS && reaches_back)))
-            continue;
-        error_describe(err, TS_ERR_DATA,
-                       "it has rows that were read from %s with other columns, and they would count twice",
-                       e->name);
-        error_hint(err,
-                   "export it with the columns that it had; or keep only the new export and run "
-                   "`tagsync reset --yes --source %s`; or give the source an `id`",
-                   source->name);
-        return TS_ERR_DATA;
+        if (!(shown & IS_UNCHANGED) &&
+            (shown & FIRST_DIFFERS || (shown & LAST_DIFFERS && is_well_before_end(first_us, e))))
+            return e;
     }
-    return TS_OK;
+    const ledger_entry *e = w->replaced;
+    return e && first_us <= last_us && first_us >= (int64_t)e->first.time_us && is_well_before_end(last_us, e)
+               ? e
+               : NULL;
+}
+
+ts_status witnesses_judge(const witnesses *w, const source_config *source, int64_t first_us, int64_t last_us,
+                          ts_error *err)
+{
+    const ledger_entry *e = find_original(w, first_us, last_us);
+    if (!e)
+        return TS_OK;
+    error_describe(err, TS_ERR_DATA,
+                   "it has rows that were read from %s with other columns, and they would count twice",
+                   e->name);
+    error_hint(err,
+               "export it with the columns that it had; or keep only the new export and run "
+               "`tagsync reset --yes --source %s`; or give the source an `id`",
+               source->name);
+    return TS_ERR_DATA;
 }

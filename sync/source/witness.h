@@ -20,6 +20,7 @@ witness witness_of(const row_mapper *m);
 bool witnesses_begin(witnesses *w, const row_plan *plan, const ledger_entry *self);
 /* Any thread may call it, for each row that is kept. */
 void witnesses_check(witnesses *w, const row_mapper *m);
-/* Fails with TS_ERR_DATA if the input, whose earliest row is at `first_us`, is a known one with other
+/* Fails with TS_ERR_DATA if the input, whose rows lie from `first_us` to `last_us`, is a known one with other
  * columns. */
-ts_status witnesses_judge(const witnesses *w, const source_config *source, int64_t first_us, ts_error *err);
+ts_status witnesses_judge(const witnesses *w, const source_config *source, int64_t first_us, int64_t last_us,
+                          ts_error *err);

@@ -52,7 +52,13 @@ def random_definitions(rng, with_channel, keep=None):
         "session_gap": rng.choice(["30m", "5h"]),
         "sources": {
             "app": {**common, "files": "app/*", "event": "event", "fields": fields},
-            "orders": {**common, "files": "orders/*", "id": "order", "fields": {"total": "double"}},
+            "orders": {
+                **common,
+                "files": "orders/*",
+                "id": "order",
+                "where": "total >= 300",
+                "fields": {"total": "double"},
+            },
             "crm": {**common, "files": "crm/*", "kind": "tags"},
             "club": {**common, "files": "club/*", "kind": "tags", "snapshot": True},
         },
@@ -181,7 +187,8 @@ def test_the_index_ends_equal_to_preview(project, seed):
     counts = {user: tags["u"]["all_i"] for user, tags in documents.items() if tags["u"]["all_i"]}
     assert counts == given.expected_counts()
     for user, tags in documents.items():
-        assert tags["u"]["orders_d"] == sum(total for key, total in given.orders.items() if key[0] == user)
+        totals = [total for key, total in given.orders.items() if key[0] == user and total >= 300]
+        assert tags["u"]["orders_d"] == sum(totals)
     assert project.sync()["documents_written"] == 0
 
 

@@ -17,7 +17,7 @@ HEADER = "user,time,order,amount\n"
 
 def configure(project: Project, **settings: object) -> None:
     source = {"user": "user", "time": "time", "fields": {"amount": "integer"}, **settings}
-    source |= {} if "command" in settings else {"files": "logs/*"}
+    source |= {} if {"command", "files"} & set(settings) else {"files": "logs/*"}
     project.configure({"sources": {"app": source}, "tags": {"t.n_i": "count()", "t.sum_i": "sum(amount)"}})
     project.as_of = "2026-10-01"
 
@@ -93,6 +93,42 @@ def test_a_log_that_is_cut_rotated_and_compressed_at_random(project, seed):
     project.assert_index_equals_preview()
 
 
+def test_a_log_is_followed_to_a_rotated_name_that_the_glob_does_not_match(project):
+    configure(project, files="logs/app.log")
+    live = project.write("logs/app.log", HEADER + row(1, 1))
+    rotations = [
+        lambda: live.rename(live.with_name("app.log.1")),
+        lambda: shutil.copy(live, live.with_name("app-2026.log")),
+        lambda: project.write("logs/app.log.2.gz", gzip.compress(live.read_bytes())),
+    ]
+    for day, rotate in enumerate(rotations, 2):
+        project.sync()
+        project.append("logs/app.log", row(2, 10, day=day))
+        rotate()
+        project.write("logs/app.log", HEADER + row(1, 1, day=day) * day * 2)
+        project.write("logs/app.draft", HEADER + row(3, 1))
+    project.sync()
+    assert sums(project) == {"1": 19, "2": 30}
+
+
+def test_an_edit_in_the_middle_of_a_growing_table_is_seen_under_watch(project):
+    def table(users, leaver):
+        rows = (f"{n},2026-09-01,{int(n == leaver)},{'x' * 20_000}\n" for n in range(users))
+        return ("user,time,crm.out_i,note\n" + "".join(rows)).encode()
+
+    project.configure(
+        {"sources": {"crm": {"kind": "tags", "files": "*.csv", "user": "user", "time": "time"}}}
+    )
+    file = project.write("crm.csv", table(9, None))
+    project.sync()
+    with file.open("r+b") as rewritten:
+        rewritten.write(table(10, 4))
+    watcher = project.start("sync", "--watch")
+    watcher.wait_for_output("documents written")
+    watcher.stop()
+    assert project.run("get", "4", "--json").json["crm"] == {"out_i": 1}
+
+
 def test_with_id_the_row_read_last_wins(project):
     configure(project, id="order")
     first = HEADER + row(1, 10) + row(1, 20, order=2)
@@ -141,15 +177,15 @@ def test_an_export_with_a_new_column_stops_the_run_but_a_rotated_log_does_not(pr
         return HEADER.replace("\n", ",city\n") + rows.replace("\n", ",Bern\n")
 
     configure(project)
-    project.write("logs/app.csv", HEADER + row(1, 5) + row(2, 7, day=2))
+    project.write("logs/app.csv", HEADER + row(1, 5) + row(3, 1) + row(2, 7, day=2))
     project.sync()
-    for again in (row(1, 5) + row(2, 7, day=2), row(3, 1) + row(2, 7, day=2) + row(3, 1, day=3)):
+    for again in (row(1, 5) + row(2, 7, day=2), row(3, 1) + row(2, 7, day=2) + row(3, 1, day=3), row(3, 1)):
         project.write("logs/app.csv", wider(again))
         assert "other columns" in project.run("sync", code=1).stderr
-        assert sums(project) == {"1": 5, "2": 7}
+        assert sums(project) == {"1": 5, "2": 7, "3": 1}
     project.write("logs/app.csv", wider(row(2, 7, day=2) + row(3, 1, day=3)))
     project.sync()
-    assert sums(project) == {"1": 5, "2": 14, "3": 1}
+    assert sums(project) == {"1": 5, "2": 14, "3": 2}
 
 
 def test_a_failed_file_is_not_done_and_holds_nothing_else_up(project):
