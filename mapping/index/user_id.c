@@ -95,6 +95,14 @@ ts_status user_id_normalise(str text, str *id, ts_error *err)
     return TS_OK;
 }
 
+bool id_has_thousands_commas(str text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if ((text.size - i) % 4 == 0 ? text.data[i] != ',' || i == 0 : !g_ascii_isdigit(text.data[i]))
+            return false;
+    return text.size > 4;
+}
+
 void user_id_write_key(buffer *out, str id)
 {
     char *at = buffer_reserve(out, 2 * id.size + 16);

@@ -48,6 +48,8 @@ static inline bool user_id_is_plain(str text)
     const uint64_t first = ends.first ^ '0' * ones, last = ends.last ^ '0' * ones;
     return !((first | last | (first + 6 * ones) | (last + 6 * ones)) & 0xF0 * ones);
 }
+/* As in 1,234,567, which is what a spreadsheet can make of an id. */
+bool id_has_thousands_commas(str text);
 /* Appends the document's _id for a canonical id. */
 void user_id_write_key(buffer *out, str id);
 /* The reverse: appends the canonical id. False if no id has this key. */

@@ -56,7 +56,7 @@ stored_source *catalog_append_source(catalog *c, const char *name, const char *s
 void stored_source_append_column(stored_source *source, const char *name, const char *signature,
                                  value_kind type, bool is_dropped)
 {
-    const stored_column column = {g_strdup(name), g_strdup(signature), type, is_dropped, NO_SLOT};
+    const stored_column column = {g_strdup(name), g_strdup(signature), type, is_dropped, NO_SLOT, 0};
     g_array_append_val(source->columns, column);
 }
 
@@ -207,14 +207,16 @@ ts_status catalog_adopt(catalog *c, config *next, ts_error *err)
 void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags)
 {
     for (size_t i = 0; i < tags->len; i++) {
-        const size_t index = g_array_index(tags, size_t, i);
-        if (index < source->column_of_tag->len &&
-            g_array_index(source->column_of_tag, size_t, index) != NO_SLOT)
-            continue;
-        stored_source_append_column(source, c->config->tags[index].name, "", c->config->tags[index].type,
-                                    false);
-        bind_tag(source, source->columns->len - 1, index);
-        c->revision++;
+        const met_tag met = g_array_index(tags, met_tag, i);
+        if (stored_source_column_of(source, met.index) == NO_SLOT) {
+            const tag *added = &c->config->tags[met.index];
+            stored_source_append_column(source, added->name, "", added->type, false);
+            bind_tag(source, source->columns->len - 1, met.index);
+            c->revision++;
+        }
+        stored_column *column = source_column(source, stored_source_column_of(source, met.index));
+        if (source->config->snapshot)
+            column->latest_us = MAX(column->latest_us, met.latest_us);
     }
 }
 
@@ -252,6 +254,37 @@ void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, d
         if (to == DUMP_COMPLETE)
             catalog_demand_sweep(c);
     }
+}
+
+int64_t stored_source_table_time(const stored_source *source, int64_t clock_us, int64_t *next_us)
+{
+    int64_t newest_us = INT64_MIN;
+    for (size_t i = source->config->snapshot ? source->dumps->len : 0; i--;) {
+        const dump *d = source_dump(source, i);
+        if (d->latest_yet_us <= newest_us)
+            break;
+        if (d->state == DUMP_COMPLETE && d->time_us > clock_us)
+            *next_us = MIN(*next_us, d->time_us);
+        else if (d->state == DUMP_COMPLETE)
+            newest_us = MAX(newest_us, d->time_us);
+    }
+    return newest_us;
+}
+
+const stored_source *catalog_find_dropper(const catalog *c, size_t tag_index, int64_t clock_us)
+{
+    const stored_source *dropper = NULL;
+    for (size_t i = 0; i < c->sources->len; i++) {
+        const stored_source *source = catalog_source(c, i);
+        const size_t column = stored_source_column_of(source, tag_index);
+        if (column == NO_SLOT)
+            continue;
+        if (source_column(source, column)->latest_us >=
+            stored_source_table_time(source, clock_us, &(int64_t){NEVER_US}))
+            return NULL;
+        dropper = source;
+    }
+    return dropper;
 }
 
 bool stored_source_has_held_dump(const stored_source *source)

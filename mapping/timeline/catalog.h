@@ -12,6 +12,7 @@ typedef struct {
     value_kind type;
     bool is_dropped; /* a field that the configuration no longer has; records shed it as they are rewritten */
     size_t slot;     /* of events, or the index of an imported tag; NO_SLOT if dropped */
+    int64_t latest_us; /* in a snapshot: the time of the newest table that had it */
 } stored_column;
 
 /* A user's absence from a snapshot means something only once the table is known to be whole. Stored. */
@@ -69,8 +70,18 @@ source_change catalog_compare(const catalog *c, const config *next, const source
 ts_status catalog_adopt(catalog *c, config *next, ts_error *err);
 /* Disowns all that the source has stored, and gives it a new number. */
 void catalog_empty_source(catalog *c, stored_source *source);
-/* Gives a column to each of these imported tags, size_t indexes, that has none yet. */
+
+typedef struct {
+    size_t index;      /* in config->tags */
+    int64_t latest_us; /* the latest time in an input that had it */
+} met_tag;
+
+/* Gives a column to each of these met_tag that has none yet. */
 void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags);
+/* A snapshot source whose table at the clock lacks this imported tag, which it once had and no other source
+ * gives; or NULL. */
+const stored_source *catalog_find_dropper(const catalog *c, size_t tag_index, int64_t clock_us);
+
 typedef struct {
     int64_t time_us;
     bool is_from_tail; /* no other row has this time */
@@ -81,6 +92,9 @@ void catalog_add_dumps(catalog *c, stored_source *source, const GArray *dumps);
 /* Moves the source's dumps in state `from` on: all that are held, or those arriving from first_new_dump on.
  */
 void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, dump_state to);
+/* The time of the newest whole snapshot at the clock, or INT64_MIN; older values are no longer in the table.
+ * Lowers *next_us to that of the next. */
+int64_t stored_source_table_time(const stored_source *source, int64_t clock_us, int64_t *next_us);
 bool stored_source_has_held_dump(const stored_source *source);
 /* Records were written under later revisions than this catalog has seen, so it must have gone back in time.
  */
@@ -106,4 +120,11 @@ static inline stored_column *source_column(const stored_source *source, size_t i
 static inline dump *source_dump(const stored_source *source, size_t position)
 {
     return &g_array_index(source->dumps, dump, position);
+}
+
+/* NO_SLOT if the source has never had this imported tag. */
+static inline size_t stored_source_column_of(const stored_source *source, size_t tag_index)
+{
+    return tag_index < source->column_of_tag->len ? g_array_index(source->column_of_tag, size_t, tag_index)
+                                                  : NO_SLOT;
 }

@@ -34,8 +34,9 @@ static json_t *source_json(const stored_source *source)
     g_autofree char *dumps = pack_dumps(source);
     for (size_t i = 0; i < source->columns->len; i++) {
         const stored_column *column = source_column(source, i);
-        json_array_append_new(columns, json_pack("[ssib]", column->name, column->signature, (int)column->type,
-                                                 column->is_dropped));
+        json_array_append_new(columns,
+                              json_pack("[ssibI]", column->name, column->signature, (int)column->type,
+                                        column->is_dropped, (json_int_t)column->latest_us));
     }
 
     return json_pack("{ss ss sI so ss}", "name", source->name, "signature", source->signature, "number",
@@ -68,6 +69,8 @@ static bool read_source(catalog *c, json_t *object)
         if (json_unpack(json_array_get(columns, i), "[ssib]", &name, &signature, &type, &flag))
             return false;
         stored_source_append_column(source, name, signature, (value_kind)type, flag);
+        source_column(source, i)->latest_us =
+            json_integer_value(json_array_get(json_array_get(columns, i), 4));
     }
     return unpack_dumps(source, dumps);
 }

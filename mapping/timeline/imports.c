@@ -68,22 +68,6 @@ sighting imports_last_word(const track *t, size_t first, int64_t clock_us)
     return last;
 }
 
-/* Values older than the newest whole snapshot are no longer in the table. */
-static int64_t table_time(const stored_source *source, int64_t clock_us, int64_t *next_us)
-{
-    int64_t newest_us = INT64_MIN;
-    for (size_t i = source->config->snapshot ? source->dumps->len : 0; i--;) {
-        const dump *d = source_dump(source, i);
-        if (d->latest_yet_us <= newest_us)
-            break;
-        if (d->state == DUMP_COMPLETE && d->time_us > clock_us)
-            *next_us = MIN(*next_us, d->time_us);
-        else if (d->state == DUMP_COMPLETE)
-            newest_us = MAX(newest_us, d->time_us);
-    }
-    return newest_us;
-}
-
 typedef struct {
     size_t tag;
     sighting seen;
@@ -108,7 +92,8 @@ bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values
     current_value *current = ARENA_NEW(t->scratch, current_value, room);
     for (size_t i = 0; i < t->imports->track_count; i++) {
         const track *from = &t->imports->tracks[i];
-        const int64_t table_us = from->entries.count ? table_time(from->source, clock_us, due_us) : 0;
+        const int64_t table_us =
+            from->entries.count ? stored_source_table_time(from->source, clock_us, due_us) : 0;
         sources += from->entries.count > 0;
         for (size_t at = 0; at < from->entries.count;) {
             sighting seen = imports_winner(from, &at, clock_us, due_us);
@@ -136,7 +121,8 @@ static bool is_doubt_in_force(const track *t, const import_entry *e, size_t firs
 {
     const sighting last =
         import_is_standing_doubt(e) ? (sighting){e, e->time_us, 0} : imports_last_word(t, first, clock_us);
-    return last.entry == e && last.time_us >= table_time(t->source, clock_us, &(int64_t){NEVER_US});
+    return last.entry == e &&
+           last.time_us >= stored_source_table_time(t->source, clock_us, &(int64_t){NEVER_US});
 }
 
 bool timeline_has_unreadable(const timeline *t, int64_t clock_us, const bool *wanted)

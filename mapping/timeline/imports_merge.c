@@ -23,7 +23,6 @@ static inline int by_column_time_and_reading(const void *a, const void *b)
 static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals, size_t count,
                                    size_t *cell_count)
 {
-    const GArray *column_of_tag = t->source->column_of_tag;
     const size_t columns = t->source->columns->len;
     size_t room = 0;
     for (size_t i = 0; i < count; i++) /* a cell takes two bytes at least */
@@ -34,9 +33,7 @@ static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals,
         for (uint32_t column = 0; !cursor_left(&a->values) && column < columns; column++)
             cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, column};
         while (cursor_left(&a->values)) {
-            const size_t index = cursor_varint(&a->values);
-            const size_t column =
-                index < column_of_tag->len ? g_array_index(column_of_tag, size_t, index) : NO_SLOT;
+            const size_t column = stored_source_column_of(t->source, cursor_varint(&a->values));
             const value v = value_unpack(&a->values);
             g_assert(column != NO_SLOT || a->from->is_stand_in); /* a file that fails adds no columns */
             if (column != NO_SLOT)

@@ -77,18 +77,9 @@ ts_status id_set_of(const str *users, size_t count, id_set **out, ts_error *err)
     return id_set_from_sorter(ids, out, err);
 }
 
-/* As in 1,234,567. */
-static bool has_thousands_commas(str text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if ((text.size - i) % 4 == 0 ? text.data[i] != ',' || i == 0 : !g_ascii_isdigit(text.data[i]))
-            return false;
-    return text.size > 4;
-}
-
 ts_status id_from_cell(str text, input_format format, str *user, ts_error *err)
 {
-    if (format == FORMAT_CSV && has_thousands_commas(str_trim(text))) {
+    if (format == FORMAT_CSV && id_has_thousands_commas(str_trim(text))) {
         error_describe(err, TS_ERR_DATA, "the user id \"%.*s\" has been formatted as an amount",
                        STR_ARG(text));
         error_hint(err, "save the ids without separators; if they really have them, use JSON Lines");

@@ -141,6 +141,24 @@ static bool is_worth_a_search(search *s)
     return s->later_us > s->view->clock_us || (reads_imports && *meta_note(m, NOTE_UNREADABLE));
 }
 
+/* When a column is renamed or left out of an export, everyone loses the tag, and would be mailable. */
+static ts_status check_tags_are_there(const search *s, ts_error *err)
+{
+    const config *c = s->view->config;
+    for (size_t i = 0; i < c->tag_count; i++) {
+        const stored_source *source =
+            s->wanted[i] ? catalog_find_dropper(store_view_meta(s->view)->catalog, i, s->view->clock_us)
+                         : NULL;
+        if (!source)
+            continue;
+        error_describe(err, TS_ERR_CONFIG, "the newest snapshot of source %s no longer has %s", source->name,
+                       c->tags[i].name);
+        error_hint(err, "export it with that column and sync, or change `suppress`");
+        return TS_ERR_CONFIG;
+    }
+    return TS_OK;
+}
+
 /* One list for each QUERY_MAX_TERMS of the users, who are in order. */
 static const expr *or_any_of(const config *c, const expr *condition, const GPtrArray *users, arena *memory)
 {
@@ -168,6 +186,7 @@ ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, 
     TRY(compile_audience(c, c->suppress, v->clock_us, owner, &s.at_clock, err));
     *out = s.at_clock;
     profile_mark_tags(c, s.at_clock, s.wanted);
+    TRY(check_tags_are_there(&s, err));
     if (!v->also_suppressed && is_worth_a_search(&s)) {
         TRY(compile_audience(c, c->suppress, s.later_us, owner, &s.at_later, err));
         TRY(search_store(&s, err));

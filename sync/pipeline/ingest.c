@@ -12,7 +12,7 @@ ingest *ingest_new(pipeline *p, const sync_options *options)
                    .leases = leases_new(p->workspace)};
     for (size_t i = 0; i < p->config->source_count; i++)
         in->sources[i] = (ingest_source){.config = &p->config->sources[i],
-                                         .tags = g_array_new(FALSE, FALSE, sizeof(size_t))};
+                                         .tags = g_array_new(FALSE, FALSE, sizeof(met_tag))};
     return in;
 }
 

@@ -81,7 +81,7 @@ static ts_status read_source(pipeline *p, source_request request, source_totals 
     if (!request.paths && !request.source->files && !request.source->command)
         return TS_OK;
     g_autoptr(ledger) fresh = ledger_new(0);
-    g_autoptr(GArray) tags = g_array_new(FALSE, FALSE, sizeof(size_t));
+    g_autoptr(GArray) tags = g_array_new(FALSE, FALSE, sizeof(met_tag));
     request.ledger = fresh;
     totals->imported_tags = tags;
     TRY(source_read(&request, totals, err));

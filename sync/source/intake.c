@@ -105,12 +105,16 @@ uint64_t intake_take_holder(const intake *in)
     return in->request->ledger->last_holder = ledger_take_number(in->request->ledger);
 }
 
-static void add_tag_once(GArray *tags, size_t index)
+static void add_tag_once(GArray *tags, met_tag met)
 {
-    for (unsigned i = 0; i < tags->len; i++)
-        if (g_array_index(tags, size_t, i) == index)
+    for (unsigned i = 0; i < tags->len; i++) {
+        met_tag *known = &g_array_index(tags, met_tag, i);
+        if (known->index == met.index) {
+            known->latest_us = MAX(known->latest_us, met.latest_us);
             return;
-    g_array_append_val(tags, index);
+        }
+    }
+    g_array_append_val(tags, met);
 }
 
 static void count_rows(source_totals *totals, const pump *p)
@@ -129,7 +133,7 @@ static void count_rows(source_totals *totals, const pump *p)
     size_t tag_count = 0;
     const size_t *tags = pump_imported_tags(p, &tag_count);
     for (size_t i = 0; totals->imported_tags && i < tag_count; i++)
-        add_tag_once(totals->imported_tags, tags[i]);
+        add_tag_once(totals->imported_tags, (met_tag){tags[i], t->last_us});
 }
 
 static void note_quirks(intake *in, const pump *p)

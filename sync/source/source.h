@@ -1,6 +1,7 @@
 /* Reads whatever is new in a source into a batch. */
 #pragma once
 
+#include "mapping/timeline/catalog.h"
 #include "sync/observer.h"
 #include "sync/source/batch.h"
 #include "sync/source/ledger.h"
@@ -26,7 +27,7 @@ typedef struct {
     int64_t first_us, last_us; /* the range of the times added; meaningless while rows_added is 0 */
     int64_t latest_us[2];      /* by source_kind: the latest of those times, or 0 */
     bool has_unreadable;       /* imported tags were put in doubt */
-    GArray *imported_tags;     /* if not NULL, gets the size_t index in config->tags of each tag column met */
+    GArray *imported_tags;     /* if not NULL, gets a met_tag for each tag column */
 } source_totals;
 
 /* Adds to `totals`. When one file or the command fails, the rest is still read, the ledger and the batch stay

@@ -80,6 +80,25 @@ def test_rows_between_stray_quotes_suppress_their_users(project):
     assert mailed(project) == ["4"]
 
 
+def test_an_id_that_a_spreadsheet_has_formatted_suppresses_the_real_user(project):
+    start(project)
+    project.append("app.csv", "1234567,2026-08-01,home\n")
+    project.write("crm/a.csv", 'user,crm.out_i\n1,0\n"1,234,567",1\n')
+    project.sync(code=3)
+    assert mailed(project) == EVERYONE
+
+
+def test_a_snapshot_that_drops_the_column_stops_every_list(project):
+    start(project, time="day", snapshot=True)
+    project.write("crm/1.csv", "user,day,crm.out_i\n1,2026-09-01,1\n")
+    project.write("crm/2.csv", "user,day,crm.gone_i\n1,2026-09-02,1\n")
+    project.sync()
+    assert "no longer has crm.out_i" in project.run("export", code=2).stderr
+    project.write("crm/2b.csv", "user,day,crm.out_i\n1,2026-09-02,1\n")
+    project.sync()
+    assert mailed(project) == ["2", "3", "4"]
+
+
 def test_an_earlier_clock_hides_no_unsubscription(project):
     start(project, suppress="crm.out_i = 1 or u.quit_i > 0")
     project.append("app.csv", "3,2026-09-05,quit\n4,2099-01-01,quit\n")
