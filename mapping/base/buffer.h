@@ -69,7 +69,7 @@ static inline const char *buffer_text(buffer *b)
 /* Seven bits a byte, lowest first. Returns the end of what it wrote. */
 static inline char *varint_put(char *at, uint64_t n)
 {
-    for (; n >= 0x80; n >>= 7)
+    for (; G_UNLIKELY(n >= 0x80); n >>= 7)
         *at++ = (char)(n | 0x80);
     *at++ = (char)n;
     return at;
@@ -131,6 +131,14 @@ static inline char *fixed_put(char *at, uint64_t n, size_t bytes)
     return at + bytes;
 }
 
+/* The reverse, for bytes that need no checking. */
+static inline uint64_t fixed_at(const char *at, size_t bytes)
+{
+    uint64_t n = 0;
+    memcpy(&n, at, bytes);
+    return GUINT64_FROM_LE(n);
+}
+
 static inline void buffer_add_fixed(buffer *b, uint64_t n, size_t bytes)
 {
     buffer_end_at(b, fixed_put(buffer_reserve(b, sizeof n), n, bytes));
@@ -190,9 +198,6 @@ static inline str cursor_sized(cursor *c)
 
 static inline uint64_t cursor_fixed(cursor *c, size_t bytes)
 {
-    uint64_t n = 0;
     const str raw = cursor_bytes(c, bytes);
-    if (G_LIKELY(raw.size))
-        memcpy(&n, raw.data, bytes);
-    return GUINT64_FROM_LE(n);
+    return G_LIKELY(raw.size) ? fixed_at(raw.data, bytes) : 0;
 }

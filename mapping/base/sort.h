@@ -4,13 +4,14 @@
 
 #include <glib.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "mapping/base/str.h"
 
 enum { SORT_MAX_ITEM_BYTES = 64, SORT_MOVES_PER_ITEM = 12 };
 
 /* As qsort. Inserts while that stays cheap, with `compare` inlined, and hands the rest to qsort. */
-static inline __attribute__((always_inline)) void
-sort_nearly_ordered(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+static ALWAYS_INLINE void sort_nearly_ordered(void *items, size_t count, size_t size,
+                                              int (*compare)(const void *, const void *))
 {
     char *const base = items;
     size_t moves = 0;

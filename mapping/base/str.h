@@ -11,6 +11,8 @@ typedef struct {
     size_t size;
 } str;
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define STR(literal) ((str){"" literal, sizeof(literal) - 1})
 /* The two arguments of a "%.*s". */
 #define STR_ARG(s) (int)(s).size, (s).size ? (s).data : ""

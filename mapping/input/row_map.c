@@ -85,11 +85,13 @@ __attribute__((flatten)) static uint64_t hash_cells(row_mapper *m, const scanner
     const row_plan *plan = m->plan;
     uint64_t sum = 0;
     if (!is_json(m)) {
-        for (size_t i = 0; i < plan->printed_count; i++) {
-            const size_t column = plan->printed_columns[i];
-            if (column < s->count && s->cells[column].size)
-                sum += hash_seeded(s->cells[column], plan->names[column]);
-        }
+        const str *cells = s->cells;
+        const size_t *at = plan->printed_columns, *end = at + plan->printed_count;
+        while (G_UNLIKELY(at < end && end[-1] >= s->count))
+            end--;
+        for (; at < end; at++)
+            if (cells[*at].size)
+                sum += hash_seeded(cells[*at], plan->names[*at]);
         return sum;
     }
     uint64_t shape = 0;
@@ -131,28 +133,29 @@ static str text_of(row_mapper *m, value v)
     return arena_copy(&m->scratch, buffer_str(&m->text));
 }
 
-/* Empty if it is missing or the source does not set it. */
-static inline ts_status read_text(row_mapper *m, const column_ref *ref, str *out)
+__attribute__((noinline)) static ts_status compute_text(row_mapper *m, const expr *e)
 {
-    if (G_LIKELY(!ref->computed)) {
-        *out = ref->is_set ? input_text(m, ref->input) : STR("");
-        return TS_OK;
-    }
     value v;
-    TRY(evaluate(m, ref->computed, &v));
-    *out = text_of(m, v);
+    TRY(evaluate(m, e, &v));
+    m->computed = text_of(m, v);
     return TS_OK;
 }
 
-static ts_status read_user(row_mapper *m)
+/* Empty if it is missing or the source does not set it. */
+static ALWAYS_INLINE ts_status read_text(row_mapper *m, const column_ref *ref, str *out)
 {
-    str text, id;
-    m->row.user = STR("");
-    TRY(read_text(m, &m->plan->source->user, &text));
-    if (G_LIKELY(user_id_is_plain(text) && !m->plan->source->user_is_rowkey)) {
-        m->row.user = text;
+    if (G_LIKELY(!ref->computed)) {
+        *out = G_LIKELY(ref->is_set) ? input_text(m, ref->input) : STR("");
         return TS_OK;
     }
+    TRY(compute_text(m, ref->computed));
+    *out = m->computed;
+    return TS_OK;
+}
+
+static ts_status normalise_user(row_mapper *m, str text)
+{
+    str id;
     TRY(user_id_normalise(text, &id, &m->problem));
     if (G_UNLIKELY(id.size && is_json(m) && (*id.data == '{' || *id.data == '[') &&
                    (id.size == 2 || memchr(id.data, '"', id.size) || *id.data == '[')))
@@ -165,6 +168,17 @@ static ts_status read_user(row_mapper *m)
         TRY(user_id_normalise(arena_copy(&m->scratch, buffer_str(&m->text)), &id, &m->problem));
     }
     m->row.user = id;
+    return TS_OK;
+}
+
+static ALWAYS_INLINE ts_status read_user(row_mapper *m)
+{
+    str text;
+    m->row.user = STR("");
+    TRY(read_text(m, &m->plan->source->user, &text));
+    if (!user_id_is_plain(text) || m->plan->source->user_is_rowkey)
+        return normalise_user(m, text);
+    m->row.user = text;
     return TS_OK;
 }
 
@@ -204,11 +218,15 @@ static ts_status read_computed_number(row_mapper *m, const source_field *field, 
 
 static inline ts_status read_field(row_mapper *m, const source_field *field, value *out)
 {
-    if (field->column.computed && field->type != VALUE_STRING)
+    if (G_UNLIKELY(field->column.computed) && field->type != VALUE_STRING)
         return read_computed_number(m, field, out);
     str text;
     TRY(read_text(m, &field->column, &text));
-    if (field->type == VALUE_STRING || !text.size)
+    if (!text.size) {
+        *out = value_missing();
+        return TS_OK;
+    }
+    if (field->type == VALUE_STRING)
         return keep_string(text, out, &m->problem);
     return number_parse_styled(text, field->type, m->plan->numbers, out, &m->problem);
 }
@@ -249,9 +267,10 @@ static ts_status read_event(row_mapper *m, const scanner *s)
     TRY(read_text(m, &source->session, &text));
     TRY(keep_string(id_is_missing(text) ? STR("") : without_zero_fraction(text), &m->values[ROW_SESSION],
                     &m->problem));
-    for (size_t i = 0; i < source->field_count; i++)
-        if (read_field(m, &source->fields[i], &m->values[ROW_FIRST_FIELD + i]) != TS_OK) {
-            error_prefix(&m->problem, "%s: ", source->fields[i].name);
+    value *out = &m->values[ROW_FIRST_FIELD];
+    for (const source_field *field = source->fields, *end = field + source->field_count; field < end; field++)
+        if (read_field(m, field, out++) != TS_OK) {
+            error_prefix(&m->problem, "%s: ", field->name);
             return TS_ERR_DATA;
         }
     m->row.value_count = ROW_FIRST_FIELD + source->field_count;

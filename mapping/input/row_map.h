@@ -44,6 +44,7 @@ typedef struct {
     text_table known_paths;
     buffer path_tags; /* size_t: the tag of each known path */
     buffer text;
+    str computed; /* the last expression's value */
     expr_context context;
     arena scratch, memory;
 } row_mapper;

@@ -3,6 +3,7 @@
  * fractions, and passes over zone names. */
 #include "mapping/input/time_parse.h"
 
+#include "mapping/base/buffer.h"
 #include "mapping/input/take.h"
 
 #define EARLIEST_EPOCH INT64_C(315532800) /* 1980 */
@@ -379,9 +380,7 @@ static bool remember_date(date_memo *last, const char *t)
 /* HH:MM:SS, all eight bytes at once. */
 static inline bool read_clock(const char *at, int64_t *seconds)
 {
-    uint64_t word = 0;
-    memcpy(&word, at, sizeof word);
-    const uint64_t digits = GUINT64_FROM_LE(word) ^ 0x30303A30303A3030;
+    const uint64_t digits = fixed_at(at, 8) ^ 0x30303A30303A3030;
     const uint64_t pairs = digits * 10 + (digits >> 8);
     const uint64_t hour = pairs & 0xFF;
     *seconds = (int64_t)((hour * 60 + (pairs >> 24 & 0xFF)) * 60 + (pairs >> 48 & 0xFF));

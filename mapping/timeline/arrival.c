@@ -27,6 +27,6 @@ char *arrival_put(char *at, const reading *from, const input_row *row)
 
 char *arrival_put_withdrawal(char *at, const reading *from, uint64_t holder)
 {
-    return varint_put(varint_put(at, (uint64_t)from->index << ARRIVAL_FLAG_BITS | ARRIVAL_IS_WITHDRAWAL),
-                      holder);
+    return fixed_put(varint_put(at, (uint64_t)from->index << ARRIVAL_FLAG_BITS | ARRIVAL_IS_WITHDRAWAL),
+                     holder, 8);
 }

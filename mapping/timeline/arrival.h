@@ -53,18 +53,22 @@ static inline bool order_of_rows_matters(const source_config *source)
 
 enum { ARRIVAL_IS_TAIL = 1, ARRIVAL_IS_WITHDRAWAL = 2, ARRIVAL_FLAG_BITS = 2, VALUE_KIND_BITS = 2 };
 
+/* This process wrote the bytes, so here and in cell_take nothing is checked. */
 static inline arrival arrival_unpack(str packed, reading *const *readings)
 {
-    arrival a = {.values = cursor_of(packed)};
-    const uint64_t head = cursor_varint(&a.values);
-    a.from = readings[head >> ARRIVAL_FLAG_BITS];
-    a.is_tail = head & ARRIVAL_IS_TAIL;
-    a.is_withdrawal = head & ARRIVAL_IS_WITHDRAWAL;
-    a.holder = a.is_withdrawal ? cursor_varint(&a.values) : a.from->holder;
-    if (a.is_withdrawal)
+    uint64_t head = 0;
+    const char *at = varint_take(packed.data, &head);
+    arrival a = {.from = readings[head >> ARRIVAL_FLAG_BITS],
+                 .is_tail = head & ARRIVAL_IS_TAIL,
+                 .is_withdrawal = head & ARRIVAL_IS_WITHDRAWAL};
+    if (G_UNLIKELY(a.is_withdrawal)) {
+        a.holder = fixed_at(at, 8);
         return a;
-    a.time_us = (int64_t)cursor_fixed(&a.values, 8);
-    a.fingerprint = a.from->source->id_count ? cursor_fixed(&a.values, 8) : cursor_fixed(&a.values, 4);
+    }
+    a.holder = a.from->holder;
+    a.time_us = (int64_t)fixed_at(at, 8);
+    a.fingerprint = a.from->source->id_count ? fixed_at(at + 8, 8) : fixed_at(at + 8, 4);
+    a.values = (cursor){at + 8 + fingerprint_bytes(a.from->source), packed.data + packed.size, false};
     if (order_of_rows_matters(a.from->source)) {
         const uint64_t place = cursor_varint(&a.values);
         a.position = place >> 1;
@@ -77,15 +81,16 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
  * lowest of a number's zigzag. 0 is missing. */
 static inline char *cell_put(char *at, const value *v)
 {
+    if (v->kind == VALUE_MISSING)
+        return varint_put(at, 0);
     if (v->kind == VALUE_STRING)
         return str_put(varint_put(at, (uint64_t)v->size << 1 | 1), value_str(*v));
     const uint64_t n = zigzag(v->integer);
-    const size_t size = v->kind == VALUE_MISSING ? 0 : (g_bit_storage(n) + 7) / 8;
+    const size_t size = (g_bit_storage(n) + 7) / 8;
     *at = (char)(size << 1);
     return fixed_put(at + 1, n, size);
 }
 
-/* This process wrote the bytes, so nothing is checked. */
 static inline cell cell_take(const char **at, text_table *texts)
 {
     uint64_t head = 0;
@@ -96,10 +101,8 @@ static inline cell cell_take(const char **at, text_table *texts)
     *at += bytes.size;
     if (head & 1)
         return text_table_add(texts, bytes);
-    uint64_t word =
-        0; /* ends with the number; an arrival's time and fingerprint make it safe to reach back */
-    memcpy(&word, *at - sizeof word, sizeof word);
-    return (cell)unzigzag(GUINT64_FROM_LE(word) >> 8 * (sizeof word - bytes.size));
+    /* The word that ends with the number: an arrival's time and fingerprint make it safe to reach back. */
+    return (cell)unzigzag(fixed_at(*at - 8, 8) >> 8 * (8 - bytes.size));
 }
 
 /* An imported value: missing, unreadable, a number or a string. */

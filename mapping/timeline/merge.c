@@ -21,7 +21,7 @@ static void deal(record *r, arrival *a, dealt *d, size_t most)
     }
     d->accepted += !a->is_uncounted;
     if (a->from->source->kind == SOURCE_EVENTS) {
-        rows_add(r, t, a);
+        rows_add(r, t, a, most);
         return;
     }
     if (!d->imports)
@@ -66,7 +66,7 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
         if (!a.is_withdrawal && a.time_us <= erased_us)
             counts.erased_rows += !a.is_uncounted;
         else
-            deal(r, &a, &d, count);
+            deal(r, &a, &d, count - i);
     }
     for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
         if (t->has_arrivals)

@@ -40,7 +40,7 @@ void record_clear(record *r, str user)
             g_clear_pointer(&t->rows.items, g_free);
             t->rows.capacity = 0;
         }
-        t->rows.count = t->entries.count = 0;
+        t->rows.count = t->entries.count = t->blank_count = 0;
         t->has_arrivals = false;
         text_table_append(&r->texts, str_of(t->source->name));
     }

@@ -47,6 +47,8 @@ typedef struct {
     VECTOR(event_row) rows;       /* by time, then fingerprint */
     VECTOR(import_entry) entries; /* by column, then in order of arrival */
     bool has_arrivals;
+    cell *blank_cells; /* ready for this many more rows, which `rows` has room for too */
+    size_t blank_count;
 } track;
 
 typedef struct import_set {

@@ -3,23 +3,35 @@
 #include "mapping/base/sort.h"
 #include "mapping/timeline/holdings.h"
 
-__attribute__((flatten)) void rows_add(record *r, track *t, arrival *a)
+__attribute__((noinline)) static void prepare_rows(record *r, track *t, size_t expected)
 {
+    enum { ROWS_AT_ONCE = 64 };
+    t->blank_count = MIN(expected, ROWS_AT_ONCE);
+    t->blank_cells = record_new_cells(r, t, t->blank_count);
+    VECTOR_RESERVE(&t->rows, t->rows.count + t->blank_count);
+}
+
+__attribute__((flatten)) void rows_add(record *r, track *t, arrival *a, size_t expected)
+{
+    if (G_UNLIKELY(!t->blank_count))
+        prepare_rows(r, t, expected);
     const source_config *source = t->source->config;
-    cell *cells = record_new_cells(r, t, 1);
+    cell *cells = t->blank_cells;
+    t->blank_cells += r->catalog->config->slot_count;
+    t->blank_count--;
     const char *values = a->values.at;
     cells[SLOT_EVENT] = cell_take(&values, &r->texts);
     cells[SLOT_SESSION] = cell_take(&values, &r->texts);
     for (const source_field *f = source->fields, *end = f + source->field_count; f < end; f++)
         cells[f->slot] = cell_take(&values, &r->texts);
-    *VECTOR_PUSH(&t->rows) = (event_row){.time_us = a->time_us,
-                                         .fingerprint = a->fingerprint,
-                                         .cells = cells,
-                                         .holdings = TEXT_NONE,
-                                         .holder = a->holder,
-                                         .position = a->position,
-                                         .arrived_in = a->from->index + 1,
-                                         .is_tail = a->is_tail};
+    t->rows.items[t->rows.count++] = (event_row){.time_us = a->time_us,
+                                                 .fingerprint = a->fingerprint,
+                                                 .cells = cells,
+                                                 .holdings = TEXT_NONE,
+                                                 .holder = a->holder,
+                                                 .position = a->position,
+                                                 .arrived_in = a->from->index + 1,
+                                                 .is_tail = a->is_tail};
 }
 
 static str holdings_of(const record *r, const event_row *row)
