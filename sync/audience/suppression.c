@@ -93,11 +93,11 @@ static void tell_why(const search *s)
     const observer *o = s->view->workspace->observer;
     if (s->unreadable_count)
         observer_note(o,
-                      "suppressed until a readable value arrives for a tag that `suppress` reads: %zu users, "
-                      "such as %s; see the rejects file",
+                      "users who are suppressed until a readable value arrives for a tag that `suppress` "
+                      "reads: %zu, such as %s",
                       s->unreadable_count, s->unreadable_user);
     if (s->found->len > s->unreadable_count)
-        observer_note(o, "suppressed by input that is dated after the clock of the last sync: %zu users",
+        observer_note(o, "users who are suppressed by input dated after the clock of the last sync: %zu",
                       s->found->len - s->unreadable_count);
 }
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.server import serving
+
 EVERYONE = ["1", "2", "3", "4"]
 
 
@@ -41,7 +43,7 @@ def test_an_unreadable_cell_or_row_suppresses_until_a_readable_value_comes(proje
     deliver(2, {1: "unsub,30", 2: "Ja,30", 3: "1,30,extra", 4: "0,old"}, code=3)
     project.sync()
     assert mailed(project) == ["4"]
-    assert "3 users" in project.run("export").stderr
+    assert "reads: 3, such as" in project.run("export").stderr
     assert sorted(project.run("export", "--include-suppressed").stdout.split()[1:]) == EVERYONE
     deliver(2, {1: "0,30", 2: "1,30", 3: "0,30", 4: "0,old"}, code=3)  # the same file, mended
     assert mailed(project) == ["1", "3", "4"]
@@ -55,7 +57,7 @@ def test_rows_with_no_readable_time_and_files_that_fail_suppress_too(project):
     project.sync(code=1)
     assert mailed(project) == ["4"]
     project.run("forget", "3")
-    assert "2 users" in project.run("export").stderr
+    assert "reads: 2, such as" in project.run("export").stderr
     project.write("crm/b.csv", "user,day,crm.out_i\n2,2026-02-28,0\n")
     project.sync()
     assert mailed(project) == ["2", "4"]
@@ -110,3 +112,13 @@ def test_an_earlier_clock_hides_no_unsubscription(project):
     summary = project.sync(code=3)
     assert [summary[f"rows_{what}"] for what in ("new", "repeated", "rejected")] == [0, 0, 1]
     assert mailed(project) == ["4"]
+
+
+def test_a_server_suppresses_from_the_next_request(project):
+    start(project)
+    project.write("crm/a.csv", "user,crm.out_i\n1,0\n", mtime="2026-09-01")
+    project.sync()
+    with serving(project) as server:
+        for cell, count in [("0", 4), ("Ja", 3), ("0", 4)]:
+            server.post_rows("crm", f"user,crm.out_i\n2,{cell}\n")
+            assert server.get("/v1/audience/count").json["count"] == count
