@@ -30,6 +30,10 @@ if(REDIS_TLS_FOUND)
   target_link_libraries(sync PUBLIC PkgConfig::REDIS_TLS PkgConfig::OPENSSL)
 endif()
 
+if(TAGSYNC_PGO AND CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_CROSSCOMPILING)
+  include(cmake/profile_guided.cmake)
+endif()
+
 # A command is one file: sync/cli/cmd_NAME.c defines NAME_command, and lands in this list.
 file(GLOB COMMANDS CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/sync/cli sync/cli/cmd_*.c)
 list(TRANSFORM COMMANDS REPLACE "cmd_(.*)\\.c" "COMMAND(\\1)\n")

@@ -2,6 +2,7 @@
 
 option(TAGSYNC_WERROR "Treat compiler warnings as errors" OFF)
 option(TAGSYNC_LTO "Optimise across files in a Release build" ON)
+option(TAGSYNC_PGO "With that and GCC, optimise by a profile that the build records" ON)
 option(TAGSYNC_FUZZ "Build tests/fuzz with libFuzzer; needs clang" OFF)
 set(TAGSYNC_SANITIZE "" CACHE STRING "address (which includes undefined behaviour), thread, or empty")
 

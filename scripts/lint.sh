@@ -14,7 +14,8 @@ on_files() {
 }
 
 clang_tidy() {
-    on_files '*.c' -n 4 -P "$(nproc)" nice clang-tidy -p build --quiet 2>&1 | sed '/^[0-9]* warnings* generated/d'
+    sed -E 's/ (-fprofile-[a-z-]*|-dumpbase [^ ]*)//g' build/compile_commands.json >.dev/compile_commands.json # GCC's own flags
+    on_files '*.c' -n 4 -P "$(nproc)" nice clang-tidy -p .dev --quiet 2>&1 | sed '/^[0-9]* warnings* generated/d'
 }
 
 mapping_is_pure() {
