@@ -134,3 +134,10 @@ pattern_outcome pattern_find(const pattern *p, str text, str *part)
             *part = (str){start + edges[2 * i], edges[2 * i + 1] - edges[2 * i]};
     return PATTERN_FOUND;
 }
+
+ts_status pattern_refuse(str user, ts_error *err)
+{
+    error_describe(err, TS_ERR_REFUSED, "user %.*s: " PATTERN_GAVE_UP_MESSAGE, STR_ARG(user));
+    error_hint(err, PATTERN_GAVE_UP_HINT);
+    return TS_ERR_REFUSED;
+}

@@ -24,3 +24,5 @@ pattern_outcome pattern_find(const pattern *p, str text, str *part);
 /* What to say of a search that gave up. */
 #define PATTERN_GAVE_UP_MESSAGE "a regular expression ran past its limit of steps"
 #define PATTERN_GAVE_UP_HINT "rewrite it with no repetition inside a repetition, as there is in (a+)+"
+/* Fails with them, as TS_ERR_REFUSED, naming the user on whose events it was. */
+ts_status pattern_refuse(str user, ts_error *err);

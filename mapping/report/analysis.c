@@ -1,5 +1,7 @@
 #include "mapping/report/analysis.h"
 
+#include "mapping/lang/pattern.h"
+
 #include <stdlib.h>
 
 #include "mapping/tags/total.h"
@@ -55,7 +57,8 @@ ts_status analysis_add(analysis *a, timeline *t, ts_error *err)
     frame_narrow(&a->frame, q->from_us, q->to_us);
     if (a->frame.count == 0 || (q->audience && !is_in_audience(a, t)))
         return TS_OK;
-    return q->kind->analyser->add(a, err);
+    TRY(q->kind->analyser->add(a, err));
+    return a->frame.gave_up ? pattern_refuse(t->user, err) : TS_OK;
 }
 
 ts_status analysis_merge(analysis *a, analysis *other, ts_error *err)

@@ -95,6 +95,7 @@ void frame_load(frame *f, timeline *t, int64_t clock_us)
     f->events = kept.events;
     f->count = kept.event_count;
     f->clock_us = clock_us;
+    f->gave_up = false;
     forget_columns(f);
     arena_reset(&f->results);
     arena_reset(&f->work);
@@ -216,7 +217,8 @@ static cell evaluate_at(frame *f, const column *c, size_t position)
     const expr_context context = {.event = &f->events[position],
                                   .texts = f->timeline->texts,
                                   .zone = f->config->zone,
-                                  .scratch = &f->work};
+                                  .scratch = &f->work,
+                                  .gave_up = &f->gave_up};
     if (c->source->type == VALUE_BOOLEAN)
         return expr_holds(c->source, &context);
     const value v = expr_eval(c->source, &context);

@@ -27,6 +27,7 @@ typedef struct {
     const event *events;
     size_t count;
     int64_t clock_us;
+    bool gave_up;  /* since frame_load, a pattern ran past its limit: what was computed is a guess */
     uint64_t load; /* counts the loads, so that what an earlier one computed is seen to be stale */
 
     arena plans;   /* lasts as long as the frame */

@@ -126,7 +126,8 @@ static void compute_tags(profiler *p, int64_t *due_us)
         funnel_evaluate(&p->funnels[i], p->values + p->funnels[i].funnel->first_tag, due_us);
         frame_relieve(f);
     }
-    const expr_context context = {.values = p->values, .zone = f->config->zone, .scratch = &f->results};
+    const expr_context context = {
+        .values = p->values, .zone = f->config->zone, .scratch = &f->results, .gave_up = &f->gave_up};
     for (size_t i = 0; i < p->derived_count; i++) {
         const tag *derived = &f->config->tags[p->derived[i]];
         p->values[p->derived[i]] =
@@ -164,6 +165,8 @@ void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out)
     if (!out->exists)
         return;
     compute_tags(p, &out->due_us);
+    out->gave_up = f->gave_up;
+    out->exists = !f->gave_up;
     out->keys_dropped = document_limit_keys(&p->layout, p->values, &f->results);
 }
 

@@ -5,7 +5,8 @@
 
 typedef struct {
     str user;
-    bool exists;         /* the user has an event or an imported value at or before the clock */
+    bool exists;  /* the user has an event or an imported value at or before the clock */
+    bool gave_up; /* a pattern ran past its limit. Better no profile than a guess, so `exists` is false */
     const value *values; /* by index in config->tags, then the user's id; absent tags are missing */
     int64_t due_us;      /* the earliest later clock at which anything may differ, or NEVER_US */
     size_t keys_dropped; /* values of `by` tags that the engine's limit for a document left out */

@@ -53,11 +53,12 @@ ts_status ts_client_push(ts_client *client, const char *source, const char *rows
                                    .documents_pending = done.documents_pending,
                                    .documents_parked = done.documents_parked,
                                    .is_stored = done.is_stored};
-    if (status != TS_OK || done.rows_rejected + done.cells_rejected + done.documents_parked == 0)
+    if (status != TS_OK ||
+        done.rows_rejected + done.cells_rejected + done.users_rejected + done.documents_parked == 0)
         return status;
     status =
         error_set(err, TS_ERR_DATA, "rejected: %" PRIu64 " rows, %" PRIu64 " cells, %" PRIu64 " documents",
-                  done.rows_rejected, done.cells_rejected, done.documents_parked);
+                  done.rows_rejected, done.cells_rejected, done.users_rejected + done.documents_parked);
     error_hint(err, "the rest went through; the rejects file and `tagsync status` give the reasons");
     return status;
 }

@@ -18,6 +18,8 @@ void run_summary_print_rows(const cli *c, const sync_summary *s)
               s->rows_new, s->rows_repeated, s->rows_skipped, s->rows_rejected);
     if (s->cells_rejected)
         cli_print(stderr, "cells of imported tags: %" PRIu64 " rejected", s->cells_rejected);
+    if (s->users_rejected)
+        cli_print(stderr, "users: %" PRIu64 " rejected", s->users_rejected);
     if (s->has_times)
         cli_print(stderr, "times: %s to %s", time_text_of(s->first_us, zone).text,
                   time_text_of(s->last_us, zone).text);
@@ -25,7 +27,7 @@ void run_summary_print_rows(const cli *c, const sync_summary *s)
 
 bool run_summary_has_rejects(const sync_summary *s)
 {
-    return s->rows_rejected || s->cells_rejected || s->documents_parked;
+    return s->rows_rejected || s->cells_rejected || s->users_rejected || s->documents_parked;
 }
 
 double seconds_since(int64_t monotonic_us)

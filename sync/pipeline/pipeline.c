@@ -169,6 +169,7 @@ void tally_add(tally *sum, const tally *more)
     sum->rows.excess_rows += more->rows.excess_rows;
     sum->users_computed += more->users_computed;
     sum->documents_changed += more->documents_changed;
+    sum->users_rejected += more->users_rejected;
     sum->keys_dropped += more->keys_dropped;
     sum->trimmed_us = MAX(sum->trimmed_us, more->trimmed_us);
 }

@@ -21,7 +21,7 @@ enum { USER_MAX_ROWS_A_RUN = 2 * USER_MAX_EVENTS };
 
 typedef struct {
     merge_counts rows;
-    uint64_t users_computed, documents_changed, keys_dropped;
+    uint64_t users_computed, users_rejected, documents_changed, keys_dropped;
     int64_t trimmed_us; /* the latest moment of which `keep` dropped something */
 } tally;
 

@@ -8,6 +8,7 @@ void summary_add(sync_summary *summary, const source_totals *read, const tally *
     summary->rows_skipped += counted->rows.erased_rows + read->rows_skipped;
     summary->rows_rejected += counted->rows.excess_rows + read->rows_rejected;
     summary->cells_rejected += read->cells_rejected;
+    summary->users_rejected += counted->users_rejected;
     summary->users_computed += counted->users_computed;
     summary->documents_changed += counted->documents_changed;
     if (read->rows_added) {
@@ -42,6 +43,7 @@ json_t *sync_summary_json(const sync_summary *s, const time_zone *zone)
         {"rows_skipped", s->rows_skipped},
         {"rows_rejected", s->rows_rejected},
         {"cells_rejected", s->cells_rejected},
+        {"users_rejected", s->users_rejected},
         {"users_computed", s->users_computed},
         {"documents_changed", s->documents_changed},
         {"documents_written", s->documents_written},

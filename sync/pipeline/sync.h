@@ -14,7 +14,7 @@ typedef struct {
 } sync_options;
 
 typedef struct {
-    uint64_t rows_new, rows_repeated, rows_skipped, rows_rejected, cells_rejected;
+    uint64_t rows_new, rows_repeated, rows_skipped, rows_rejected, cells_rejected, users_rejected;
     uint64_t users_computed, documents_changed, documents_written, documents_pending, documents_parked;
     int64_t first_us, last_us; /* the range of times read, if has_times */
     bool has_times;

@@ -1,6 +1,8 @@
 /* What a worker does with one user, be it for a sync, a preview or a check. */
 #include "sync/pipeline/pipeline.h"
 
+#include "mapping/lang/pattern.h"
+
 ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64_t erased_us, tally *counts,
                        ts_error *err)
 {
@@ -31,6 +33,11 @@ record_header worker_compute(worker *w, int64_t clock_us, tally *counts)
     profile_compute(w->profiler, record_timeline(w->record), clock_us, &computed);
     counts->users_computed++;
     counts->keys_dropped += computed.keys_dropped;
+    if (computed.gave_up && !counts->users_rejected && !w->tally.users_rejected)
+        observer_note(w->workspace->observer,
+                      "user %.*s gets no document: " PATTERN_GAVE_UP_MESSAGE "; " PATTERN_GAVE_UP_HINT,
+                      STR_ARG(computed.user));
+    counts->users_rejected += computed.gave_up;
     w->document.size = 0;
     if (!computed.exists)
         return (record_header){.due_us = computed.due_us};

@@ -176,3 +176,17 @@ def test_a_correction_that_keep_has_passed_still_replaces_its_row(project):
     (project.folder / "b.csv").unlink()
     project.sync()  # the new field has a.csv read again
     assert tags_of(project) == {"1": {"n_i": 1}}
+
+
+def test_a_pattern_that_gives_up_is_never_taken_for_no_match(synced):
+    synced.write("c.csv", HEADER + f"2,2026-09-03,{'a' * 60}!z,1\n")
+    others = "count() where not app matches '^(a+)+$|z'"
+    configure(synced, {"u.n_i": others})
+    assert synced.sync(code=3)["users_rejected"] == 1
+    assert tags_of(synced) == {"1": {"n_i": 2}}
+    assert "user 2 gets no document" in synced.run("preview", code=3).stderr
+    assert "user 2: a regular expression" in synced.run("report", "trend", others, code=1).stderr
+
+    configure(synced, {"u.n_i": others.replace("(a+)+", "a+")})
+    synced.sync()
+    assert tags_of(synced) == {"1": {"n_i": 2}, "2": {"n_i": 1}}
