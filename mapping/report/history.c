@@ -3,6 +3,7 @@
 
 #include "mapping/base/json_writer.h"
 #include "mapping/config/compile.h"
+#include "mapping/lang/pattern.h"
 #include "mapping/tags/frame.h"
 #include "mapping/tags/profile.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     int64_t from_us, to_us, every_us;
     const atomic_bool *stop;
     arena scratch;
+    bool gave_up; /* on a pattern */
 } walk;
 
 /* How far before a clock the wanted tags look; NEVER_US if they look at everything. */
@@ -63,6 +65,7 @@ static value value_at(walk *w, int64_t clock_us, int64_t *due_us)
     profile user;
     profile_compute(w->profiler, w->timeline, clock_us, &user);
     *due_us = user.due_us;
+    w->gave_up |= user.gave_up;
     const expr_context context = {
         .values = user.values, .zone = w->now->config->zone, .scratch = &w->scratch};
     return user.exists ? expr_eval_tree(w->reference, &context) : value_missing();
@@ -92,6 +95,21 @@ static uint64_t count_moments(const walk *w)
     return count;
 }
 
+/* The earliest time from which the changes up to `to_us` can be computed, or INT64_MIN for any. Most of the
+ * work is left for the moments that bring no event, as when one leaves a window. */
+static int64_t earliest_affordable(const walk *w)
+{
+    const event *events = w->timeline->events;
+    const size_t count = w->timeline->event_count;
+    uint64_t moments = 0;
+    for (size_t i = count; i--;) {
+        moments += events[i].time_us <= w->to_us && (i == 0 || events[i].time_us != events[i - 1].time_us);
+        if (4 * moments * count > MAX_EVENTS_READ)
+            return events[i].time_us;
+    }
+    return INT64_MIN;
+}
+
 static ts_status send_points(walk *w, const row_sink *sink, ts_error *err)
 {
     static const row_column COLUMNS[] = {{"time", ROLE_PLAIN}, {"value", ROLE_PLAIN}};
@@ -104,6 +122,8 @@ static ts_status send_points(walk *w, const row_sink *sink, ts_error *err)
         TRY(check_work(w, ++moments, err));
         time_text text;
         const value cells[] = {period_time_value(w->now, clock_us, &text), value_at(w, clock_us, &due_us)};
+        if (w->gave_up)
+            return pattern_refuse(w->timeline->user, err);
         current.size = 0;
         json_write_value(&current, cells[1]);
         if (w->every_us || !str_equal(buffer_str(&current), buffer_str(&previous))) {
@@ -129,6 +149,8 @@ ts_status history_walk(const store_moment *now, timeline *t, const history_reque
     w.profiler = profiler_new_for(now->config, wanted);
     if (w.from_us == INT64_MIN)
         value_at(&w, DAWN_US, &w.from_us);
+    if (!request->from && !w.every_us)
+        w.from_us = MAX(w.from_us, earliest_affordable(&w));
     const ts_status status = send_points(&w, sink, err);
     profiler_free(w.profiler);
     arena_free(&w.scratch);

@@ -9,7 +9,7 @@
 
 typedef struct {
     const char *tag;       /* a tag, or one key of a `by` tag */
-    const char *from, *to; /* both included; by default from the first value that is known, to the clock */
+    const char *from, *to; /* both included; by default from as far back as can be computed, to the clock */
     const char *every;     /* a duration: sample the tag, rather than list its changes */
 } history_request;
 

@@ -22,7 +22,10 @@ ts_status period_read_time(const store_moment *now, const char *name, const char
         *time_us = now->clock_us - duration_us + 1;
         return TS_OK;
     }
-    return period_blame(name, time_parse(str_of(text), NULL, now->config->zone, time_us, err), err);
+    const ts_status status = time_parse(str_of(text), NULL, now->config->zone, time_us, err);
+    if (status != TS_OK)
+        error_hint(err, "write it as 2026-10-01, '2026-10-01 08:00:00' or a duration such as 7d");
+    return period_blame(name, status, err);
 }
 
 ts_status period_read_duration(const char *name, const char *text, int64_t *duration_us, ts_error *err)

@@ -55,6 +55,7 @@ static const struct history_case {
      "too many moments",
      .status = TS_ERR_REFUSED},
     {"backwards", {"t.all_i", AT(20), .to = AT(10)}, "--from is later", .status = TS_ERR_CONFIG},
+    {"no time", {"t.all_i", .from = "1/9/2026"}, "a duration such as 7d", .status = TS_ERR_CONFIG},
     {"an unknown tag", {.tag = "t.al_i"}, "t.all_i", .status = TS_ERR_CONFIG},
 };
 
@@ -70,6 +71,23 @@ static void test_history(void **state)
     ts_error err = {0};
     const ts_status status = history_walk(&now, scene_play(&s, "7", EVENTS), &c->request, NULL, &sink, &err);
     scene_expect(&s, row_text_end(&out, status, &err), &err, c->status, c->expected);
+}
+
+/* Its events are after the clock but for the first few thousand, which keeps the test quick. */
+static void test_a_long_past_starts_where_it_can(void **state G_GNUC_UNUSED)
+{
+    g_auto(scene) s;
+    scene_open(&s, DEFINITIONS);
+    g_autoptr(GString) events = g_string_new("1 view");
+    for (int i = 2; i <= 250000; i++)
+        g_string_append_printf(events, "; %d view", i);
+    const store_moment now = {s.config, scene_time(5000), INT64_MIN};
+    row_text out = scene_rows(&s, ROWS_AS_CSV);
+    const row_sink sink = row_text_sink(&out);
+    ts_error err = {0};
+    const ts_status status = history_walk(&now, scene_play(&s, "7", events->str),
+                                          &(history_request){.tag = "t.recent_i"}, NULL, &sink, &err);
+    scene_expect(&s, row_text_end(&out, status, &err), &err, TS_OK, "time,value\n2026-09-01T01:06:40Z,0\n");
 }
 
 static void test_the_latest_events_as_json(void **state G_GNUC_UNUSED)
@@ -98,6 +116,7 @@ static void test_the_latest_events_as_json(void **state G_GNUC_UNUSED)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_the_latest_events_as_json)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_a_long_past_starts_where_it_can),
+                                       cmocka_unit_test(test_the_latest_events_as_json)};
     return RUN_CASES(HISTORIES, test_history) + cmocka_run_group_tests(tests, NULL, NULL);
 }
