@@ -40,6 +40,7 @@ enum {
     X(cohort, "cohort", "DATE", IN_RETENTION, "retention: list the users of the cohort that has this date") \
     X(period, "period", "N", IN_RETENTION, "retention: list only those who returned in this period") \
     X(group, "group", "VALUES", IN_FUNNEL | IN_RETENTION, "in a list: only this value of each grouping field") \
+    X(include_suppressed, "include-suppressed", NULL, IN_FUNNEL | IN_RETENTION, "in a list: do not apply `suppress`") \
     X(end, "end", "CONDITION", IN_PATHS, "paths: the event that routes lead to") \
     X(depth, "depth", "N", IN_PATHS, "paths: the most events in a route; 5 by default") \
     X(show, "show", "FIELD", IN_PATHS, "paths: what names a step; event by default") \

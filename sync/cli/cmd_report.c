@@ -1,4 +1,5 @@
 #include "sync/cli/rows_output.h"
+#include "sync/cli/selection.h"
 #include "sync/report/report.h"
 
 /* A table ends with its period, since `over` and `keep` can set one that was not asked for. */
@@ -27,9 +28,8 @@ static ts_status print_report(cli *c, const report_request *request, const repor
     }
     if (json_object_get(about, "medians_sampled"))
         observer_note(c->observer, "so many users reached a step that its median is that of a sample");
-    if (report_lists(request) && c->view->config->suppress)
-        observer_note(c->observer,
-                      "this list takes no account of `suppress`: pass it through `tagsync export --ids`");
+    if (report_lists(request) && cli_suppresses(c))
+        observer_note(c->observer, "the list leaves out suppressed users, whom the report's figures count");
     return TS_OK;
 }
 

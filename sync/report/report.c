@@ -4,8 +4,10 @@
 
 #include <pthread.h>
 
+#include "mapping/index/query.h"
 #include "mapping/index/user_id.h"
 #include "mapping/report/analysis.h"
+#include "sync/audience/suppression.h"
 #include "sync/parallel.h"
 
 /* For more ids than this, scanning everyone is about as quick as fetching them. */
@@ -51,6 +53,19 @@ static ts_status send_in_turn(void *context, const value *cells, ts_error *err)
     return status;
 }
 
+/* Figures count everyone, but a list of users is one that somebody may mail. */
+static ts_status spare_suppressed(run *r, ts_error *err)
+{
+    question *q = &r->question;
+    const expr *suppress = NULL;
+    if (!report_lists(r->request) || r->request->include_suppressed || !r->view->config->suppress)
+        return TS_OK;
+    TRY(suppression_compile(r->view, &q->owner, &suppress, err));
+    arena *memory = &q->owner.memory;
+    q->audience = condition_and(memory, q->audience, condition_of(memory, EXPR_NOT, suppress, NULL, 0));
+    return TS_OK;
+}
+
 static ts_status ask_once(run *r, ts_error *err)
 {
     if (r->is_asked)
@@ -59,6 +74,7 @@ static ts_status ask_once(run *r, ts_error *err)
     question *q = &r->question;
     const store_moment now = moment_of(r->view);
     TRY(question_ask(q, r->request, &now, err));
+    TRY(spare_suppressed(r, err));
     question_describe(q, r->about);
     r->threads[0] = analysis_new(q);
     if (!report_lists(r->request)) {

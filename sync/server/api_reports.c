@@ -71,7 +71,7 @@ static ts_status list_users(request *r, id_set **out, ts_error *err)
     return status;
 }
 
-/* A file of users is one to mail, so it goes through the export, and with it through `suppress`. */
+/* The export adds tags, an order and a control group to the report's list. */
 static ts_status produce_listed(request *r, stream *out, ts_error *err)
 {
     g_autoptr(id_set) users = NULL;

@@ -102,7 +102,7 @@ const route ROUTES[] = {
      .schema = "Report", .needs = USES_VIEW, .lane = LANE_REPORT, .handle = handle_report},
     {"GET", "/v1/reports/{report}/export", "exportReportUsers",
      "The users of a funnel step, a drop-off or a retention cell, as an export",
-     {EXPORT, WITH_SUPPRESSED, REPORT}, .also_posts = true,
+     {EXPORT, REPORT}, .also_posts = true,
      .replies = ROWS, .needs = USES_VIEW, .lane = LANE_EXPORT, .handle = handle_report_export},
 
     {"POST", "/v1/sources/{source}", "postBatch", "Adds a batch of events or tags; safe to send again",

@@ -338,3 +338,10 @@ def test_enrich_names_the_rows_that_it_cannot_match(shop):
     assert result.stdout == "id,note,usage.spend_i\n1.51592E+18,a,\n3,d,30\n"
     assert ":2: the row gets no tags" in result.stderr
     assert ":3: the row is left out" in result.stderr
+
+
+def test_a_reports_list_leaves_out_the_suppressed(shop):
+    words = ["report", "retention", "--cohort", "2026-09-01", "--audience", "big"]
+    assert sorted(users(shop.run(*words))) == BIG
+    assert users(shop.run(*words, "--user", 20)) == []
+    assert sorted(users(shop.run(*words, "--include-suppressed"))) == [*BIG, "19", "20"]
