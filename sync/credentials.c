@@ -9,8 +9,7 @@ const char *credentials_variable(const char *name)
     return text && *text ? text : NULL;
 }
 
-/* In "user:12/34@host" the start of the password reads as a port and the rest as a path, which messages show.
- */
+/* In "user:12/34@host" the password's start reads as a port and the rest as a path, which messages show. */
 static bool has_stray_password(GUri *uri)
 {
     const char *host = g_uri_get_host(uri), *query = g_uri_get_query(uri);

@@ -21,6 +21,5 @@ int64_t monotonic_ms(void);
 int64_t retry_patience_ms(void);
 /* How long a server may stay silent in the middle of a request. */
 int64_t retry_silence_ms(void);
-/* Counts a failure. Gives a pause that grows with jitter, or false once failures have lasted `patience_ms`.
- */
+/* Counts a failure. Gives a pause that grows with jitter, or false once failures outlast `patience_ms`. */
 bool retry_again(retry *r, int64_t patience_ms, int64_t *pause_ms);

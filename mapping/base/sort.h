@@ -1,5 +1,4 @@
-/* Sorting for the per-user path, where arrays are short or nearly in order and qsort's calls would dominate.
- */
+/* Sorting for the per-user path, where arrays are short or nearly in order and qsort's calls dominate. */
 #pragma once
 
 #include <glib.h>

@@ -1,6 +1,5 @@
 /* In an expression on a row, a name is a column, unless it is `file`, `event` or a declared field. Inside its
- * own definition a field's name is the column again, so `amount: {type: double, expr: amount / 100}` works.
- */
+ * own definition a field's name is the column, so `amount: {type: double, expr: amount / 100}` works. */
 #include "mapping/config/columns.h"
 
 #include "mapping/config/event_scope.h"

@@ -13,8 +13,7 @@ json_t *mappings_settings(const engine_config *c, bool is_serverless)
     if (is_serverless)
         return json_object();
     /* A sync refreshes when it is done, so refreshing each second would only cut a load into small segments.
-     * A delete's version must outlast any write that is still on its way, or that write brings the user back.
-     */
+     * A delete's version must outlast any write still on its way, or that write brings the user back. */
     json_t *settings = json_pack("{s:s, s:s}", "refresh_interval", "30s", "gc_deletes", "1h");
     if (c->shards > 0)
         json_object_set_new(settings, "number_of_shards", json_integer(c->shards));

@@ -215,8 +215,7 @@ static ts_status read_header(layout *l, sample *s, ts_error *err)
     return TS_OK;
 }
 
-/* A log that was truncated in the middle of a line starts with the rest of it, so the second line counts too.
- */
+/* A log that was truncated in mid-line starts with the rest of it, so the second line counts too. */
 static bool starts_as(sample *s, input_format format)
 {
     s->dialect.format = format;

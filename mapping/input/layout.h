@@ -31,8 +31,7 @@ typedef struct {
 } layout;
 
 layout_hints layout_hints_of(const source_config *source);
-/* `start` is the first bytes of the text, and `is_whole` says that there are no more. Fails with TS_ERR_DATA.
- */
+/* `start` is the first bytes of the text, and `is_whole` says there are no more. Fails with TS_ERR_DATA. */
 ts_status layout_detect(str start, bool is_whole, const layout_hints *hints, layout *out, ts_error *err);
 void layout_free(layout *l);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(layout, layout_free)

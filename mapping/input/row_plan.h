@@ -1,5 +1,4 @@
-/* Binds a source's settings to the columns of one file, once, so that mapping a row looks nothing up by name.
- */
+/* Binds a source's settings to the columns of one file, once, so mapping a row looks nothing up by name. */
 #pragma once
 
 #include "mapping/input/layout.h"

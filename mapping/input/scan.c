@@ -7,8 +7,7 @@ static size_t whole_lines(dialect d, str text, bool is_last)
     return (size_t)(after_last_line(text.data, text.data + text.size, d.newline, text.data) - text.data);
 }
 
-/* A new format is a name in input_format, a row here and its scanner. The configuration and detection follow.
- */
+/* A new format is a name in input_format, a row here and its scanner. Configuration and detection follow. */
 static const struct {
     const char *name;
     const char *(*scan_row)(scanner *s);

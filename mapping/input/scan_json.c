@@ -1,5 +1,4 @@
-/* JSON Lines, as RFC 8259 has it: one object a line. Numbers stay text, so a 19-digit id keeps every digit.
- */
+/* JSON Lines, by RFC 8259: one object a line. Numbers stay text, so a 19-digit id keeps every digit. */
 #include "mapping/base/hash.h"
 #include "mapping/base/json_writer.h"
 #include "mapping/input/scan_formats.h"

@@ -289,8 +289,7 @@ static bool take_directive(str *s, char directive, parts *p)
     }
 }
 
-/* The letter of the directive at `*format`, which it moves to. Flags, as in %-d and %:z, make no difference.
- */
+/* The letter of the directive at `*format`, which it moves to. Flags, as in %-d and %:z, are ignored. */
 static char next_directive(const char **format)
 {
     *format += 1 + strspn(*format + 1, "-:");

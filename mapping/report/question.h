@@ -43,8 +43,7 @@ ts_status question_value(question *q, const char *name, const char *text, const 
 
 /* With no --from, looks only at the last `over_us` of the period, unless that is 0. */
 void question_look_back(question *q, int64_t over_us);
-/* Makes the columns: the grouping fields, unless the answer is a list, then these. They end with a NULL name.
- */
+/* Makes the columns: the grouping fields, unless the answer is a list, then these. A NULL name ends them. */
 void question_set_figures(question *q, const row_column *figures);
 /* The figures of a list of users. */
 extern const row_column USER_LIST[];

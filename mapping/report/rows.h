@@ -1,5 +1,4 @@
-/* Reports, histories and timelines all come out as rows of values, and a sink decides what becomes of them.
- */
+/* Reports, histories and timelines all come out as rows of values; a sink decides what becomes of them. */
 #pragma once
 
 #include <jansson.h>

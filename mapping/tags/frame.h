@@ -1,6 +1,5 @@
 /* One user's events as columns. Tags, funnels and reports first say which expressions they need; each
- * distinct one is then evaluated at most once for a user, when it is first read. One frame for each thread.
- */
+ * distinct one is then evaluated at most once for a user, when it is first read. One frame a thread. */
 #pragma once
 
 #include "mapping/config/config.h"

@@ -89,15 +89,13 @@ typedef struct {
 
 /* `dumps` are new_dump, with distinct times in order. */
 void catalog_add_dumps(catalog *c, stored_source *source, const GArray *dumps);
-/* Moves the source's dumps in state `from` on: all that are held, or those arriving from first_new_dump on.
- */
+/* Moves the source's dumps in state `from` on: all those held, or those arriving from first_new_dump on. */
 void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, dump_state to);
 /* The time of the newest whole snapshot at the clock, or INT64_MIN; older values are no longer in the table.
  * Lowers *next_us to that of the next. */
 int64_t stored_source_table_time(const stored_source *source, int64_t clock_us, int64_t *next_us);
 bool stored_source_has_held_dump(const stored_source *source);
-/* Records were written under later revisions than this catalog has seen, so it must have gone back in time.
- */
+/* Records were written under later revisions than this catalog has seen, so it has gone back in time. */
 void catalog_skip_to(catalog *c, uint64_t revision);
 void catalog_demand_sweep(catalog *c);
 

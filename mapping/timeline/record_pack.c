@@ -52,8 +52,7 @@ static size_t pack_mask(const packer *p)
     return changes;
 }
 
-/* Spells the lane's texts, each by how it differs from the one before, and turns the cells into their codes.
- */
+/* Spells the lane's texts, each by how it differs from the one before, and turns the cells into codes. */
 static void pack_texts(const packer *p, size_t changes)
 {
     uint32_t count = 0;

@@ -6,14 +6,13 @@
 
 void control_add_erasure(bulk_group *entries, str id, int64_t erased_us);
 void control_add_input(bulk_group *entries, const char *store_id, const char *input, int64_t read_us);
-/* Takes the entries. Creates the index if need be. An entry that the index has in a later version stays so.
- */
+/* Takes the entries. Creates the index if need be. An entry that it has in a later version stays so. */
 ts_status control_write(engine *e, bulk_group *entries, ts_error *err);
 
 typedef struct {
     uint64_t erasures;
-    json_t *later_inputs; /* the caller's: the first few read after `known_us`, as objects with input and
-                             read_us */
+    /* The caller's: the first few read after `known_us`, as objects with input and read_us. */
+    json_t *later_inputs;
 } control_summary;
 
 ts_status control_summarise(engine *e, const char *store_id, int64_t known_us, control_summary *out,

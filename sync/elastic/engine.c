@@ -92,8 +92,7 @@ static ts_status attempt(engine *e, call *c, ts_error *err)
     buffer_text(&x->reply);
     if (g_str_equal(c->request.method, "HEAD") || c->parse(c->context, buffer_str(&x->reply)))
         return TS_OK;
-    /* A tolerated status with a body that is not the engine's, such as a proxy's 404 page, stays a failure.
-     */
+    /* A tolerated status whose body is not the engine's, such as a proxy's 404 page, stays a failure. */
     return status != TS_OK ? status : http_garbled(x, err);
 }
 

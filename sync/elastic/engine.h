@@ -46,8 +46,6 @@ ts_status engine_call(engine *e, const engine_request *request, json_t **reply, 
 ts_status engine_call_shards(engine *e, const engine_request *request,
                              ts_status (*check)(const json_t *reply, ts_error *err), json_t **reply,
                              ts_error *err);
-/* engine_call for large replies: `parse` gets the body of a 2xx, and returns false to have it asked for
- * again.
- */
+/* engine_call for large replies: `parse` gets the body of a 2xx, and returns false to ask again. */
 ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
                           void *context, ts_error *err);

@@ -141,8 +141,7 @@ static void renew_snapshot(walker *w, const json_t *reply)
         json_string_set(w->snapshot, json_string_value(id));
 }
 
-/* The threads mostly wait, and one more than the processors keeps the engine busy while a page is being read.
- */
+/* The threads mostly wait, and one more than the processors keeps the engine busy while a page is read. */
 static size_t requests_in_flight(void)
 {
     const size_t processors = parallel_thread_count();
@@ -173,8 +172,7 @@ static ts_status plan_slices(walker *w, ts_error *err)
     return TS_OK;
 }
 
-/* A second sort value is the cheapest way to get the user from OpenSearch. Elasticsearch would add a third.
- */
+/* A second sort value is the cheapest way to the user from OpenSearch. Elasticsearch would add a third. */
 static bool sorts_on_user(const walker *w)
 {
     return w->request->wants_users && w->is_opensearch;

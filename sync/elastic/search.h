@@ -25,6 +25,5 @@ typedef struct {
     void *context;
 } search_walk;
 
-/* Walks one point in time, in parallel slices, and fails unless the hits number that snapshot's exact total.
- */
+/* Walks one point in time, in parallel slices, and fails unless the hits number its exact total. */
 ts_status search_walk_all(engine *e, const search_walk *walk, ts_error *err);

@@ -111,8 +111,8 @@ static ts_status compute_partition(worker *w, void *context, ts_error *err)
         TRY(apply_input(w, done, &seen, err));
     if (w->pipeline->batch && observer_check(w->workspace->observer, &(ts_error){0}) != TS_OK)
         return TS_OK; /* the rest of the batch comes first */
-    if (owes_sweep(w) &&
-        !w->pipeline->is_dry_run) /* another process may have got there since the tour began */
+    /* Another process may have got there since the tour began. */
+    if (owes_sweep(w) && !w->pipeline->is_dry_run)
         TRY(state_load(w->workspace, w->partition, &w->state, err));
     if (owes_sweep(w))
         return sweep(w, &seen, err);

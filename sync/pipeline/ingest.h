@@ -54,8 +54,7 @@ void ingest_end(ingest *in);
 /* Loads the store. Another process may have brought in the same definitions meanwhile, but no others. */
 ts_status ingest_reload(ingest *in, ts_error *err);
 
-/* In redefine.c: these refuse a change of definitions that would lose events, and say what one cannot mend.
- */
+/* In redefine.c: these refuse a change of definitions that loses events, and say what one cannot mend. */
 bool redefine_applies(const ingest *in, const ingest_source *source);
 ts_status redefine_check_removed(ingest *in, ts_error *err);
 ts_status redefine_read_again(ingest *in, ingest_source *source, source_request *request, ts_error *err);

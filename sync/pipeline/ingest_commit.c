@@ -75,8 +75,7 @@ static ts_status record_source(ingest *in, ingest_source *s, redis_commands *alo
     stored_source *stored = catalog_source(p->meta.catalog, s->config->index);
     if (s->change == SOURCE_NEW || s->change == SOURCE_REPLACED) {
         s->progress.source_number = stored->number;
-        redis_command(along, "DEL",
-                      source_key(p->workspace, stored->number).text); /* a lost catalog's, if any */
+        redis_command(along, "DEL", source_key(p->workspace, stored->number).text); /* a lost catalog's */
     } else if (!p->is_dry_run)
         TRY(check_still_ours(p, s, err));
     catalog_add_tags(p->meta.catalog, stored, s->tags);

@@ -32,10 +32,10 @@ ts_status link_check(const engine_link *l, ts_error *err);
 void link_note_input(engine_link *l, const char *name);
 
 typedef struct {
-    int64_t
-        filed_before_us; /* older groups in the backlog are sent; a younger one may be another process's */
-    bool audits;         /* also retries parked documents, writes the journal, and checks the count */
-    bool erases;         /* a spare index goes even while an export reads it */
+    /* Older groups in the backlog are sent; a younger one may be another process's. */
+    int64_t filed_before_us;
+    bool audits; /* also retries parked documents, writes the journal, and checks the count */
+    bool erases; /* a spare index goes even while an export reads it */
 } delivery;
 
 /* Returns when everything is searchable, or with `failure` if there was one. */

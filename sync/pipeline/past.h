@@ -1,5 +1,4 @@
-/* What the engine remembers for a Redis that may go back in time: the erasures, and which inputs were read.
- */
+/* What the engine remembers for a Redis that may go back in time: the erasures, and the inputs read. */
 #pragma once
 
 #include "sync/pipeline/pipeline.h"

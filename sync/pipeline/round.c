@@ -110,8 +110,8 @@ static ts_status store(runner *r, round_plan plan, sync_summary *summary, bool *
         status = apply(r, plan, err);
     summary->is_stored = status == TS_OK && r->ingest->failure.status == TS_OK;
     ingest_end(r->ingest);
-    if (status == TS_OK &&
-        !p->is_dry_run) /* a snapshot is now complete, or another process moved the clock */
+    /* A snapshot is now complete, or another process moved the clock. */
+    if (status == TS_OK && !p->is_dry_run)
         status = compute_what_is_owed(p, err);
     const tally counted = pipeline_take_tally(p);
     summary_add(summary, &r->ingest->totals, &counted, p);

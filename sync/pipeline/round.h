@@ -9,8 +9,7 @@ typedef struct {
     ingest *ingest;
     engine_link link;
     const sync_options *options;
-    bool
-        has_defined; /* a round has stored the definitions; from then on, others mean that it is superseded */
+    bool has_defined;      /* a round has stored the definitions; any others now supersede it */
     bool keeps_last_error; /* a source that failed is sitting this round out, so the round is no success */
 } runner;
 

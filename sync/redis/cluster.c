@@ -2,8 +2,7 @@
 
 #include <pthread.h>
 
-/* Every node that has answered or been announced, so that a new thread gets in when the URL's node is dead.
- */
+/* Every node that has answered or been announced, so a new thread gets in when the URL's node is dead. */
 struct known_nodes {
     pthread_mutex_t lock;
     GPtrArray *nodes; /* never opened; empty until Redis has been reached */

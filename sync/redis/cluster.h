@@ -21,13 +21,11 @@ void cluster_init(redis *r, const redis *parent);
 void cluster_clear(redis *r);
 redis_node *cluster_owner(const redis *r, unsigned slot);
 
-/* Calls `round` until it succeeds, with a fresh slot map after each failure. A round that fails sets `*fix`.
- */
+/* Calls `round` until it succeeds, with a fresh slot map after each failure. A failed round sets `*fix`. */
 typedef ts_status (*redis_round)(redis *r, void *context, remedy *fix, ts_error *err);
 ts_status cluster_persist(redis *r, redis_round round, void *context, ts_error *err);
 
-/* The node's next reply. An error reply fails too, and is still given in `*reply`, which is otherwise NULL.
- */
+/* The node's next reply. An error reply fails too, and is still given in `*reply`, otherwise NULL. */
 ts_status cluster_read(redis *r, redis_node *n, arena *memory, const redisReply **reply, remedy *fix,
                        ts_error *err);
 /* The node that a MOVED or an ASK from `n` names; NULL if it names none. */

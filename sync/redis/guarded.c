@@ -3,13 +3,11 @@
  * The usual way is WATCH, a check, then MULTI and EXEC, which costs Redis no copy of the arguments. A full
  * Redis refuses everything inside MULTI, so steps that must work then are one script instead.
  *
- * Neither follows an ASK: while a slot moves, its keys are on two nodes and no step is atomic, so both wait.
- */
+ * Neither follows an ASK: while a slot moves, its keys span two nodes and no step is atomic, so both wait. */
 #include "sync/redis/cluster.h"
 
 /* ARGV: the guard's field and value, then each command as its argument count and its arguments. Lua cannot
- * unpack 8,000 values, so a long command is repeated on slices of an even size, which keeps pairs together.
- */
+ * unpack 8,000 values, so a long command is repeated on slices of even size, to keep pairs together. */
 static const char SCRIPT[] =
     "#!lua flags=allow-oom\n"
     "if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end\n"
@@ -47,8 +45,7 @@ static ts_status read_last(redis *r, step *s, size_t count, const redisReply **l
 }
 
 /* Once the step has been sent, a lost connection leaves it in doubt, which is the caller's to resolve.
- * The caller then tries again, so patience is counted here: a step that is always lost must end in a failure.
- */
+ * The caller tries again, so patience is counted here: a step that is always lost must fail in the end. */
 static ts_status read_outcome(redis *r, step *s, size_t count, remedy *fix, ts_error *err)
 {
     const redisReply *outcome = NULL;

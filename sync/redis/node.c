@@ -241,10 +241,10 @@ static void dial(redis_node *n)
         fail(n, "connect to", n->connection ? n->connection->errstr : "out of memory");
         return;
     }
-    fcntl(n->connection->fd, F_SETFD,
-          FD_CLOEXEC); /* a source's command must not inherit a logged-in socket */
-    if (n->port) { /* a host that dies sends no reset, and a cluster has replaced it long before the silence
-                      limit */
+    /* A source's command must not inherit a logged-in socket. */
+    fcntl(n->connection->fd, F_SETFD, FD_CLOEXEC);
+    /* A host that dies sends no reset, and a cluster has replaced it long before the silence limit. */
+    if (n->port) {
         redisEnableKeepAlive(n->connection);
         setsockopt(n->connection->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){DEAD_HOST_MS}, sizeof(int));
     }

@@ -57,8 +57,9 @@ ts_status redis_run(redis *r, redis_commands *q, ts_error *err);
 typedef struct {
     const char *key, *field; /* of a hash */
     str expected;            /* empty: the field must not exist */
-    bool even_when_full;     /* must work when Redis is out of memory. Each command then has one key, and
-                              * only HSET, HDEL, SADD, SREM, ZADD or ZREM has over 4,000 arguments. */
+    /* Must work when Redis is out of memory. Each command then has one key, and only HSET, HDEL, SADD,
+     * SREM, ZADD or ZREM has over 4,000 arguments. */
+    bool even_when_full;
 } redis_guard;
 
 /* Runs the commands, all on the guard's slot, as one atomic step if the guard holds. They have no replies.
@@ -75,6 +76,5 @@ typedef struct {
 } redis_health;
 
 ts_status redis_inspect(redis *r, redis_health *out, ts_error *err);
-/* Refuses a Redis that evicts, is older than 7, or is not durable unless the configuration says `volatile`.
- */
+/* Refuses a Redis that evicts, is older than 7, or is not durable unless `volatile` is set. */
 ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err);

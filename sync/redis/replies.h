@@ -6,8 +6,7 @@
 #include "mapping/base/arena.h"
 #include "sync/redis/settings.h"
 
-/* From now on the reader allocates from the arena in its `privdata`, and its replies are never freed singly.
- */
+/* From now on the reader allocates from the arena in its `privdata`, and replies are never freed singly. */
 void replies_use_arena(redisReader *reader);
 
 typedef enum {

@@ -9,8 +9,8 @@ enum { SNAPSHOT_MAX_TIMES = 10000, CACHE_LINE_BYTES = 64 };
 typedef struct {
     reading public; /* first, so that a reading leads back here */
     _Atomic uint64_t partitions[PARTITIONS / 64];
-    GHashTable
-        *times; /* new_dump by time: of imported tags, while it may be a dump; guarded by the batch's lock */
+    /* new_dump by time: of imported tags, while it may be a dump; guarded by the batch's lock. */
+    GHashTable *times;
 } tracked_reading;
 
 typedef struct {

@@ -73,8 +73,8 @@ static bool has_ended(running_command *command, int options, int *result)
 
 ts_status command_wait(running_command *command, const observer *o, ts_error *err)
 {
-    int result =
-        W_EXITCODE(1, 0); /* should something else have reaped it, we cannot know that it succeeded */
+    /* Should something else have reaped it, we cannot know that it succeeded. */
+    int result = W_EXITCODE(1, 0);
     while (!has_ended(command, WNOHANG, &result))
         TRY(observer_sleep(o, POLL_MS, err));
     if (WIFEXITED(result) && WEXITSTATUS(result) == 0)

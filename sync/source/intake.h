@@ -28,8 +28,7 @@ ts_status source_open_feed(const source_config *source, stream_origin origin, fe
 ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error *err);
 /* Begins a reading under this holder. */
 reading *intake_begin_reading(const intake *in, uint64_t holder);
-/* Follows the pump's other readings. This one is never discarded: a file that fails may hold unsubscriptions.
- */
+/* Follows the pump's other readings. This one is never discarded: a failed file may hold unsubscriptions. */
 void intake_begin_stand_ins(const intake *in, pump *p);
 uint64_t intake_take_holder(const intake *in);
 /* Ends the readings of a pump: discards them if `status` is a failure, and otherwise counts their rows. */

@@ -124,8 +124,7 @@ static inline size_t list_length(const GArray *list)
 ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key);
 void ledger_delete(ledger *l, ledger_entry *e);
 ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
-/* The entry that gathers input of this name which cannot be read again. NULL if there is none and not `adds`.
- */
+/* The entry for input of this name that cannot be read again. NULL if there is none and not `adds`. */
 ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool adds);
 /* Puts a file's entry at this path, in place of any other. */
 void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp);

@@ -23,8 +23,8 @@ typedef struct {
     bool names_matter;
     GArray *changed;
     GHashTable *index; /* made only if a file has changed */
-    GPtrArray
-        *only_tails; /* entries that changed files had, with a tail and no row: their head is no guide */
+    /* Entries that changed files had, with a tail and no row: their head is no guide. */
+    GPtrArray *only_tails;
 } survey;
 
 bool file_is_settled(const ledger_entry *e, const listed_file *file, bool is_following)
@@ -99,8 +99,7 @@ static ts_status claim_own_entry(survey *s, changed_file *c, ts_error *err)
     return TS_OK;
 }
 
-/* An entry with no rows, for a copy or for a file that has none yet, so that it costs one stat from now on.
- */
+/* An entry with no rows, for a copy or a file that has none yet, so that it costs one stat from now on. */
 static ledger_entry *place_unread(const survey *s, const listed_file *file, const feed *f)
 {
     ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);

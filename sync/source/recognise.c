@@ -15,8 +15,7 @@ static int nearest_first(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->entry->key, b->entry->key);
 }
 
-/* The hash of a file that is all in memory, or 0. It rules out copies at once, when many files start alike.
- */
+/* The hash of a file held in memory, or 0. It rules out copies at once, when many files start alike. */
 static uint64_t whole_hash(const feed *f)
 {
     if (!f->is_drained)

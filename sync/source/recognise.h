@@ -14,6 +14,5 @@ typedef struct {
 /* Moves the feed, which is at its start, through the longest of the candidates (ledger_entry *)
  * that the file starts with. Those that are claimed can only be copied. */
 ts_status recognise(feed *f, const char *name, GPtrArray *candidates, recognition *out, ts_error *err);
-/* The same for one entry of a file that has only grown, comparing just the start and the end of its prefix.
- */
+/* The same for one entry of a file that has only grown, comparing just both ends of its prefix. */
 ts_status recognise_grown(feed *f, const char *name, ledger_entry *e, recognition *out, ts_error *err);

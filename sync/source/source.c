@@ -86,8 +86,7 @@ static ts_status read_input(intake *in, ts_error *err)
     return request->source->command && !request->skips_command ? intake_read_command(in, err) : TS_OK;
 }
 
-/* JSON has no header to catch a misspelt key. Later runs may be too small to have every key, and are let be.
- */
+/* JSON has no header to catch a misspelt key. Later runs may be too small to have every key, and pass. */
 static void note_unseen_keys(const intake *in)
 {
     const source_config *source = in->request->source;

@@ -7,8 +7,7 @@
 
 typedef struct table_reader table_reader;
 
-/* A zeroed one detects the format, the delimiter and the header, and expects UTF-8. Borrowed until closing.
- */
+/* A zeroed one detects the format, delimiter and header, and expects UTF-8. Borrowed until closing. */
 typedef struct {
     input_format format;
     char delimiter;

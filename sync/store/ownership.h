@@ -1,5 +1,4 @@
-/* An index follows one store. Without this guard an emptied or different Redis would overwrite good profiles.
- */
+/* An index follows one store. Otherwise an emptied or different Redis would overwrite good profiles. */
 #pragma once
 
 #include "sync/elastic/index.h"

@@ -3,8 +3,7 @@
 
 #include "sync/store/state.h"
 
-/* `packed` is empty for a user who has no record. `state` is no older than it. All are valid during the call.
- */
+/* `packed` is empty for a user with no record. `state` is no older than it. All are valid during the call. */
 typedef ts_status (*record_visitor)(void *context, str user, str packed, const partition_state *state,
                                     ts_error *err);
 

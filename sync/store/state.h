@@ -31,8 +31,8 @@ ts_status state_load(workspace *w, unsigned partition, partition_state *state, t
 /* Every partition's state, in one round trip. A zeroed one is empty and ready. */
 typedef struct {
     partition_state of[PARTITIONS];
-    partition_state
-        total; /* sums, the latest revision, the earliest sweep and due time; versions are summed */
+    /* Sums, also of the versions; the latest revision; the earliest sweep and due time. */
+    partition_state total;
     int64_t latest_version;
     redis_commands replies;
 } store_states;

@@ -212,8 +212,8 @@ ts_status store_view_scan(store_view *v, const bool *slots, timeline_visitor vis
 {
     scan shared = {.view = v, .slots = slots, .visit = visit, .context = context};
     ts_status status = states_load(v->workspace, &shared.states, err);
-    if (status ==
-        TS_OK) /* one thread more than there are processors, since one is always waiting for Redis */
+    /* One thread more than there are processors, since one is always waiting for Redis. */
+    if (status == TS_OK)
         status = parallel_for(PARTITIONS, parallel_thread_count() + 1, scan_partition, &shared, err);
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
         workspace_free(shared.scanners[i].workspace);

@@ -36,8 +36,7 @@ profiler *store_view_profiler(store_view *v);
 /* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
 typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);
 /* Visits every stored timeline exactly once, on several threads at a time. A NULL visitor only fetches them.
- * Unless `slots` is NULL, the slots that it does not mark are left missing.
- */
+ * Unless `slots` is NULL, the slots that it does not mark are left missing. */
 ts_status store_view_scan(store_view *v, const bool *slots, timeline_visitor visit, void *context,
                           ts_error *err);
 

@@ -1,5 +1,4 @@
-/* Properties of the scanners that hold for any bytes. The fuzz targets and the seeded unit tests share them.
- */
+/* Properties of the scanners that hold for any bytes. Fuzz targets and seeded unit tests share them. */
 #pragma once
 
 #include "mapping/input/row_map.h"
@@ -23,8 +22,7 @@ static inline uint64_t spell_rows(buffer *out, dialect d, str text, uint64_t fir
     return s.line + s.line_count;
 }
 
-/* Text that arrives `step` bytes at a time, and is cut into blocks as it does, gives the rows of the whole.
- */
+/* Text that arrives `step` bytes at a time, cut into blocks on the way, gives the rows of the whole. */
 static inline bool blocks_agree_with_whole(dialect d, str text, size_t step)
 {
     g_auto(buffer) whole = {0}, pieces = {0};

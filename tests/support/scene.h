@@ -29,8 +29,7 @@ timeline *scene_play(scene *s, const char *user, const char *events);
 const char *scene_document(scene *s, int64_t clock_us, profile *out);
 /* Writes rows into `text`. */
 row_text scene_rows(scene *s, row_format format);
-/* Fails the test unless the status is as expected, and `expected` is those rows, or else part of the error.
- */
+/* Fails unless the status is as expected, and `expected` is those rows, or else part of the error. */
 void scene_expect(scene *s, ts_status status, const ts_error *err, ts_status expected_status,
                   const char *expected);
 void scene_close(scene *s);

@@ -92,8 +92,7 @@ static const sample_column *best_named(const guess *g, const char *const *patter
     return best;
 }
 
-/* PostHog and Mixpanel fill distinct_id for everyone, and a user id among the properties only after a login.
- */
+/* PostHog and Mixpanel fill distinct_id for everyone, and a user id among the properties only after login. */
 static const sample_column *user_by_name(const guess *g)
 {
     const sample_column *named = best_named(g, USER_NAMES, 20);

@@ -64,8 +64,7 @@ static void test_query(void **state)
     assert_string_equal(g_strdelimit(text, "\"", '\''), c->query);
 }
 
-/* The condition is `start`, then `step` with each number up to `fitting` or one more, then `closer` as often.
- */
+/* Builds `start`, then `step` with each number up to `fitting` or one more, then `closer` as often. */
 static const struct limit_case {
     const char *name, *start, *step, *closer, *end;
     int fitting;
