@@ -12,7 +12,6 @@ static void print_outcome(cli *c, const user_list *users, const bool *was_known)
         if (!was_known[i])
             json_array_append_new(unknown, json_stringn(users->items[i].data, users->items[i].size));
     const size_t strangers = json_array_size(unknown), forgotten = users->count - strangers;
-    c->exit_code = strangers ? EXIT_REJECTED : 0;
     if (c->json) {
         c->json_result = json_pack("{sI sO}", "forgotten", (json_int_t)forgotten, "unknown", unknown);
         return;
@@ -53,7 +52,8 @@ const command forget_command = {
     .example = "tagsync forget 1002 1003",
     .details =
         "Rows dated before the erasure are skipped from then on, even after a restore, reset or rebuild. "
-        "Later events start a fresh profile. Exits 3 if an id is no user's.",
+        "Later events start a fresh profile. An id that is no user's is named and not counted, but is no "
+        "error.",
     .options = (const option[]){{"ids", 0, "FILE", "also the users in this file; - is stdin"}, {0}},
     .max_arguments = ANY_NUMBER,
     .needs = NEEDS_WORKSPACE,

@@ -70,10 +70,7 @@ ts_status handle_forget(request *r, ts_error *err)
     TRY(request_user(r, &user, err));
     bool was_known = false;
     TRY(admin_forget(r->worker->workspace, &user, 1, &was_known, err));
-    if (!was_known) {
-        error_describe(err, TS_ERR_NOT_FOUND, "there is no user \"%.*s\"", STR_ARG(user));
-        error_hint(err, "check the spelling; old rows that arrive with this id will be skipped");
-        return TS_ERR_NOT_FOUND;
-    }
-    return reply_json(r, json_pack("{ss%}", "forgotten", user.data, user.size));
+    json_t *id = json_stringn(user.data, user.size);
+    return reply_json(
+        r, json_pack("{so? so?}", "forgotten", was_known ? id : NULL, "unknown", was_known ? NULL : id));
 }

@@ -141,13 +141,13 @@ def test_forgetting_before_the_first_sync(project):
     project.configure(CONFIG)
     project.write("a.csv", EVENTS)
     project.write("a.tags", "user,crm.city_s\n7,Oslo\n")
-    project.run("forget", GONE, code=3)
+    project.run("forget", GONE)
     project.sync(code=3)
     assert set(project.documents()) == {"7", "8"}
 
 
-def test_a_misspelt_id_does_not_pass_for_an_erasure(shop):
-    said = shop.run("forget", "laever@example.org", code=3).stderr
+def test_an_unknown_id_is_named_and_not_counted(shop):
+    said = shop.run("forget", "laever@example.org").stderr
     assert 'there is no user "laever@example.org"' in said and "forgot 0 users" in said
-    assert shop.run("forget", GONE, 9, "--json", code=3).json == {"forgotten": 1, "unknown": ["9"]}
+    assert shop.run("forget", GONE, 9, "--json").json == {"forgotten": 1, "unknown": ["9"]}
     assert "forgot 1 user" in shop.run("forget", GONE).stderr  # a retry

@@ -55,8 +55,9 @@ def test_a_deployment_fed_only_by_posts(app):
         assert members == [{"user_id": "张三"}]
 
         erased = server.call("DELETE", user_path("a/b"), headers=bearer(WRITE_TOKEN))
-        assert erased.json["forgotten"] == "a/b"
-        server.call("DELETE", user_path("a/c"), 404, headers=bearer(WRITE_TOKEN))
+        assert (erased.json["forgotten"], erased.json["unknown"]) == ("a/b", None)
+        erased = server.call("DELETE", user_path("a/c"), headers=bearer(WRITE_TOKEN))
+        assert (erased.json["forgotten"], erased.json["unknown"]) == (None, "a/c")
         server.post_rows("app", batch)
         server.get(user_path("a/b"), 404)
         assert app.documents().keys() == set(AWKWARD_IDS[1:])
