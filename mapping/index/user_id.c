@@ -95,12 +95,46 @@ ts_status user_id_normalise(str text, str *id, ts_error *err)
     return TS_OK;
 }
 
-bool id_has_thousands_commas(str text)
+/* The mark that `text` starts with, or nothing. */
+static str thousands_mark(str text)
 {
-    for (size_t i = 0; i < text.size; i++)
-        if ((text.size - i) % 4 == 0 ? text.data[i] != ',' || i == 0 : !g_ascii_isdigit(text.data[i]))
+    static const char *const MARKS[] = {",", ".", "'", "\u2019", "\u00A0", "\u202F"};
+    for (size_t i = 0; i < G_N_ELEMENTS(MARKS); i++) {
+        const str mark = str_of(MARKS[i]);
+        if (text.size >= mark.size && memcmp(text.data, mark.data, mark.size) == 0)
+            return mark;
+    }
+    return (str){0};
+}
+
+size_t id_without_thousands_marks(buffer *out, str text)
+{
+    const size_t first = count_digits(text, 0);
+    if (!first || first > 3 || first == text.size || text.data[0] == '0')
+        return 0;
+    const str mark = thousands_mark((str){text.data + first, text.size - first});
+    const size_t stride = mark.size + 3;
+    if (!mark.size || (text.size - first) % stride)
+        return 0;
+    for (size_t at = first; at < text.size; at += stride)
+        if (memcmp(text.data + at, mark.data, mark.size) != 0 || count_digits(text, at + mark.size) != 3)
+            return 0;
+    buffer_add(out, text.data, first);
+    for (size_t at = first; at < text.size; at += stride)
+        buffer_add(out, text.data + at + mark.size, 3);
+    return (text.size - first) / stride;
+}
+
+bool id_marks_are_ambiguous(str text, size_t marks, char decimal)
+{
+    if (!memchr(text.data, '.', text.size))
+        return false;
+    if (marks != 3)
+        return marks == 1 && decimal != ',';
+    for (size_t at = count_digits(text, 0) == 3 ? 0 : count_digits(text, 0) + 1; at < text.size; at += 4)
+        if (memcmp(text.data + at, "255", 3) > 0)
             return false;
-    return text.size > 4;
+    return true;
 }
 
 void user_id_write_key(buffer *out, str id)

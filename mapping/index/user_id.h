@@ -48,8 +48,11 @@ static inline bool user_id_is_plain(str text)
     const uint64_t first = ends.first ^ '0' * ones, last = ends.last ^ '0' * ones;
     return !((first | last | (first + 6 * ones) | (last + 6 * ones)) & 0xF0 * ones);
 }
-/* As in 1,234,567, which is what a spreadsheet can make of an id. */
-bool id_has_thousands_commas(str text);
+/* What a spreadsheet can make of an id: 1,234,567, or the same with points, apostrophes or no-break spaces.
+ * If `text` is such a number, appends its digits and returns how many marks it had; otherwise returns 0. */
+size_t id_without_thousands_marks(buffer *out, str text);
+/* Whether such a number, with that many marks, could as well be an IP address or have a decimal point. */
+bool id_marks_are_ambiguous(str text, size_t marks, char decimal);
 /* Appends the document's _id for a canonical id. */
 void user_id_write_key(buffer *out, str id);
 /* The reverse: appends the canonical id. False if no id has this key. */

@@ -168,7 +168,7 @@ static ts_status normalise_user(row_mapper *m, str text)
         TRY(user_id_normalise(arena_copy(&m->scratch, buffer_str(&m->text)), &id, &m->problem));
     }
     m->row.user = id;
-    return TS_OK;
+    return m->plan->source->kind == SOURCE_TAGS ? row_check_user_of_tags(m, str_trim(text)) : TS_OK;
 }
 
 static ALWAYS_INLINE ts_status read_user(row_mapper *m)

@@ -77,16 +77,18 @@ static bool is_row_of_totals(const row_mapper *m)
 }
 
 /* As text it would be a new user, and the real one would miss their tags. The row becomes the real one's. */
-static ts_status refuse_formatted_user(row_mapper *m)
+ts_status row_check_user_of_tags(row_mapper *m, str text)
 {
+    if (is_json(m) || m->plan->source->user.computed)
+        return TS_OK;
+    m->text.size = 0;
+    const size_t marks = id_without_thousands_marks(&m->text, text);
+    if (!marks || id_marks_are_ambiguous(text, marks, m->plan->numbers.decimal))
+        return TS_OK;
     error_describe(&m->problem, TS_ERR_DATA, "the user id \"%.*s\" has been formatted as an amount",
-                   QUOTED_ARG(m->row.user));
+                   QUOTED_ARG(text));
     error_hint(&m->problem,
                "save the ids without separators; if they really have them, write user: {expr: COLUMN}");
-    m->text.size = 0;
-    for (size_t i = 0; i < m->row.user.size; i++)
-        if (m->row.user.data[i] != ',')
-            buffer_add_byte(&m->text, m->row.user.data[i]);
     m->row.user = arena_copy(&m->scratch, buffer_str(&m->text));
     return TS_ERR_DATA;
 }
@@ -95,8 +97,6 @@ ts_status row_read_tags(row_mapper *m, const scanner *s)
 {
     if (is_row_of_totals(m))
         return error_set(&m->problem, TS_ERR_DATA, "it is a row of totals, not a user");
-    if (!is_json(m) && !m->plan->source->user.computed && id_has_thousands_commas(m->row.user))
-        return refuse_formatted_user(m);
     reserve_values(m, s->count);
     m->row.tags = m->tags;
     m->row.value_count = 0;

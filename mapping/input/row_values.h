@@ -36,3 +36,5 @@ static inline ts_status keep_string(str text, value *out, ts_error *err)
 
 /* Fills in the values of a row of imported tags. A failure is in m->problem. */
 ts_status row_read_tags(row_mapper *m, const scanner *s);
+/* Rejects the cell of a user that a spreadsheet has formatted, and sets the row's user to the real one. */
+ts_status row_check_user_of_tags(row_mapper *m, str text);

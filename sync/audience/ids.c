@@ -79,7 +79,10 @@ ts_status id_set_of(const str *users, size_t count, id_set **out, ts_error *err)
 
 ts_status id_from_cell(str text, input_format format, str *user, ts_error *err)
 {
-    if (format == FORMAT_CSV && id_has_thousands_commas(str_trim(text))) {
+    /* Other marks may be an id's own, as in an export of IP addresses; strangers.c looks into those. */
+    g_auto(buffer) digits = {0};
+    if (format == FORMAT_CSV && id_without_thousands_marks(&digits, str_trim(text)) &&
+        memchr(text.data, ',', text.size)) {
         error_describe(err, TS_ERR_DATA, "the user id \"%.*s\" has been formatted as an amount",
                        STR_ARG(text));
         error_hint(err, "save the ids without separators; if they really have them, use JSON Lines");

@@ -32,9 +32,9 @@ static str fold(str id, char room[USER_ID_MAX_BYTES])
 static ts_status add_stranger(sorter *strangers, str id, ts_error *err)
 {
     char room[USER_ID_MAX_BYTES];
-    g_auto(buffer) keyed = {0};
-    if (!is_all_digits(id) && user_id_from_key(&keyed, id))
-        TRY(sorter_add(strangers, fold(buffer_str(&keyed), room), STR(""), err));
+    g_auto(buffer) meant = {0};
+    if (!is_all_digits(id) && (user_id_from_key(&meant, id) || id_without_thousands_marks(&meant, id)))
+        TRY(sorter_add(strangers, fold(buffer_str(&meant), room), STR(""), err));
     return sorter_add(strangers, fold(id, room), STR(""), err);
 }
 
@@ -79,7 +79,8 @@ ts_status strangers_check(const id_set *strangers, str member, ts_error *err)
     error_describe(err, TS_ERR_DATA,
                    "the list to exclude seems to mean user \"%.*s\", but spells the id otherwise",
                    STR_ARG(member));
-    error_cause(err, "it differs in letter case, leading zeros or its last digits, or is a row key");
+    error_cause(
+        err, "it differs in letter case, leading zeros, thousands marks or its last digits, or is a row key");
     error_hint(err, HINT);
     return TS_ERR_DATA;
 }

@@ -1,5 +1,7 @@
 """Input that may be an unsubscription keeps its user off every list, though the index cannot show it."""
 
+import re
+
 import pytest
 
 from tests.support.server import serving
@@ -83,11 +85,21 @@ def test_rows_between_stray_quotes_suppress_their_users(project):
 
 
 def test_an_id_that_a_spreadsheet_has_formatted_suppresses_the_real_user(project):
+    amounts = ["1,234,567", "2.234.567", "3'234'567", "4\u00a0234", "1.234.256.100", "5.678", "3.000"]
+    texts = ["10.100.200.255", "1.2.3", "10.15.700", "555 123 456", "0.123.456"]
     start(project)
-    project.append("app.csv", "1234567,2026-08-01,home\n")
-    project.write("crm/a.csv", 'user,crm.out_i\n1,0\n"1,234,567",1\n')
-    project.sync(code=3)
-    assert mailed(project) == EVERYONE
+    for written in amounts + texts:
+        project.append("app.csv", re.sub(r"\D", "", written) + ",2026-08-01,home\n")
+    rows = "".join(f"{user};1\n" for user in amounts + texts)
+    project.write("crm/a.csv", "user;crm.out_i\n" + rows)
+    project.write("crm/b.csv", "user,crm.out_i\n1.234,1\n")
+    assert project.sync(code=3)["rows_rejected"] == len(amounts)
+    assert mailed(project) == sorted(EVERYONE + [re.sub(r"\D", "", text) for text in texts])
+    assert {user for user, document in project.documents().items() if "crm" in document} == {*texts, "1.234"}
+    refused = project.run(
+        "export", "--include-suppressed", "--exclude-ids", "-", stdin="1\n2.234.567\n", code=1
+    )
+    assert 'seems to mean user "2234567"' in refused.stderr
 
 
 def test_a_snapshot_that_drops_the_column_stops_every_list(project):
