@@ -1,7 +1,6 @@
 #include "mapping/config/compile.h"
 
 #include "mapping/config/event_scope.h"
-#include "mapping/config/funnel_values.h"
 #include "mapping/config/tag_list.h"
 #include "mapping/config/tag_scope.h"
 #include "mapping/lang/build.h"
@@ -23,8 +22,7 @@ ts_status compile_audience(const config *c, const char *text, int64_t now_us, co
     audience_scope scope;
     compiler with = audience_compiler(c, &scope, now_us, owner, err);
     term t = {0};
-    TRY(finish(&with, compile_audience_text(&with, str_of(text), &t), &t, out));
-    return funnel_values_check(c, *out, err);
+    return finish(&with, compile_audience_text(&with, str_of(text), &t), &t, out);
 }
 
 ts_status compile_tag_reference(const config *c, const char *text, compiled *owner, const expr **out,

@@ -77,6 +77,8 @@ typedef struct {
     const measure *measure; /* TAG_MEASURE */
     const expr *derived;    /* TAG_DERIVED; a condition under _i gives 0 or 1 */
     bool is_seen;           /* TAG_IMPORTED: input has had it, rather than only a definition naming it */
+    /* The only texts that it can hold, NULL-terminated; NULL if it can hold any. */
+    const char *const *choices;
 } tag;
 
 typedef struct {

@@ -97,12 +97,20 @@ static void read_steps(loader *l, const entry *e, void *member)
         f->steps[i] = load_step(l, list->items[i], f->mode, i == 0);
 }
 
+/* NULL-terminated. */
+static const char *const *step_names(loader *l, const funnel *f)
+{
+    const char **names = ARENA_NEW0(l->memory, const char *, f->step_count + 1);
+    for (size_t i = 0; i < f->step_count; i++)
+        names[i] = f->steps[i].name;
+    return names;
+}
+
 static bool find_step(loader *l, const funnel *f, const entry *e, size_t *index)
 {
-    const char *names[FUNNEL_MAX_STEPS + 1] = {0};
+    const char *const *names = step_names(l, f);
     size_t matches = 0;
     for (size_t i = 0; i < f->step_count; i++) {
-        names[i] = f->steps[i].name;
         if (g_str_equal(names[i], e->value->text)) {
             *index = i;
             matches++;
@@ -143,8 +151,7 @@ static void read_interval(loader *l, const entry *e, void *member)
 
 static void read_mode(loader *l, const entry *e, void *member)
 {
-    *(funnel_mode *)member =
-        (funnel_mode)entry_choice(l, e, (const char *const[]){"ordered", "last_visit", NULL});
+    *(funnel_mode *)member = (funnel_mode)entry_choice(l, e, FUNNEL_MODES);
 }
 
 static void read_scope(loader *l, const entry *e, void *member)
@@ -178,6 +185,13 @@ static const setting FUNNEL_SETTINGS[] = {
     {0},
 };
 
+static const char *const *output_choices(loader *l, const funnel *f, const funnel_output *output)
+{
+    if (output->holds == HOLDS_LABEL || output->holds == HOLDS_LABELS)
+        return FUNNEL_LABELS[f->mode];
+    return output->holds == HOLDS_STEP && f->step_count ? step_names(l, f) : NULL;
+}
+
 static void add_outputs(loader *l, const entry *e, funnel *f)
 {
     const funnel_output *outputs = NULL;
@@ -185,9 +199,10 @@ static void add_outputs(loader *l, const entry *e, funnel *f)
     f->first_tag = l->c->tag_count;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *name = g_strjoin(".", "funnel", f->name, outputs[i].name, NULL);
-        const tag t = {.shape = outputs[i].is_list ? SHAPE_LIST : SHAPE_SCALAR,
+        const tag t = {.shape = outputs[i].holds == HOLDS_LABELS ? SHAPE_LIST : SHAPE_SCALAR,
                        .origin = TAG_FUNNEL,
-                       .definition = outputs[i].meaning};
+                       .definition = outputs[i].meaning,
+                       .choices = output_choices(l, f, &outputs[i])};
         size_t index = 0;
         ts_error err;
         if (tag_list_add(l->c, str_of(name), t, &index, &err) != TS_OK) {

@@ -15,6 +15,7 @@ ts_status build_tag_use(compiler *c, const config *known, size_t index, const na
     const bool is_keyed = use->key && (t->shape == SHAPE_KEYED || is_broken);
     *out = build_leaf(c, is_keyed ? EXPR_KEYED : EXPR_TAG, t->type, index, use->text);
     out->is_list = t->shape == SHAPE_LIST || (t->measure && t->measure->is_list);
+    out->choices = t->choices;
     if (is_keyed)
         out->node->literal = *use->key;
     if (is_keyed && t->measure && t->measure->zero_when_empty)

@@ -1,24 +1,34 @@
 /* What the two modes share, and how their results become tags. */
 #include "mapping/funnel/funnel_plan.h"
 
+const char *const FUNNEL_MODES[] = {[FUNNEL_ORDERED] = "ordered", [FUNNEL_LAST_VISIT] = "last_visit", NULL};
+
+#define LABEL_TEXT(name) name,
+
+const char *const FUNNEL_LABELS[][LABEL_COUNT + 1] = {
+    [FUNNEL_ORDERED] = {"converted", "in_progress", "dropped"},
+    [FUNNEL_LAST_VISIT] = {VISIT_LABELS(LABEL_TEXT)},
+};
+
 /* In both tables, the output that not every funnel has comes last. */
 enum { LEVEL, CONVERSIONS, SECONDS, LABEL, STEP, AT, KEY };
 static const funnel_output ORDERED_OUTPUTS[] = {
-    [LEVEL] = {"level_i", false, "the deepest step of any attempt"},
-    [CONVERSIONS] = {"conversions_i", false, "how many conversions"},
-    [SECONDS] = {"seconds_i", false, "how long the last conversion took"},
-    [LABEL] = {"label_s", false, "the current attempt: converted, in_progress or dropped"},
-    [STEP] = {"step_s", false, "the last step of the current attempt"},
-    [AT] = {"at_i", false, "the time of the current attempt's last step"},
-    [KEY] = {"key_s", false, "the current attempt's value of `same`"},
+    [LEVEL] = {"level_i", HOLDS_VALUE, "the deepest step of any attempt"},
+    [CONVERSIONS] = {"conversions_i", HOLDS_VALUE, "how many conversions"},
+    [SECONDS] = {"seconds_i", HOLDS_VALUE, "how long the last conversion took"},
+    [LABEL] = {"label_s", HOLDS_LABEL, "the current attempt: converted, in_progress or dropped"},
+    [STEP] = {"step_s", HOLDS_STEP, "the last step of the current attempt"},
+    [AT] = {"at_i", HOLDS_VALUE, "the time of the current attempt's last step"},
+    [KEY] = {"key_s", HOLDS_VALUE, "the current attempt's value of `same`"},
 };
 
 enum { ORDERED_SESSIONS, OUT_OF_ORDER_SESSIONS, LATEST_LABELS, INTERVAL_SESSIONS };
 static const funnel_output LAST_VISIT_OUTPUTS[] = {
-    [ORDERED_SESSIONS] = {"ordered_i", false, "sessions with every step in order"},
-    [OUT_OF_ORDER_SESSIONS] = {"out_of_order_i", false, "sessions with steps missing or out of order"},
-    [LATEST_LABELS] = {"label_s", true, "the labels of the latest session: ordered, interval, out_of_order"},
-    [INTERVAL_SESSIONS] = {"interval_i", false, "ordered sessions that exceed the interval"},
+    [ORDERED_SESSIONS] = {"ordered_i", HOLDS_VALUE, "sessions with every step in order"},
+    [OUT_OF_ORDER_SESSIONS] = {"out_of_order_i", HOLDS_VALUE, "sessions with steps missing or out of order"},
+    [LATEST_LABELS] = {"label_s", HOLDS_LABELS,
+                       "the labels of the latest session: ordered, interval, out_of_order"},
+    [INTERVAL_SESSIONS] = {"interval_i", HOLDS_VALUE, "ordered sessions that exceed the interval"},
 };
 
 size_t funnel_outputs(const funnel *f, const funnel_output **outputs)
@@ -73,13 +83,6 @@ funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64
         due_by(due_us, any_leaves_us);
     return found;
 }
-
-#define LABEL_TEXT(name) name,
-
-const char *const FUNNEL_LABELS[][LABEL_COUNT] = {
-    [FUNNEL_ORDERED] = {"converted", "in_progress", "dropped"},
-    [FUNNEL_LAST_VISIT] = {VISIT_LABELS(LABEL_TEXT)},
-};
 
 static attempt_label label_attempt(const funnel_plan *plan, const attempt *current, int64_t *due_us)
 {

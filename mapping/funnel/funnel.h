@@ -6,12 +6,13 @@
 enum { FUNNEL_MAX_STEPS = 32 };
 
 typedef enum { FUNNEL_ORDERED, FUNNEL_LAST_VISIT } funnel_mode;
+extern const char *const FUNNEL_MODES[]; /* their names, NULL-terminated */
 
 /* The values of label_s, by mode. An interval session is an ordered one too. */
 typedef enum { LABEL_CONVERTED, LABEL_IN_PROGRESS, LABEL_DROPPED } attempt_label;
 typedef enum { LABEL_ORDERED, LABEL_INTERVAL, LABEL_OUT_OF_ORDER, LABEL_COUNT } visit_label;
 #define VISIT_LABELS(X) X("ordered") X("interval") X("out_of_order")
-extern const char *const FUNNEL_LABELS[][LABEL_COUNT];
+extern const char *const FUNNEL_LABELS[][LABEL_COUNT + 1]; /* each NULL-terminated */
 
 typedef struct {
     const char *name;
@@ -36,7 +37,7 @@ typedef struct {
 
 typedef struct {
     const char *name; /* what follows "funnel.NAME.", such as "level_i" */
-    bool is_list;
+    enum { HOLDS_VALUE, HOLDS_STEP, HOLDS_LABEL, HOLDS_LABELS } holds;
     const char *meaning;
 } funnel_output;
 

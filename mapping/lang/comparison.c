@@ -122,15 +122,17 @@ static ts_status unify(compiler *c, expr_op op, term *parts, size_t count)
 }
 
 /* `date` and `month` are text, so any other spelling would compare without complaint and be wrong. */
-static ts_status check_date_spelling(compiler *c, expr_op op, const term *subject, const term *t)
+static ts_status check_date_spelling(compiler *c, expr_op op, const term *parts, size_t place)
 {
+    const term *subject = &parts[0], *t = &parts[place];
     const bool is_date = subject->node->op == EXPR_DATE;
     if ((!is_date && subject->node->op != EXPR_MONTH) || !is_text_literal(t))
         return TS_OK;
     const str example = is_date ? STR("2026-09-01") : STR("2026-09"), text = value_str(t->node->literal);
     int numbers[3] = {0, 0, !is_date};
-    /* A year or a month alone sorts before all of its days. */
-    const bool is_prefix = is_ordering(op) && text.size < example.size && example.data[text.size] == '-';
+    /* A year or a month alone sorts before all of its days, so it can only stand for where they start. */
+    const bool is_start = op == EXPR_GREATER_EQUAL || op == EXPR_LESS || (op == EXPR_BETWEEN && place == 1);
+    const bool is_prefix = is_start && text.size < example.size && example.data[text.size] == '-';
     bool fits = text.size == example.size || is_prefix;
     for (size_t i = 0, part = 0; fits && i < text.size; i++) {
         fits = example.data[i] == '-' ? text.data[i] == '-' : g_ascii_isdigit(text.data[i]);
@@ -143,6 +145,44 @@ static ts_status check_date_spelling(compiler *c, expr_op op, const term *subjec
         return TS_OK;
     compiler_describe(c, t->text, "%.*s is not a %.*s", QUOTE(t->text), QUOTE(subject->text));
     return compiler_hint(c, "write it as '%s'", example.data);
+}
+
+/* A misspelt label would select nobody, or with != everybody. */
+static ts_status check_choice(compiler *c, const term *subject, const term *t)
+{
+    if (!subject->choices || !is_text_literal(t))
+        return TS_OK;
+    for (const char *const *choice = subject->choices; *choice; choice++)
+        if (str_equal(str_of(*choice), value_str(t->node->literal)))
+            return TS_OK;
+    g_autofree char *listed = g_strjoinv(", ", (char **)subject->choices);
+    compiler_describe(c, t->text, "%.*s is never %.*s", QUOTE(subject->text), QUOTE(t->text));
+    return compiler_hint(c, "its values are %s", listed);
+}
+
+/* Other languages have a weekday 0, and some clocks an hour 24. */
+static ts_status check_clock_part(compiler *c, const term *subject, const term *t)
+{
+    const bool is_hour = subject->node->op == EXPR_HOUR;
+    const value v = t->node->literal;
+    if ((!is_hour && subject->node->op != EXPR_WEEKDAY) || !term_is_literal(t) || v.kind != VALUE_INTEGER ||
+        (is_hour ? v.integer >= 0 && v.integer <= 23 : v.integer >= 1 && v.integer <= 7))
+        return TS_OK;
+    compiler_describe(c, t->text, "%.*s is never %.*s", QUOTE(subject->text), QUOTE(t->text));
+    return compiler_hint(c, is_hour ? "it goes from 0 to 23" : "it goes from 1 (Monday) to 7 (Sunday)");
+}
+
+static ts_status check_operand(compiler *c, expr_op op, const term *parts, size_t place)
+{
+    if (parts[place].node->type == VALUE_MISSING) {
+        compiler_describe(c, parts[place].text, "a comparison with null never holds");
+        return compiler_hint(c, "write %.*s is null, or is not null", QUOTE(parts[0].text));
+    }
+    if (!is_ordering(op)) {
+        TRY(check_choice(c, &parts[0], &parts[place]));
+        TRY(check_clock_part(c, &parts[0], &parts[place]));
+    }
+    return check_date_spelling(c, op, parts, place);
 }
 
 /* Bounds that move against each other with the clock may cross without anyone being at fault. */
@@ -234,13 +274,8 @@ ts_status build_comparison(compiler *c, expr_op op, term *parts, size_t count, s
         parts[1] = constant;
         op = mirrored(op);
     }
-    for (size_t i = 0; i < count && op != EXPR_PRESENT; i++) {
-        if (parts[i].node->type == VALUE_MISSING) {
-            compiler_describe(c, parts[i].text, "a comparison with null never holds");
-            return compiler_hint(c, "write %.*s is null, or is not null", QUOTE(parts[0].text));
-        }
-        TRY(check_date_spelling(c, op, &parts[0], &parts[i]));
-    }
+    for (size_t i = 0; i < count && op != EXPR_PRESENT; i++)
+        TRY(check_operand(c, op, parts, i));
     TRY(unify(c, op, parts, count));
     if (op == EXPR_BETWEEN)
         TRY(check_bounds(c, parts));

@@ -31,6 +31,7 @@ typedef struct {
     looseness loose;
     unsigned clock; /* USES_NOW, USES_TODAY */
     bool is_list, is_computed;
+    const char *const *choices; /* as in a tag */
 } term;
 
 typedef struct {
