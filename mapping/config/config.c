@@ -1,6 +1,4 @@
 /* The top level of tagsync.yaml, and the two ways to make a configuration: from YAML or definitions. */
-#include <stdlib.h>
-
 #include "mapping/base/suggest.h"
 #include "mapping/config/sections.h"
 #include "mapping/config/tag_list.h"

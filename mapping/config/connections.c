@@ -1,5 +1,4 @@
-/* The `redis` and `elasticsearch` settings. The connection layer, which also reads the environment, checks
- * URLs. */
+/* The `redis` and `elasticsearch` settings. URLs are checked where the environment is read too, in sync/. */
 #include "mapping/config/sections.h"
 
 static const setting REDIS_SETTINGS[] = {

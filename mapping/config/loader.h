@@ -23,13 +23,11 @@ ts_status loader_finish(loader *l, GArray *problems, ts_error *err);
 void loader_report(void *data, location where, const ts_error *mistake);
 /* `hint` may be NULL. */
 void loader_mistake(loader *l, const node *at, const char *hint, const char *format, ...) G_GNUC_PRINTF(4, 5);
-/* Reports that `at` is an unknown `what`, with the nearest of `words`, which ends in NULL, or else all of
- * them. */
+/* Reports that `at` is an unknown `what`, with the nearest of the NULL-terminated `words`, or all of them. */
 void loader_unknown(loader *l, const node *at, const char *what, const char *const *words);
 /* Whether `text` is worth compiling. Reports it if it is not text. */
 bool loader_can_compile(loader *l, const node *text);
-/* Reports the compiler's failure on `text`, or on the named expression that it blames. Returns whether it was
- * ok. */
+/* Reports the compiler's failure on `text`, or on the named expression that it blames. True for TS_OK. */
 bool loader_check(loader *l, ts_status status, compiler *c, const node *text);
 /* NULL after a mistake. */
 const expr *loader_compile(loader *l, compiler *c, const node *text, wanted want);

@@ -1,5 +1,4 @@
-/* The sections of tagsync.yaml. Each may rely on those above it here, and takes NULL for one that is not
- * given. */
+/* The sections of tagsync.yaml. Each may rely on those above it here, and takes NULL if not given. */
 #pragma once
 
 #include "mapping/config/settings.h"

@@ -142,6 +142,11 @@ ts_status tag_list_add(config *c, str name, tag t, size_t *index, ts_error *err)
     return TS_OK;
 }
 
+ts_status tag_list_add_imported(config *c, str name, size_t *index, ts_error *err)
+{
+    return tag_list_add(c, name, (tag){.origin = TAG_IMPORTED, .definition = "imported"}, index, err);
+}
+
 ts_status tag_list_make_keyed(config *c, size_t index, ts_error *err)
 {
     c->tags[index].shape = SHAPE_KEYED;
@@ -225,8 +230,7 @@ ts_status config_find_tag(const config *c, str name, size_t *index, ts_error *er
 
 ts_status config_import_tag(config *c, str name, size_t *index, ts_error *err)
 {
-    const tag imported = {.origin = TAG_IMPORTED, .definition = "imported"};
-    if (!tag_list_find(c, name, index) && tag_list_add(c, name, imported, index, err) != TS_OK) {
+    if (!tag_list_find(c, name, index) && tag_list_add_imported(c, name, index, err) != TS_OK) {
         err->status = TS_ERR_DATA;
         return TS_ERR_DATA;
     }

@@ -13,9 +13,10 @@ void tag_list_free(config *c);
 bool name_is_plain(str name);
 /* The type that the name's suffix stands for, or VALUE_MISSING. */
 value_kind suffix_type(str name);
-/* Copies the name, and takes the type from it. The name must not be in the list. These fail with
- * TS_ERR_CONFIG. */
+/* Copies the name, and takes the type from it. The name must not be in the list. Each of these three
+ * fails with TS_ERR_CONFIG. */
 ts_status tag_list_add(config *c, str name, tag t, size_t *index, ts_error *err);
+ts_status tag_list_add_imported(config *c, str name, size_t *index, ts_error *err);
 /* Makes a tag one with keys, which costs the index more. */
 ts_status tag_list_make_keyed(config *c, size_t index, ts_error *err);
 

@@ -49,11 +49,10 @@ static void load_measure(loader *l, size_t index, const entry *e)
 
 static ts_status import_unknown(compiler *c, config *known, const name_use *use, size_t *index)
 {
-    const tag imported = {.origin = TAG_IMPORTED, .definition = "imported"};
     g_autofree char *name = g_strndup(use->name.data, use->name.size);
     if (!tag_list_may_import(known, use->name))
         tag_list_describe_unknown(known, use->name, false, c->err);
-    else if (tag_list_add(known, use->name, imported, index, c->err) == TS_OK)
+    else if (tag_list_add_imported(known, use->name, index, c->err) == TS_OK)
         return TS_OK;
     if (is_built_in_name(name) || find_field(known, use->name))
         error_hint(c->err, "events are read through a measure, as in last(%s)", name);

@@ -16,11 +16,9 @@ static void judge(const funnel_plan *plan, const step_set *steps_of, visit *v)
     for (size_t i = 0; i < v->step_events.count; i++)
         for (step_set steps = steps_of[v->step_events.at[i]]; steps; steps &= steps - 1)
             last_us[__builtin_ctz(steps)] = selection_time(plan->frame, v->step_events, i);
-    for (size_t step = 1; step < definition->step_count; step++) {
-        const int64_t gap_us = last_us[step] - last_us[step - 1];
-        if (gap_us < definition->steps[step].min_gap_us || gap_us > definition->steps[step].max_gap_us)
+    for (size_t step = 1; step < definition->step_count; step++)
+        if (last_us[step] < last_us[step - 1])
             return;
-    }
     v->is_ordered = true;
     v->is_interval =
         definition->has_interval &&

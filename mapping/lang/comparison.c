@@ -230,9 +230,14 @@ static void choose_range(expr *e)
         return;
     const bool has_low = e->op != EXPR_LESS && e->op != EXPR_LESS_EQUAL;
     const bool has_high = e->op != EXPR_GREATER && e->op != EXPR_GREATER_EQUAL;
+    /* INT64_MIN is the missing cell, so no range may reach it. */
+    const int64_t low = has_low ? first.integer + (e->op == EXPR_GREATER) : -INT64_MAX;
+    const int64_t high = has_high ? last.integer - (e->op == EXPR_LESS) : INT64_MAX;
+    if (low > high)
+        return;
     e->shortcut = SHORTCUT_RANGE;
-    e->literal = value_integer(has_low ? first.integer + (e->op == EXPR_GREATER) : -INT64_MAX);
-    e->fallback = value_integer(has_high ? last.integer - (e->op == EXPR_LESS) : INT64_MAX);
+    e->literal = value_integer(low);
+    e->fallback = value_integer(high);
 }
 
 /* For a new node whose operands after the first are literals. */

@@ -1,30 +1,20 @@
 /* Evaluates typed trees. This runs many times for every event, so it neither checks types nor allocates.
  * Recursion is bounded by the height that compilation allows. */
-#include <pthread.h>
-
 #include "mapping/base/json_writer.h"
 #include "mapping/index/user_id.h"
 #include "mapping/input/number_parse.h"
 #include "mapping/input/time_parse.h"
-#include "mapping/lang/expr.h"
+#include "mapping/lang/date_parts.h"
 #include "mapping/lang/pattern.h"
-
-enum { DAY_SECONDS = 86400, DATE_SIZE = 10, MONTH_SIZE = 7, TABLED_DAYS = 48000 /* 1970 to 2101 */ };
 
 static inline int64_t event_seconds(const expr_context *context)
 {
     return floor_divide(context->event->time_us, SECOND_US);
 }
 
-static inline int64_t local_day(const expr_context *context)
+static inline int64_t local_seconds(const expr_context *context)
 {
-    return floor_divide(zone_to_local(context->zone, event_seconds(context)), DAY_SECONDS);
-}
-
-/* `n` modulo `divisor`, never negative. */
-static inline int64_t floor_remainder(int64_t n, int64_t divisor)
-{
-    return n - floor_divide(n, divisor) * divisor;
+    return zone_to_local(context->zone, event_seconds(context));
 }
 
 /* The value of a TIME, HOUR or WEEKDAY node. */
@@ -32,40 +22,7 @@ static inline int64_t clock_part(expr_op op, const expr_context *context)
 {
     if (op == EXPR_TIME)
         return event_seconds(context);
-    if (op == EXPR_HOUR)
-        return floor_remainder(zone_to_local(context->zone, event_seconds(context)), DAY_SECONDS) / 3600;
-    return floor_remainder(local_day(context) + 3, 7) + 1; /* 1970-01-01 was a Thursday */
-}
-
-static char *write_date(char *text, int64_t day)
-{
-    const civil_date date = date_from_days(day);
-    unsigned digits = (unsigned)date.year * 10000 + (unsigned)(date.month * 100 + date.day);
-    for (int i = DATE_SIZE - 1; i >= 0; i--) {
-        const bool is_dash = i == 4 || i == MONTH_SIZE;
-        text[i] = (char)(is_dash ? '-' : '0' + digits % 10);
-        digits /= is_dash ? 1 : 10;
-    }
-    return text;
-}
-
-/* Dates in the usual range are written once, so that asking for one costs neither time nor scratch memory. */
-static char dates[TABLED_DAYS][DATE_SIZE];
-
-static void write_dates(void)
-{
-    for (int i = 0; i < TABLED_DAYS; i++)
-        write_date(dates[i], i);
-}
-
-static const char *date_text(const expr_context *context)
-{
-    static pthread_once_t written = PTHREAD_ONCE_INIT;
-    const int64_t day = local_day(context);
-    if (day < 0 || day >= TABLED_DAYS)
-        return write_date(arena_alloc(context->scratch, DATE_SIZE), day);
-    pthread_once(&written, write_dates);
-    return dates[day];
+    return op == EXPR_HOUR ? hour_of(local_seconds(context)) : weekday_of(day_of(local_seconds(context)));
 }
 
 static value look_up_key(const expr *e, value map)
@@ -195,7 +152,7 @@ value expr_eval_tree(const expr *e, const expr_context *context)
         return value_integer(clock_part(e->op, context));
     case EXPR_DATE:
     case EXPR_MONTH:
-        return value_string((str){date_text(context), e->op == EXPR_DATE ? DATE_SIZE : MONTH_SIZE});
+        return date_value(day_of(local_seconds(context)), e->op, context->scratch);
     case EXPR_ADD:
     case EXPR_SUBTRACT:
     case EXPR_MULTIPLY:
@@ -291,7 +248,7 @@ static inline bool slot_is_among(const expr *e, const expr_context *context)
         return false;
     const str text = context->texts->texts[c];
     for (size_t i = 1; i < e->operand_count; i++)
-        if (expr_text_is(text, e->operands[i]->literal))
+        if (str_equal(text, value_str(e->operands[i]->literal)))
             return true;
     return false;
 }

@@ -48,7 +48,7 @@ typedef enum {
     SHORTCUT_NONE,
     SHORTCUT_SLOT_IS,  /* the string slot `index` equals `literal` */
     SHORTCUT_SLOT_IN,  /* the string slot `index` equals one of a few literals */
-    SHORTCUT_RANGE,    /* an integer of the event lies from `literal` to `fallback` */
+    SHORTCUT_RANGE,    /* an integer of the event lies from `literal` to `fallback`, which is no less */
     SHORTCUT_SORTED_IN /* the choices are literals in ascending order */
 } expr_shortcut;
 
@@ -102,19 +102,12 @@ static inline value expr_eval(const expr *e, const expr_context *context)
     return expr_eval_tree(e, context);
 }
 
-/* Most strings differ in size or in their first byte, which saves the call to memcmp. */
-static inline bool expr_text_is(str text, value literal)
-{
-    return text.size == literal.size && (!text.size || (text.data[0] == literal.text[0] &&
-                                                        memcmp(text.data, literal.text, text.size) == 0));
-}
-
 static inline bool expr_holds(const expr *condition, const expr_context *context)
 {
     if (condition->shortcut != SHORTCUT_SLOT_IS)
         return expr_holds_tree(condition, context);
     const cell c = expr_cell(condition, context);
-    return c != CELL_MISSING && expr_text_is(context->texts->texts[c], condition->literal);
+    return c != CELL_MISSING && str_equal(context->texts->texts[c], value_str(condition->literal));
 }
 
 /* Whether any node of the tree has this operator. NULL has none. */

@@ -1,5 +1,4 @@
-/* Cuts valid UTF-8 into the language's tokens. It never fails: what makes no sense becomes a token that says
- * so. */
+/* Cuts valid UTF-8 into the language's tokens. It never fails: what makes no sense has a kind of its own. */
 #pragma once
 
 #include "mapping/base/arena.h"

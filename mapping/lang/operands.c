@@ -1,5 +1,6 @@
 /* The grammar of what operators work on: literals, names, calls, `case` and parentheses. */
 #include "mapping/base/suggest.h"
+#include "mapping/lang/date_parts.h"
 #include "mapping/lang/duration.h"
 #include "mapping/lang/grammar.h"
 #include "mapping/tags/measure.h"
@@ -99,10 +100,9 @@ static ts_status parse_clock(parser *p, token word, term *out)
     if (parser_accept(p, "("))
         TRY(parser_expect(p, ")"));
     const bool is_today = token_is(word, "today");
-    const int64_t day = DAY_US / SECOND_US;
     int64_t seconds = floor_divide(c->now_us, SECOND_US);
     if (is_today)
-        seconds = zone_to_epoch(c->zone, floor_divide(zone_to_local(c->zone, seconds), day) * day);
+        seconds = zone_to_epoch(c->zone, day_of(zone_to_local(c->zone, seconds)) * (DAY_US / SECOND_US));
     *out = build_literal(c, value_integer(seconds), parser_since(p, word.text));
     out->clock = is_today ? USES_TODAY : USES_NOW;
     return TS_OK;

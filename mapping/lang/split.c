@@ -15,7 +15,6 @@ char **split_at_commas(const char *text, arena *memory, size_t *count)
             continue;
         char *next = *at ? at + 1 : NULL;
         *at = '\0';
-
         items[(*count)++] = g_strstrip(start);
         start = next;
     }

@@ -8,35 +8,11 @@ struct condition {
     const expr *source;
     test_kind test;
     column *subject;   /* for TEST_ANYTHING, the condition itself */
-    int64_t low, high; /* TEST_RANGE, inclusive */
     condition **parts; /* TEST_LOGIC, one for each operand */
     const event_bits *holds;
     uint64_t load;
     condition *next;
 };
-
-static bool is_literal(const expr *e, value_kind kind)
-{
-    return e->op == EXPR_LITERAL && e->literal.kind == kind;
-}
-
-/* INT64_MIN is the missing cell, so no range may reach it. */
-static bool find_range(const expr *e, int64_t *low, int64_t *high)
-{
-    if (e->operand_count < 2 || e->operands[0]->type != VALUE_INTEGER || e->operands[0]->operand_count)
-        return false;
-    for (size_t i = 1; i < e->operand_count; i++)
-        if (!is_literal(e->operands[i], VALUE_INTEGER) || e->operands[i]->literal.integer == INT64_MIN ||
-            e->operands[i]->literal.integer == INT64_MAX)
-            return false;
-    const int64_t first = e->operands[1]->literal.integer;
-    const int64_t last = e->operands[e->operand_count - 1]->literal.integer;
-    const bool is_below = e->op == EXPR_LESS || e->op == EXPR_LESS_EQUAL;
-    const bool is_above = e->op == EXPR_GREATER || e->op == EXPR_GREATER_EQUAL;
-    *low = is_below ? INT64_MIN + 1 : first + (e->op == EXPR_GREATER);
-    *high = is_above ? INT64_MAX : last - (e->op == EXPR_LESS);
-    return (is_below || is_above || e->op == EXPR_EQUAL || e->op == EXPR_BETWEEN) && *low <= *high;
-}
 
 static void choose_test(frame *f, condition *c)
 {
@@ -48,10 +24,9 @@ static void choose_test(frame *f, condition *c)
             c->parts[i] = frame_condition(f, e->operands[i]);
         return;
     }
-    if (find_range(e, &c->low, &c->high))
+    if (e->shortcut == SHORTCUT_RANGE)
         c->test = TEST_RANGE;
-    else if (e->op == EXPR_EQUAL && e->operands[0]->op == EXPR_SLOT && e->operands[0]->type == VALUE_STRING &&
-             is_literal(e->operands[1], VALUE_STRING))
+    else if (e->shortcut == SHORTCUT_SLOT_IS)
         c->test = TEST_TEXT;
     c->subject = frame_column(f, c->test == TEST_ANYTHING ? e : e->operands[0]);
 }
@@ -131,12 +106,13 @@ const event_bits *condition_holds(frame *f, condition *c)
     event_bits *holds = frame_cache(f, frame_word_count(f) * sizeof *holds);
     switch (c->test) {
     case TEST_TEXT: {
-        const cell text = find_text(f->timeline->texts, value_str(c->source->operands[1]->literal));
+        const cell text = find_text(f->timeline->texts, value_str(c->source->literal));
         test_range(f, column_cells(f, c->subject), text, text, holds);
         break;
     }
     case TEST_RANGE:
-        test_range(f, column_cells(f, c->subject), (cell)c->low, (cell)c->high, holds);
+        test_range(f, column_cells(f, c->subject), (cell)c->source->literal.integer,
+                   (cell)c->source->fallback.integer, holds);
         break;
     case TEST_LOGIC:
         test_logic(f, c, holds);

@@ -1,11 +1,9 @@
 #include "mapping/tags/frame.h"
 
-#include <pthread.h>
-
 #include "mapping/base/json_writer.h"
 #include "mapping/tags/grouping.h"
 
-enum { HOUR_SECONDS = 3600, DAY_SECONDS = 86400, FEW_EVENTS = 256, MAX_CACHED_BYTES = 48 << 20 };
+enum { FEW_EVENTS = 256, MAX_CACHED_BYTES = 48 << 20 };
 
 void frame_init(frame *f, const config *c)
 {
@@ -195,7 +193,8 @@ const bool *frame_slots(frame *f)
     return slots;
 }
 
-const int64_t *frame_local_seconds(frame *f)
+/* By position: the seconds since 1970 on the configured zone's wall clock. */
+static const int64_t *frame_local_seconds(frame *f)
 {
     if (!f->local_seconds) {
         int64_t *seconds = frame_cache(f, f->count * sizeof *seconds);
@@ -240,12 +239,6 @@ static void evaluate_by_text(frame *f, const column *c, cell *cells)
     }
 }
 
-/* 1 for Monday. Day 0 was a Thursday. */
-static int64_t weekday_of(int64_t day)
-{
-    return day + 3 - floor_divide(day + 3, 7) * 7 + 1;
-}
-
 /* A month is held as the number of its first day. */
 static void evaluate_calendar(frame *f, expr_op op, cell *cells)
 {
@@ -253,11 +246,11 @@ static void evaluate_calendar(frame *f, expr_op op, cell *cells)
     const size_t count = f->count;
     if (op == EXPR_HOUR) {
         for (size_t i = 0; i < count; i++)
-            cells[i] = (cell)(local[i] - floor_divide(local[i], DAY_SECONDS) * DAY_SECONDS) / HOUR_SECONDS;
+            cells[i] = (cell)hour_of(local[i]);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        cells[i] = (cell)floor_divide(local[i], DAY_SECONDS);
+        cells[i] = (cell)day_of(local[i]);
     for (size_t i = 0; op != EXPR_DATE && i < count; i++) {
         const int64_t day = (int64_t)cells[i];
         cells[i] = (cell)(op == EXPR_MONTH ? day - date_from_days(day).day + 1 : weekday_of(day));
@@ -330,20 +323,4 @@ int column_compare(const frame *f, const column *c, cell a, cell b)
         return COMPARE((int64_t)a, (int64_t)b);
     const text_table *texts = f->timeline->texts;
     return value_compare(cell_value(a, c->kind, texts), cell_value(b, c->kind, texts));
-}
-
-static const time_zone *utc;
-
-static void find_utc(void)
-{
-    ts_error never;
-    zone_find("UTC", &utc, &never);
-}
-
-value date_value(int64_t day, expr_op part, arena *memory)
-{
-    static pthread_once_t found = PTHREAD_ONCE_INIT;
-    pthread_once(&found, find_utc);
-    const expr_context context = {.event = &(event){.time_us = day * DAY_US}, .zone = utc, .scratch = memory};
-    return expr_eval_tree(&(expr){.op = part, .type = VALUE_STRING}, &context);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mapping/config/config.h"
+#include "mapping/lang/date_parts.h"
 
 /* Positions in the frame's `events`, ascending. */
 typedef struct {
@@ -106,8 +107,6 @@ static inline value column_value(frame *f, const column *c, cell held)
 value column_key(frame *f, const column *c, cell held);
 /* Orders two cells that are not missing as their values. */
 int column_compare(const frame *f, const column *c, cell a, cell b);
-/* By position: the seconds since 1970 on the configured zone's wall clock. */
-const int64_t *frame_local_seconds(frame *f);
 
 static inline selection frame_all(const frame *f)
 {
@@ -138,6 +137,3 @@ static inline void due_by(int64_t *due_us, int64_t time_us)
 {
     *due_us = MIN(*due_us, time_us);
 }
-
-/* A day, counted from 1970-01-01, as the language gives its EXPR_DATE or its EXPR_MONTH. */
-value date_value(int64_t day, expr_op part, arena *memory);

@@ -230,23 +230,17 @@ bool measure_is_function(str name)
     return find_function(name, &digits) != NULL;
 }
 
-void measure_offer_names(struct suggestion *s)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++)
-        suggestion_offer(s, FUNCTIONS[i].name);
-}
-
 static ts_status refuse_unknown(str name, ts_error *err)
 {
     error_describe(err, TS_ERR_CONFIG, "unknown function \"%.*s\"", STR_ARG(name));
     suggestion nearest = suggestion_for(name);
-    measure_offer_names(&nearest);
-    if (!suggestion_hint(&nearest, err)) {
-        g_autoptr(GString) names = g_string_new(NULL);
-        for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++)
-            g_string_append_printf(names, "%s%s", i ? ", " : "", FUNCTIONS[i].name);
-        error_hint(err, "the functions are %s", names->str);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++) {
+        suggestion_offer(&nearest, FUNCTIONS[i].name);
+        g_string_append_printf(names, "%s%s", i ? ", " : "", FUNCTIONS[i].name);
     }
+    if (!suggestion_hint(&nearest, err))
+        error_hint(err, "the functions are %s", names->str);
     return TS_ERR_CONFIG;
 }
 
@@ -258,17 +252,10 @@ static ts_status check_arguments(const measure *m, str name, ts_error *err)
         error_hint(err, "write %s", function->usage);
         return TS_ERR_CONFIG;
     }
-    for (size_t i = 0; i < m->argument_count; i++) {
-        const expr *argument = m->arguments[i];
-        if (argument->type == VALUE_MISSING) {
-            error_describe(err, TS_ERR_CONFIG, "the argument of %.*s never has a value", STR_ARG(name));
-        } else if (argument->type == VALUE_STRING && i + 1 == function->number_argument) {
-            error_describe(err, TS_ERR_CONFIG, "%.*s needs a number here, not a string", STR_ARG(name));
-            error_hint(err, "declare the field as integer or double in its source");
-        } else {
-            continue;
-        }
-        err->position = argument->position;
+    const size_t number = function->number_argument;
+    if (number && number <= m->argument_count && m->arguments[number - 1]->type == VALUE_STRING) {
+        error_describe(err, TS_ERR_CONFIG, "%.*s needs a number here, not text", STR_ARG(name));
+        error_hint(err, "declare the field as integer or double in its source");
         return TS_ERR_CONFIG;
     }
     return TS_OK;
@@ -291,7 +278,7 @@ ts_status measure_bind(measure *m, str name, ts_error *err)
 
     m->zero_when_empty = m->function->zero_when_empty;
     m->type = m->function->result == GIVES_DOUBLE ? VALUE_DOUBLE : VALUE_INTEGER;
-    if (m->function->result == GIVES_ARGUMENT && m->arguments[0]->type != VALUE_BOOLEAN)
+    if (m->function->result == GIVES_ARGUMENT)
         m->type = m->arguments[0]->type;
     return TS_OK;
 }

@@ -22,6 +22,3 @@ typedef struct {
 ts_status measure_bind(measure *m, str name, ts_error *err);
 /* Whether `name` is a function of that table. */
 bool measure_is_function(str name);
-/* Offers every function name to a suggestion. */
-struct suggestion;
-void measure_offer_names(struct suggestion *s);

@@ -1,5 +1,4 @@
-/* A configuration and users' timelines written as text, for testing tags, funnels and reports without
- * servers.
+/* A configuration and users' timelines written as text, for unit tests of tags, funnels and reports.
  *
  * An event is "SECONDS NAME [FIELD=VALUE]...", and events are separated by semicolons. SECONDS counts from
  * 2026-09-01 00:00:00 UTC and may have a fraction. The fields are app, item (strings), seconds, amount (a
