@@ -4,6 +4,7 @@
 #include "sync/elastic/control.h"
 #include "sync/source/rejects.h"
 #include "sync/store/erasures.h"
+#include "sync/store/gaps.h"
 
 static ts_status drop_engine_side(workspace *w, ts_error *err)
 {
@@ -67,6 +68,7 @@ static ts_status empty_source(void *context, redis_commands *along, ts_error *er
     catalog *c = what->pipeline->meta.catalog;
     stored_source *stored = catalog_source(c, what->source->index);
     redis_command(along, "DEL", source_key(what->pipeline->workspace, stored->number).text);
+    gaps_drop(what->pipeline->workspace, stored->name, along);
     catalog_empty_source(c, stored);
     return TS_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "sync/audience/columns.h"
 #include "sync/audience/selection.h"
+#include "sync/audience/suppression.h"
 #include "sync/parallel.h"
 
 typedef struct {
@@ -174,6 +175,7 @@ ts_status audience_page(store_view *v, const audience_selection *who, const page
         return error_set(err, TS_ERR_CONFIG, "a page holds 1 to %d members", PAGE_MAX_MEMBERS);
     if (page->after && !g_utf8_validate(page->after, -1, NULL))
         return error_set(err, TS_ERR_CONFIG, "the cursor is not one that a page gave");
+    TRY(suppression_require_input(v, who->include_suppressed, err));
     TRY(selection_compile(v, who, &s, err));
     TRY(columns_parse(v->config, page->tags, &s.owner, &columns, err));
     TRY(store_view_check_index(v, err));

@@ -32,6 +32,7 @@ ts_status selection_compile_for_list(store_view *v, const audience_selection *wh
                                      ts_error *err)
 {
     g_auto(withheld) found = {0};
+    TRY(suppression_require_input(v, who->include_suppressed, err));
     TRY(store_view_require_index(v, err));
     TRY(withheld_find(v, who, &found, err));
     TRY(selection_compile(v, who, s, err));

@@ -6,6 +6,7 @@
 #include "mapping/index/query.h"
 #include "mapping/timeline/record.h"
 #include "sync/store/due.h"
+#include "sync/store/gaps.h"
 #include "sync/store/meta.h"
 #include "sync/store/records.h"
 
@@ -194,4 +195,19 @@ ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, 
     if (v->also_suppressed && v->also_suppressed->len)
         *out = or_any_of(c, s.at_clock, v->also_suppressed, &owner->memory);
     return TS_OK;
+}
+
+ts_status suppression_require_input(store_view *v, bool include_suppressed, ts_error *err)
+{
+    const config *c = v->config;
+    if (!c->suppress || include_suppressed)
+        return TS_OK;
+    g_auto(compiled) owner = {0};
+    const expr *suppress = NULL;
+    /* suppression_compile will say what is wrong with it. */
+    if (compile_audience(c, c->suppress, v->clock_us, &owner, &suppress, err) != TS_OK)
+        return TS_OK;
+    bool *wanted = ARENA_NEW0(&owner.memory, bool, c->tag_count + 1);
+    profile_mark_tags(c, suppress, wanted);
+    return gaps_check(v->workspace, store_view_meta(v)->catalog, wanted, err);
 }

@@ -8,3 +8,5 @@
 
 /* `suppress`, which must be set, widened to those users. The result lives in `owner`. */
 ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, ts_error *err);
+/* Before a list of users is made: refuses while a source has missed input that `suppress` could depend on. */
+ts_status suppression_require_input(store_view *v, bool include_suppressed, ts_error *err);

@@ -69,15 +69,29 @@ static ts_status take_lease(ingest *in, ingest_source *s, bool waits, ts_error *
                  : leases_try(in->leases, name, &s->is_held, err);
 }
 
+/* A request that fails is its sender's to mend, and one that succeeds says nothing of other input. */
+static input_kind kind_of_input(const source_request *request)
+{
+    if (request->body || (!request->paths && request->source->command && request->skips_command))
+        return INPUT_NONE;
+    return request->paths ? INPUT_GIVEN : INPUT_CONFIGURED;
+}
+
 ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err)
 {
     if (!request->paths && !request->body && !source->config->files && !source->config->command)
         return TS_OK;
     in->totals.imported_tags = source->tags;
     const ts_status status = source_read(request, &in->totals, err);
+    const input_kind kind = kind_of_input(request);
+    source->read_input = MAX(source->read_input, kind);
     if (status == TS_OK)
         return TS_OK;
     source->has_failed = true;
+    if (status != TS_ERR_STOPPED && kind > source->failed_input) {
+        source->failed_input = kind;
+        source->failure = *err;
+    }
     /* Going on would drop the events of a replaced source, or leave a new field half filled. */
     const bool must_be_whole = redefine_applies(in, source);
     if (status == TS_ERR_STOPPED || status == TS_ERR_SYSTEM || must_be_whole)
@@ -144,6 +158,7 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
     in->failure = (ts_error){0};
     for (ingest_source *s = in->sources; s->config; s++) {
         s->is_held = s->has_failed = false;
+        s->read_input = s->failed_input = INPUT_NONE;
         s->ledger_changes.size = 0;
         g_array_set_size(s->tags, 0);
         if (in->needs_all)

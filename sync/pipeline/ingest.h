@@ -5,6 +5,7 @@
 #include "sync/pipeline/pipeline.h"
 #include "sync/pipeline/sync.h"
 #include "sync/source/source.h"
+#include "sync/store/gaps.h"
 #include "sync/store/lease.h"
 #include "sync/store/progress.h"
 
@@ -15,7 +16,9 @@ typedef struct {
     int64_t last_input_us; /* monotonic */
     /* Of this round. */
     bool is_held, has_failed;
-    bool is_whole; /* all of its input was read, and none looks half written */
+    input_kind read_input, failed_input; /* the gravest that was read, and that failed */
+    ts_error failure;                    /* of failed_input */
+    bool is_whole;                       /* all of its input was read, and none looks half written */
     source_change change;
     GArray *tags;
     buffer ledger_changes;
@@ -48,6 +51,10 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err);
 /* Gives the pipeline the batch, and a catalog and clock to match. */
 ts_status ingest_record(ingest *in, ts_error *err);
 ts_status ingest_confirm(ingest *in, ts_error *err);
+/* In ingest_gaps.c: the first follows ingest_record, and again ingest_confirm. The second is for a round that
+ * ends before either. */
+ts_status ingest_note_gaps(ingest *in, bool is_applied, ts_error *err);
+ts_status ingest_note_failures(ingest *in, ts_error *err);
 /* Drops the batch and the leases, whatever became of them. */
 void ingest_end(ingest *in);
 

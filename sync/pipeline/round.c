@@ -71,6 +71,7 @@ static void note_inputs(runner *r)
 static ts_status apply(runner *r, round_plan plan, ts_error *err)
 {
     pipeline *p = r->pipeline;
+    TRY(ingest_note_gaps(r->ingest, false, err));
     if (!p->is_dry_run) {
         TRY(link_open(&r->link, plan.delivery.audits, err));
         TRY(meta_raise(p->workspace, &p->meta, NOTE_TRIMMED, p->trim_until_us, err));
@@ -78,7 +79,7 @@ static ts_status apply(runner *r, round_plan plan, ts_error *err)
     TRY(compute_all(p, err));
     TRY(ingest_confirm(r->ingest, err));
     note_inputs(r);
-    return TS_OK;
+    return ingest_note_gaps(r->ingest, true, err);
 }
 
 static ts_status settle_trimming(runner *r, int64_t trimmed_us, ts_error *err)
@@ -108,6 +109,8 @@ static ts_status store(runner *r, round_plan plan, sync_summary *summary, bool *
     r->has_defined |= *is_recorded;
     if (status == TS_OK)
         status = apply(r, plan, err);
+    else if (p->meta.catalog) /* the first failure matters more than this one would */
+        (void)ingest_note_failures(r->ingest, &(ts_error){0});
     summary->is_stored = status == TS_OK && r->ingest->failure.status == TS_OK;
     ingest_end(r->ingest);
     /* A snapshot is now complete, or another process moved the clock. */

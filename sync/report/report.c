@@ -60,6 +60,7 @@ static ts_status spare_suppressed(run *r, ts_error *err)
     const expr *suppress = NULL;
     if (!report_lists(r->request) || r->request->include_suppressed || !r->view->config->suppress)
         return TS_OK;
+    TRY(suppression_require_input(r->view, false, err));
     TRY(suppression_compile(r->view, &q->owner, &suppress, err));
     arena *memory = &q->owner.memory;
     q->audience = condition_and(memory, q->audience, condition_of(memory, EXPR_NOT, suppress, NULL, 0));

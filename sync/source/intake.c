@@ -189,6 +189,8 @@ void intake_record(intake *in, const pump *p, ledger_entry *e, bool is_from_star
     }
     if (in->witnesses)
         witnesses_add(in->witnesses, e);
+    if (e->kind != ENTRY_STREAMS && !in->request->source->snapshot)
+        entry_note_columns(e, in->request->config, p->plan.tags, p->plan.tag_count);
     e->is_changed = true;
     e->gave_stand_ins |= t->stand_ins > 0;
     if (pump_gave_rows(p))

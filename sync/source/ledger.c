@@ -75,6 +75,8 @@ void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp
 {
     unname(l, e);
     ledger_entry *former = g_hash_table_lookup(l->by_name, name);
+    if (former || g_strcmp0(e->name, name) != 0)
+        entry_move_columns(e, former);
     if (former)
         former->is_replaced = former->is_changed = true;
     char *copy = g_strdup(name);

@@ -45,3 +45,6 @@ GPtrArray *ledger_just_read(const ledger *l);
 GPtrArray *ledger_paths(const ledger *l, const config *c);
 /* Like ledger_gone, with no source_read: a file is gone unless its path still leads to it. */
 GPtrArray *ledger_gone_by_stat(const ledger *l, const config *c);
+/* After source_read: {TAG: INPUT} for each tag whose column a file that is still there, or the command, once
+ * had and now lacks. The caller owns it. */
+json_t *ledger_lost_columns(const ledger *l);

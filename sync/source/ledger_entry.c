@@ -1,5 +1,6 @@
 /* One entry's bounded lists, and its stored form: a version, the kind, the flags, the name, the numbers in
- * the order of NUMBERS, then the three lists. Every number is a varint. */
+ * the order of NUMBERS, the three lists, and the columns as JSON if there are any. Every number is a varint.
+ */
 #include "sync/source/ledger_entry.h"
 
 #include <sys/stat.h>
@@ -91,6 +92,7 @@ void entry_free(void *entry)
     g_clear_pointer(&e->stretches, g_array_unref);
     g_clear_pointer(&e->tails, g_array_unref);
     g_clear_pointer(&e->runs, g_array_unref);
+    json_decref(e->columns);
     g_free(e->name);
     g_free(e);
 }
@@ -181,6 +183,9 @@ void entry_encode(buffer *out, const ledger_entry *e)
         buffer_add_varint(out, tail->holder);
         buffer_add_sized(out, str_of(tail->user));
     }
+    g_autofree char *columns = e->columns && !e->is_replaced ? json_dumps(e->columns, JSON_COMPACT) : NULL;
+    if (columns)
+        buffer_add_sized(out, str_of(columns));
 }
 
 bool entry_decode(str bytes, ledger_entry *e)
@@ -201,6 +206,11 @@ bool entry_decode(str bytes, ledger_entry *e)
     for (uint64_t left = cursor_varint(&from); left && !from.failed; left--) {
         const uint64_t holder = cursor_varint(&from);
         entry_add_tail(e, holder, cursor_sized(&from));
+    }
+    if (cursor_left(&from)) {
+        const str columns = cursor_sized(&from);
+        e->columns = json_loadb(columns.data, columns.size, 0, NULL);
+        from.failed |= !json_is_object(e->columns);
     }
     return !from.failed && !cursor_left(&from) && list_length(e->stretches) <= KEPT_STRETCHES;
 }

@@ -58,6 +58,7 @@ typedef struct {
     uint64_t holder, last_batch, original;
     witness first, last;
     GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
+    json_t *columns; /* in a table of tags: whether the header has each tag that one at this path has had */
     bool is_doubted, is_unresumable;
     bool is_lost;     /* it was in doubt and gone: should it come back, it is read from the start */
     bool is_waiting;  /* it has a tail that was too fresh to read */
@@ -135,6 +136,16 @@ bool ledger_has_had_rows(const ledger *l);
 void ledger_prune(ledger *l);
 /* Whether the entry's path still leads to its file. */
 bool entry_is_on_disk(const ledger_entry *e, const config *c);
+
+/* In ledger_columns.c. The tags of the entry's header; none if it has no header, or they do not matter. */
+void entry_note_columns(ledger_entry *e, const config *c, const size_t *tags, size_t count);
+/* The entry comes to another path, where `former`, which may be NULL, has been. */
+void entry_move_columns(ledger_entry *e, const ledger_entry *former);
+/* The caller frees it with g_free. */
+static inline char *command_entry_name(const source_config *source)
+{
+    return g_strdup_printf("output of %s", source->command[0]);
+}
 
 void entry_add_tail(ledger_entry *e, uint64_t holder, str user);
 void entry_add_stretch(ledger_entry *e, stretch added);

@@ -60,7 +60,7 @@ static int64_t last_success_us(const ledger_entry *e)
 ts_status intake_read_command(intake *in, ts_error *err)
 {
     const source_request *request = in->request;
-    g_autofree char *name = g_strdup_printf("output of %s", request->source->command[0]);
+    g_autofree char *name = command_entry_name(request->source);
     const int64_t started_us = g_get_real_time();
     const int64_t since_us = last_success_us(ledger_summary(request->ledger, ENTRY_COMMAND, name, false));
     g_auto(running_command) command = {0};

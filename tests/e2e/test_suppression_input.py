@@ -57,6 +57,8 @@ def test_rows_with_no_readable_time_and_files_that_fail_suppress_too(project):
     project.write("crm/b.csv", "user,day,crm.out_i\n2,soon,1\n")
     project.write("crm/c.jsonl", '{"user":4,"day":"2026-09-01","crm.age_i":3}\n{"user":3,"day":"2026-\n')
     project.sync(code=1)
+    (project.folder / "crm/b.csv").unlink()
+    project.sync()
     assert mailed(project) == ["4"]
     project.run("forget", "3")
     assert "reads: 2, such as" in project.run("export").stderr
