@@ -209,7 +209,7 @@ def test_rejected_rows_are_kept_once_and_come_back(project):
     assert kept[0]["cause"] == 'amount: "12.5" is not a whole number'
     assert kept[0]["row"] == "7,2026-09-01 10:05:00,pay,Köln,12.5"
 
-    project.run("forget", "ann", "bob", code=3)
+    project.run("forget", "ann", "bob")
     assert "ann" not in rejects.read_text() and "bob" not in rejects.read_text()
     assert project.sync()["rows_rejected"] == 0  # the glob matches the rejects file, which is never input
 
