@@ -294,6 +294,41 @@ def test_a_new_project_with_a_short_memory_in_another_zone(page, project):
         page.find("dd", f"{seen:%Y-%m-%d %H:%M}")
 
 
+def test_names_that_need_backticks(page, project):
+    project.configure("""
+        sources: {app: {files: a.csv, user: user, time: time, fields: {unit-price: double, app name: string}}}
+        tags:
+          my-shop.spend_d: sum(`unit-price`)
+          my-shop.by_app_d: sum(`unit-price`) by `app name`
+          商店.次数_i: count()
+        audiences:
+          big-spenders: "`my-shop.spend_d` > 5"
+    """)
+    project.write("a.csv", "user,time,unit-price,app name\n1,2026-09-01,7,maps\n2,2026-09-01,3,maps\n")
+    project.sync(as_of="2026-09-02")
+    with serving(project) as server:
+        page.open(f"{server.url}#/audience?q=big-spenders")
+        page.click("Add a rule")
+        page.choose("subject", "My-shop · By app")
+        page.find("[name=key]").send_keys("maps", Keys.TAB, Keys.TAB, "1")
+        condition = "`big-spenders` and `my-shop.by_app_d`['maps'] >= 1"
+        assert expect_audience(page, server, condition) == {"1"}
+        page.find("th", "My-shop · By app · maps")
+        page.find("#condition").send_keys(" and 商店.次数_i = 1")
+        assert page.texts(".operator :checked") == ["is a member", "is at least", "equals"]
+
+        page.open(f"{server.url}#/user?id=1")
+        page.choose("tag", "My-shop · By app · maps")
+        page.find("[aria-label='Tag over time'] .plot")
+        page.choose("measure", "Unit-price")
+        page.choose("by", "app name")
+        page.find("[aria-label=Usage] .bars", "7")
+        page.click("Trends")
+        page.choose("measure", "Total unit-price")
+        page.click("Show")
+        page.find("td", "10")
+
+
 def test_entering_the_token(page, shop):
     with serving(shop.project, TAGSYNC_READ_TOKEN=READ_TOKEN) as guarded:
         page.open(f"{guarded.url}#/audience?q=champions")

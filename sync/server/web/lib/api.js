@@ -1,7 +1,7 @@
 // Calls the REST API. Addresses are relative, so the page also works under a proxy's prefix.
 import { askForToken, savedToken } from "./token.js";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, { message, cause, hint, position }) {
     super(message);
     Object.assign(this, { status, cause, hint, position });

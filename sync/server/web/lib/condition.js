@@ -6,6 +6,7 @@
 //
 // Writing a tree that was read never changes who is selected.
 import { holdsTime } from "./format.js";
+import { NAME_CHARACTER, quote, readName, unquote, writeName, writeReference } from "./names.js";
 
 // In a template @ is the subject, # a number, $ a text, * some texts, % a part of a text and ~ a number of days.
 const OPERATORS = [
@@ -35,9 +36,8 @@ const OPERATORS = [
   { label: "is not a member", kinds: ["audience"], template: "not @" },
 ];
 
+const NAME = `\`[^\`]+\`|${NAME_CHARACTER}+(?!${NAME_CHARACTER})`;
 const TEXT = "'(?:[^']|'')*'";
-const quote = (text) => `'${text.replaceAll("'", "''")}'`;
-const unquote = (literal) => literal.slice(1, -1).replaceAll("''", "'");
 
 // How each kind of value is found in a condition, and goes to and from what its field holds.
 const SLOTS = {
@@ -52,7 +52,7 @@ const SLOTS = {
   "*": {
     pattern: `${TEXT}(?:\\s*,\\s*${TEXT})*`,
     read: (literals) => literals.match(new RegExp(TEXT, "g")).map(unquote),
-    write: (texts) => texts.map(quote).join(", "),
+    write: (texts) => texts.map((text) => quote(text)).join(", "),
   },
 };
 
@@ -66,8 +66,7 @@ export function kindOf(subject) {
   return holdsTime(subject) ? "time" : "number";
 }
 
-export const reference = ({ subject, key }) =>
-  subject.shape === "keyed" ? `${subject.name}[${quote(key)}]` : subject.name;
+export const reference = ({ subject, key }) => writeReference(subject.name, key);
 
 export function isComplete(item) {
   if (item.items) return item.items.every(isComplete);
@@ -97,7 +96,7 @@ export function write(item) {
 /** Words and brackets outside quotes, each with how deeply it is nested. */
 function* landmarks(text) {
   let depth = 0;
-  for (const { 0: token, index } of text.matchAll(/'[^']*'?|"[^"]*"?|`[^`]*`?|[()]|[^\s()'"`=<>!,]+/g)) {
+  for (const { 0: token, index } of text.matchAll(/'[^']*'?|"[^"]*"?|`[^`]*`?|[()]|[^\s()\]'"`=<>!,]+/g)) {
     const word = token.toLowerCase();
     if (word === ")" || word === "end") depth--;
     yield { word, index, depth };
@@ -128,17 +127,17 @@ function isEnclosed(text) {
 
 function patternOf(operator) {
   const part = (word) => {
-    if (word === "@") return `([\\w.]+)(?![\\w.])(?:\\[(${SLOTS.$.pattern})\\])?`;
+    if (word === "@") return `(${NAME})(?:\\[(${SLOTS.$.pattern})\\])?`;
     if (word in SLOTS) return `(${SLOTS[word].pattern})`;
     return /^\w+$/.test(word) ? `\\b${word}\\b` : word.replace(/[()]/, "\\$&");
   };
-  return new RegExp(`^${operator.template.split(" ").map(part).join("\\s*")}$`);
+  return new RegExp(`^${operator.template.split(" ").map(part).join("\\s*")}$`, "u");
 }
 
 function readRule(text, subjects) {
   for (const operator of OPERATORS) {
     const [, name, key, ...literals] = text.match(patternOf(operator)) ?? [];
-    const subject = subjects.find((each) => each.name === name);
+    const subject = name && subjects.find((each) => each.name === readName(name));
     if (!subject || !operator.kinds.includes(kindOf(subject)) || (subject.shape === "keyed") !== Boolean(key))
       continue;
     const values = slotsOf(operator).map((slot, i) => SLOTS[slot].read(literals[i]));
@@ -159,8 +158,10 @@ function readItem(text, subjects) {
 
 /** Always gives a group. `subjects` are the tags and the named audiences. */
 export function read(text, subjects) {
-  if (!text.trim()) return { join: "and", items: [] };
-  const item = readItem(text.trim(), subjects);
+  const whole = text.trim();
+  if (!whole) return { join: "and", items: [] };
+  // Alone, an audience's name needs no backticks.
+  const item = readItem(subjects.some(({ name }) => name === whole) ? writeName(whole) : whole, subjects);
   return item.items ? item : { join: "and", items: [item] };
 }
 

@@ -1,4 +1,5 @@
 // Numbers, times and tags as people read them. Times are in the project's zone, not the browser's.
+import { readReference } from "./names.js";
 
 const NUMBER = new Intl.NumberFormat("en", {
   maximumFractionDigits: 2,
@@ -46,8 +47,8 @@ export const shortLabel = (name) => words(name.slice(name.lastIndexOf(".") + 1, 
 
 /** Also takes one key of a `by` tag. */
 export function tagLabel(reference) {
-  const [, name, key] = reference.match(/^([^[]*)(?:\['(.*)'\])?/s);
-  return `${namespaceOf(name)} · ${shortLabel(name)}${key ? ` · ${key.replaceAll("''", "'")}` : ""}`;
+  const { name, key } = readReference(reference);
+  return [namespaceOf(name), shortLabel(name), key].filter(Boolean).join(" · ");
 }
 
 /** Whether a tag of the catalogue holds epoch seconds. */

@@ -5,6 +5,7 @@ import { isComplete, read, reference, rulesOf, write } from "../lib/condition.js
 import { debounce, fill, h } from "../lib/dom.js";
 import { holdsTime, date, number, percent, plural, tagLabel, tagValue } from "../lib/format.js";
 import { link, remember } from "../lib/link.js";
+import { readReference } from "../lib/names.js";
 import {
   button,
   card,
@@ -56,7 +57,7 @@ function membersTable({ columns, members }, tags) {
   if (!members.length)
     return empty("Nobody matches", "Loosen a rule, or match any of the rules instead of all.");
   const column = (name) => {
-    const tag = tags.find((each) => each.name === name.split("[")[0]);
+    const tag = tags.find((each) => each.name === readReference(name).name);
     return {
       title: tagLabel(name),
       cell: (member) => tagValue(member[name], tag),

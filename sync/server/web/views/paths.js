@@ -1,19 +1,17 @@
 // Paths: the commonest routes through sessions.
 import { get } from "../lib/api.js";
-import { track } from "../lib/charts.js";
+import { MAX_SERIES, track } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
 import { number, percent } from "../lib/format.js";
 import { card, heading, notes, panel, table } from "../lib/widgets.js";
 import { choice, eventField, nothingHappened, reportForm } from "./report.js";
-
-const COLOURS = 8;
 
 function drawRoutes(reply) {
   if (!reply.rows.length) return nothingHappened();
   const names = [...new Set(reply.rows.flatMap((row) => row.path))];
   const step = (name, i) => [
     i > 0 && h("span.muted", null, "→"),
-    h(`span.stop.series-${names.indexOf(name) % COLOURS}`, null, name),
+    h(`span.stop.series-${names.indexOf(name) % MAX_SERIES}`, null, name),
   ];
   const columns = [
     { title: "Route", cell: (row) => h("div.inline.route", null, row.path.map(step)) },

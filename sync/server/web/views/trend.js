@@ -3,6 +3,7 @@ import { get } from "../lib/api.js";
 import { bars, chart, MAX_SERIES } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
 import { DAY_SECONDS, epochSeconds, sentence, tagValue } from "../lib/format.js";
+import { writeName } from "../lib/names.js";
 import { card, heading, notes, panel, table } from "../lib/widgets.js";
 import { choice, fieldNames, nothingHappened, reportForm, textField } from "./report.js";
 
@@ -98,8 +99,8 @@ function drawTrend(reply, state, title) {
 export function trendView(linked, project) {
   const state = { measure: "count()", by: "date", ...linked };
   const ofField = (name) => [
-    [`sum(${name})`, `Total ${name}`],
-    [`avg(${name})`, `Average ${name}`],
+    [`sum(${writeName(name)})`, `Total ${name}`],
+    [`avg(${writeName(name)})`, `Average ${name}`],
   ];
   const measures = [
     ["count()", "Events"],

@@ -1,7 +1,6 @@
 // One user: their tags, a tag over time, their usage and their timeline.
 import { get, userPath } from "../lib/api.js";
 import { bars, chart } from "../lib/charts.js";
-import { reference } from "../lib/condition.js";
 import { h } from "../lib/dom.js";
 import {
   epochSeconds,
@@ -14,6 +13,7 @@ import {
   time,
 } from "../lib/format.js";
 import { link, remember } from "../lib/link.js";
+import { readReference, writeName, writeReference } from "../lib/names.js";
 import { button, card, empty, failure, heading, panel, select, table, userLink } from "../lib/widgets.js";
 import { fieldNames } from "./report.js";
 import { timeChart } from "./trend.js";
@@ -93,11 +93,8 @@ function tagCards(tags, describe, showHistory) {
 function drawHistory({ rows }, name, tag, project) {
   if (!rows.some(({ value }) => value !== null))
     return empty("This tag has never had a value", "Choose another one.");
-  if (
-    name.split("[")[0].endsWith("_s") ||
-    rows.some(({ value }) => Array.isArray(value)) ||
-    (tag && holdsTime(tag))
-  ) {
+  const isAmount = ({ value }) => typeof value !== "string" && !Array.isArray(value);
+  if (!rows.every(isAmount) || (tag && holdsTime(tag))) {
     const columns = [
       { title: "Since", cell: (row) => time(epochSeconds(row.time)) },
       { title: "Value", cell: (row) => tagValue(row.value, tag) },
@@ -123,8 +120,7 @@ function drawHistory({ rows }, name, tag, project) {
 
 /** The card has `show(name)`, which turns it to another tag. */
 function historyCard(state, project, tags, describe) {
-  const keysOf = ({ name, value }) =>
-    value.map(({ key }) => reference({ subject: { name, shape: "keyed" }, key }));
+  const keysOf = ({ name, value }) => value.map(({ key }) => writeReference(name, key));
   const held = tags.flatMap((tag) => (isKeyed(tag.value) ? keysOf(tag) : [tag.name]));
   const isAmount = ({ name, value }) =>
     typeof value === "number" &&
@@ -153,7 +149,7 @@ function historyCard(state, project, tags, describe) {
     return drawHistory(
       await get(`${userPath(state.id)}/history`, { tag }, signal),
       tag,
-      describe(tag.split("[")[0]),
+      describe(readReference(tag).name),
       project,
     );
   });
@@ -169,7 +165,7 @@ function usageCard(state, project) {
   const texts = [...fieldNames(project, false), "event", "source"];
   const measures = [
     ["count()", "Events"],
-    ...fieldNames(project, true).map((name) => [`sum(${name})`, sentence(name)]),
+    ...fieldNames(project, true).map((name) => [`sum(${writeName(name)})`, sentence(name)]),
   ];
   const hasAppTime = texts.includes("app") && measures.some(([text]) => text === "sum(seconds)");
   const onchange = ({ target }) => {
@@ -187,12 +183,8 @@ function usageCard(state, project) {
     onchange,
   });
   const result = panel(async (signal) => {
-    const trend = (field) =>
-      get(
-        "reports/trend",
-        { measure: `${measure.value} where ${by.value} is not null`, by: field, user: state.id },
-        signal,
-      );
+    const withField = `${measure.value} where ${writeName(by.value)} is not null`;
+    const trend = (field) => get("reports/trend", { measure: withField, by: field, user: state.id }, signal);
     const [byField, byHour] = await Promise.all([trend(by.value), trend("hour")]);
     if (!byField.rows.length)
       return empty(`No event of theirs has a value for ${by.value}`, "Choose another field.");
