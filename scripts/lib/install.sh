@@ -67,6 +67,7 @@ install_tool() {
     echo "${*:2}" >"$folder/.installed"
 }
 
+# need_tool NAME INSTALLER ARGUMENT...: calls with one installer take turns, since they share its cache.
 need_tool() {
     locked "$TOOLS/$2.lock" install_tool "$@"
 }

@@ -61,9 +61,8 @@ class Specification:
     def __init__(self, folder: Path, flavour: str) -> None:
         self.operations: list[Operation] = []
         self._document: Any = {}
-        self._choices: dict[
-            int, tuple[Any, list[dict[str, Any]]]
-        ] = {}  # holds the schema, so its id stays its own
+        # Holds each schema too, so that its id stays its own.
+        self._choices: dict[int, tuple[Any, list[dict[str, Any]]]] = {}
         if flavour == "7.17":
             self._read_json_spec(folder / "7.17-json-spec.tar.gz")
         else:
@@ -142,9 +141,8 @@ class Specification:
         return merged
 
     def _check(self, schema: Any, value: Any, place: str) -> list[str]:
-        if place == "body.slice.id" and isinstance(
-            value, int
-        ):  # written as a string, but documented as a number
+        # Specified as a string, but documented as a number.
+        if place == "body.slice.id" and isinstance(value, int):
             return []
         outcomes = []
         for plain in self._alternatives(schema):

@@ -27,15 +27,8 @@ class RedisCluster:
 
     def __init__(self, folder: Path) -> None:
         self._bus_ports = [free_port() for _ in range(2 * MASTERS)]
-        options = [
-            "--cluster-enabled",
-            "yes",
-            "--cluster-node-timeout",
-            1500,
-            "--repl-diskless-sync-delay",
-            0,
-        ]
-        options += ["--cluster-replica-validity-factor", 0]
+        options = ["--cluster-enabled", "yes", "--cluster-node-timeout", 1500]
+        options += ["--repl-diskless-sync-delay", 0, "--cluster-replica-validity-factor", 0]
         self.nodes = [
             RedisServer(folder / str(bus_port), *options, "--cluster-port", bus_port)
             for bus_port in self._bus_ports

@@ -47,10 +47,6 @@ class RedisServer:
             self.process.wait(60)
         self.kill()
 
-    def restart(self, *options: object) -> None:
-        self.stop()
-        self.start(*options)
-
     def _answers(self) -> bool:
         if self.process is None or self.process.poll() is not None:
             raise RuntimeError(f"Redis did not start:\n{(self.folder / 'server.log').read_text()[-2000:]}")
