@@ -116,10 +116,13 @@ static ts_status refuse_call(compiler *c, str name)
     }
     compiler_describe(c, name, "unknown function \"%.*s\"", QUOTE(name));
     suggestion nearest = suggestion_for(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++)
+    g_autoptr(GString) usages = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
         suggestion_offer(&nearest, CALLS[i].name);
+        g_string_append_printf(usages, "%s%s", i ? "; " : "", CALLS[i].usage);
+    }
     if (!suggestion_hint(&nearest, c->err))
-        error_hint(c->err, "expressions have coalesce and extract");
+        error_hint(c->err, "expressions have %s", usages->str);
     return TS_ERR_CONFIG;
 }
 

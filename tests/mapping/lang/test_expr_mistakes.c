@@ -84,6 +84,7 @@ static const mistake IN_MEASURES[] = {
     {"count() over 1d over 2d", 17, "only one", ""},
     {"count() wehre paid", 9, "found \"wehre\"", "did you mean \"where\"?"},
     {"max(coalese(n, 0))", 5, "unknown function", "did you mean \"coalesce\"?"},
+    {"max(lower(app))", 5, "unknown function", "coalesce(a, b, ...); extract(text, 'pattern')"},
     {"max(case when paid then 1 else 'a' end)", 32, "an earlier result is a number", ""},
     {"max(case when paid then 1)", 26, "expected \"end\"", ""},
 };

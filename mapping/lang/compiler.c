@@ -1,0 +1,17 @@
+#include "mapping/lang/compiler.h"
+
+void compiler_locate(compiler *c, str place)
+{
+    c->err->status = TS_ERR_CONFIG;
+    c->err->position = (int)(place.data - c->source.data) + 1;
+}
+
+void compiler_describe(compiler *c, str place, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    error_describe(c->err, TS_ERR_CONFIG, "%s", message);
+    compiler_locate(c, place);
+}
