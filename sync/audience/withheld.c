@@ -1,6 +1,9 @@
 /* A change reaches a search in three moves: the user is computed, which files them in the backlog; the engine
  * acknowledges the document, which takes them out of it; the index is refreshed. They are looked at here in
- * that order, so a change that moves on meanwhile is met at a later stage. */
+ * that order, so a change that moves on meanwhile is met at a later stage.
+ *
+ * During a rebuild none of that says what the new index lacks, and the alias may move to it at any moment, so
+ * everyone is reviewed. */
 #include "sync/audience/withheld.h"
 
 #include "sync/audience/selection.h"
@@ -8,6 +11,7 @@
 #include "sync/elastic/index.h"
 #include "sync/store/due.h"
 #include "sync/store/meta.h"
+#include "sync/store/ownership.h"
 #include "sync/store/records.h"
 
 typedef struct {
@@ -16,6 +20,7 @@ typedef struct {
     selection selection;
     const config *compiled_for;
     const str *users;
+    bool is_rebuilding;
     arena scratch;
     sorter *suppressed, *departed; /* NULL until there is one */
 } review;
@@ -70,10 +75,11 @@ static ts_status review_uncomputed(review *r, ts_error *err)
     TRY(meta_load(w, &root, err));
     TRY(meta_require_catalog(w, &root, err));
     TRY(states_load(w, &states, err));
+    r->is_rebuilding = ownership_is_moving(&root);
     for (unsigned p = 0; p < PARTITIONS; p++) {
         g_auto(redis_commands) replies = {0};
         g_auto(user_list) users = {0};
-        if (states.of[p].users && states.of[p].swept < root.catalog->sweep)
+        if (states.of[p].users && (r->is_rebuilding || states.of[p].swept < root.catalog->sweep))
             TRY(records_list_users(w, p, "users", &replies, &users, err));
         else if (states.of[p].next_due_us <= r->view->clock_us)
             TRY(due_list(w, p, r->view->clock_us, &replies, &users, err));
@@ -117,6 +123,31 @@ static ts_status refresh_index(const store_view *v, ts_error *err)
     return index_refresh(v->workspace->engine, v->config->name, err);
 }
 
+static ts_status collect_hit(void *context, const search_hit *hit, ts_error *err G_GNUC_UNUSED)
+{
+    buffer_add_sized(context, hit->user);
+    return TS_OK;
+}
+
+/* This finds those whom the store no longer has. */
+static ts_status review_indexed(review *r, ts_error *err)
+{
+    g_auto(selection) s = {0};
+    g_auto(buffer) packed = {0};
+    g_auto(user_list) users = {0};
+    json_auto_t *query = NULL;
+    TRY(selection_compile(r->view, r->who, &s, err));
+    TRY(query_build(r->view->config, s.members, &query, err));
+    const search_walk walk = {.index = r->view->config->name,
+                              .query = query,
+                              .wants_users = true,
+                              .visit = collect_hit,
+                              .context = &packed};
+    TRY(search_walk_all(s.engine, &walk, err));
+    user_list_unpack(&users, buffer_str(&packed));
+    return review_users(r, users.items, users.count, err);
+}
+
 static ts_status conclude(const review *r, withheld *out, ts_error *err)
 {
     if (r->suppressed)
@@ -130,6 +161,8 @@ ts_status withheld_find(store_view *v, const audience_selection *who, withheld *
     TRY(review_uncomputed(&r, err));
     TRY(review_backlog(&r, err));
     TRY(refresh_index(v, err));
+    if (r.is_rebuilding)
+        TRY(review_indexed(&r, err));
     return conclude(&r, out, err);
 }
 

@@ -50,3 +50,8 @@ bool ownership_is_filled(const meta *m, const index_info *index)
     return ownership_is_current(m, index) ||
            (index->exists && g_str_equal(meta_note(m, NOTE_SPARE), ownership_index_id(index)));
 }
+
+bool ownership_is_moving(const meta *m)
+{
+    return *meta_note(m, NOTE_SPARE) && !g_str_equal(meta_note(m, NOTE_SPARE), meta_note(m, NOTE_INDEX));
+}

@@ -17,3 +17,5 @@ const char *ownership_index_id(const index_info *index);
 /* What NOTE_DELIVERED calls the stored definitions. */
 int64_t ownership_definitions_id(const meta *m);
 bool ownership_has_definitions(const meta *m);
+/* Whether a rebuild has begun whose index has yet to be reconciled with the store. */
+bool ownership_is_moving(const meta *m);

@@ -93,7 +93,7 @@ def test_an_export_outlives_a_rebuild_and_the_next_sync_deletes_the_old_index(sh
 
 
 def test_forget_deletes_a_replaced_index_that_is_still_being_read(shop):
-    shop.engine.call("POST", f"/{shop.name}/_search?scroll=1m&size=1")
+    shop.engine.call("POST", f"/{shop.name}/_search?scroll=30m&size=1")
     shop.run("rebuild")
     shop.sync()
     assert shop.engine.indexes(f"{shop.name}.1*")

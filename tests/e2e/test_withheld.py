@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import free_port
 from tests.support.faults import IMPATIENT, engine_proxy
-from tests.support.http_proxy import Reply
+from tests.support.http_proxy import HttpProxy, Reply
 from tests.support.project import BINARY
 from tests.support.server import serving
 
@@ -78,3 +78,22 @@ def test_a_list_needs_no_write_to_the_index(shop):
     shop.sync()
     shop.engine.call("PUT", f"/{shop.name}/_settings", {"blocks.read_only_allow_delete": True})
     assert_listed(shop, ["3", "4"])
+
+
+def test_changes_that_a_rebuilt_index_has_yet_to_catch_up_with(shop):
+    """The sync and the erasure go to the old index, just before the alias leaves it."""
+
+    def swap_and_stop(request):
+        if request.path != "/_aliases":
+            return proxy.forward(request)
+        shop.sync()
+        shop.run("forget", 3)
+        proxy.forward(request)
+        proxy.handler = lambda _: Reply(403)
+        return Reply(403)
+
+    with HttpProxy(shop.engine) as proxy:
+        proxy.handler = swap_and_stop
+        shop.run("rebuild", code=1, env={"TAGSYNC_ES_URL": proxy.url})
+    assert shop.documents().keys() == {"1", "2", "3", "4"}
+    assert_listed(shop, ["4"])
