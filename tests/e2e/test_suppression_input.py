@@ -86,6 +86,14 @@ def test_rows_between_stray_quotes_suppress_their_users(project):
     assert mailed(project) == ["4"]
 
 
+@pytest.mark.parametrize("user", ["7", "u-1001", "ann@example.org"])
+def test_an_address_of_two_lines_is_not_taken_for_two_rows(project, user):
+    start(project)
+    address = "1 Main St, Apt 2\nSpringfield, IL"
+    project.write("crm/a.csv", f'user,crm.address_s,crm.out_i\n{user},"{address}",0\n')
+    assert project.preview()[user]["crm"] == {"address_s": address, "out_i": 0}
+
+
 def test_an_id_that_a_spreadsheet_has_formatted_suppresses_the_real_user(project):
     amounts = ["1,234,567", "2.234.567", "3'234'567", "4\u00a0234", "1.234.256.100", "5.678", "3.000"]
     texts = ["10.100.200.255", "1.2.3", "10.15.700", "555 123 456", "0.123.456"]
