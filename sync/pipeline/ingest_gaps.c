@@ -47,8 +47,10 @@ ts_status ingest_note_gaps(ingest *in, bool is_applied, ts_error *err)
     for (const ingest_source *s = in->sources; s->config && !p->is_dry_run; s++) {
         if (s->read_input && s->config->kind == SOURCE_TAGS)
             TRY(note_columns(in, s, is_applied, err));
+        /* Configured input that has failed may since have been taken out of the configuration. */
+        const input_kind read = s->config->files || s->config->command ? s->read_input : INPUT_CONFIGURED;
         if (s->read_input && !s->has_failed && is_applied)
-            TRY(gaps_note_success(p->workspace, &p->meta, s->config->name, s->read_input, err));
+            TRY(gaps_note_success(p->workspace, &p->meta, s->config->name, read, err));
     }
     return ingest_note_failures(in, err);
 }

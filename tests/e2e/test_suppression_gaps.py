@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import wait_until
 from tests.support.project import BINARY
 from tests.support.server import serving
 
@@ -109,12 +110,26 @@ def test_a_failed_command_and_its_lost_column(project):
 
 
 def test_input_that_is_only_ever_given(project):
+    start(project).write("crm/b.csv", BROKEN)
+    project.sync(code=1)
     start(project, crm=TABLE).sync("--source", "crm", "crm/a.csv")
+    assert listed(project) == ["2", "3"]
     project.sync("--source", "crm", "-", stdin=BROKEN, code=1)
     project.sync()
     assert "give it to tagsync sync again" in refusal(project)
     project.sync("--source", "crm", "-", stdin=BROKEN.replace("customer", "user"))
     assert listed(project) == ["3"]
+
+
+def test_a_watcher_stops_lists_and_starts_them_again(project):
+    start(project).sync()
+    watcher = project.start("sync", "--watch")
+    project.write("crm/b.csv", BROKEN)
+    wait_until(lambda: "source crm has failed" in project.run("export", code=None).stderr)
+    project.write("mended.csv", BROKEN.replace("customer", "user")).replace(project.folder / "crm/b.csv")
+    wait_until(lambda: project.run("export", code=None).code == 0)
+    assert listed(project) == ["3"]
+    watcher.stop()
 
 
 def test_a_failure_that_ends_the_run_early(project):
