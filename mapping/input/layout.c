@@ -240,6 +240,7 @@ static input_format detect_format(sample *s)
 
 static ts_status refuse_other_kinds(str text, ts_error *err)
 {
+    static const char TWICE[] = "it is compressed twice", UNPACK_ONCE[] = "unpack it once";
     static const struct {
         const char *start, *problem, *hint;
     } KINDS[] = {
@@ -247,6 +248,11 @@ static ts_status refuse_other_kinds(str text, ts_error *err)
         {"\xFE\xFF", "it is in UTF-16", "set the source's `encoding` to UTF-16"},
         {"PAR1\x15", "it is a Parquet file", "read it through a `command`, such as DuckDB"},
         {"\xD0\xCF\x11\xE0", "it is a spreadsheet", "save it as CSV"},
+        {"\x1F\x8B", TWICE, UNPACK_ONCE},
+        {"\x28\xB5\x2F\xFD", TWICE, UNPACK_ONCE},
+        {"\3757zXZ", TWICE, UNPACK_ONCE},
+        {"BZh91AY&SY", TWICE, UNPACK_ONCE},
+        {"PK\x03\x04", TWICE, UNPACK_ONCE},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++)
         if (take(&text, str_of(KINDS[i].start))) {

@@ -112,6 +112,8 @@ REFUSED = {
     "no users": (CLEAN.replace("7,", ",").replace("ann,", "NULL,"), {}, "no row has a user"),
     "a key that no row has": ('{"userId":7,"time":"2026-09-01"}\n', {}, 'no row has "user"'),
     "gzip cut short": (gzip.compress(CLEAN.encode())[:-20], {}, "cannot be read"),
+    "gzip in gzip": (gzip.compress(gzip.compress(CLEAN.encode())), {}, "compressed twice"),
+    "xz in gzip": (gzip.compress(lzma.compress(CLEAN.encode())), {}, "compressed twice"),
     "gzip with a changed byte": (gzip.compress(CLEAN.encode(), 0).replace(b"12.5", b"92.5"), {}, "damaged"),
     "gzip with a damaged second member": (gzip.compress(CLEAN.encode()) + b"\x1e\x8b\x08", {}, "damaged"),
     "a zip of two files": (zipped(a=CLEAN, b=CLEAN), {}, "more than one file"),
