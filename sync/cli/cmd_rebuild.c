@@ -17,7 +17,7 @@ const command rebuild_command = {
     .summary = "fill a new index from the store, and move the alias to it",
     .example = "tagsync rebuild",
     .details = "Searches and syncs go on meanwhile. The new index takes the current shards and replicas "
-               "settings; the old one is deleted.",
+               "settings; the old one is deleted once nothing reads it.",
     .needs = NEEDS_WORKSPACE,
     .run = run,
 };

@@ -14,7 +14,6 @@ void pipeline_free(pipeline *p)
     if (!p)
         return;
     for (worker *w = p->workers; w < p->workers + PARALLEL_MAX_THREADS; w++) {
-
         workspace_free(w->workspace);
         spill_slice_free(&w->slice);
         redis_commands_free(&w->reads);
@@ -33,19 +32,8 @@ void pipeline_free(pipeline *p)
 
 ts_status pipeline_define(pipeline *p, const char *definitions, ts_error *err)
 {
-    const config *local = p->workspace->config;
     g_clear_pointer(&p->config, config_free);
-    TRY(config_with_definitions(local, definitions, &p->config, err));
-    for (source_config *s = p->config->sources; s < p->config->sources + p->config->source_count; s++) {
-        for (const source_config *from = local->sources; from < local->sources + local->source_count;
-             from++) {
-            if (g_str_equal(s->name, from->name)) {
-                s->files = from->files;
-                s->command = from->command;
-            }
-        }
-    }
-    return TS_OK;
+    return config_with_definitions(p->workspace->config, definitions, &p->config, err);
 }
 
 /* In this order, a state is never ahead of the catalog unless the root has gone back in time. */

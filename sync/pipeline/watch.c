@@ -1,6 +1,7 @@
 /* `sync --watch`: sleeps until a file changes, a user is due, or a command's turn comes, and then runs a
  * round. */
 #include "sync/pipeline/round.h"
+#include "sync/retry.h"
 
 enum {
     POLL_MS = 100,
@@ -26,18 +27,13 @@ typedef struct {
     ts_error reported;
 } watcher;
 
-static int64_t now_ms(void)
-{
-    return g_get_monotonic_time() / 1000;
-}
-
 static bool has_news(const watcher *w, const ingest_source *s)
 {
     const source_timer *timer = &w->timers[s->config->index];
-    if (!w->is_watched[s->config->index] || now_ms() < timer->retry_at_ms)
+    if (!w->is_watched[s->config->index] || monotonic_ms() < timer->retry_at_ms)
         return false;
     if (s->config->command)
-        return now_ms() >= timer->command_at_ms;
+        return monotonic_ms() >= timer->command_at_ms;
     return s->config->files && (!s->progress.ledger ||
                                 source_has_news(w->runner.pipeline->config, s->config, s->progress.ledger));
 }
@@ -47,7 +43,7 @@ static ts_status wait_for_work(watcher *w, ts_error *err)
     const pipeline *p = w->runner.pipeline;
     for (int64_t pause_ms = POLL_MS;;) {
         TRY(observer_sleep(p->workspace->observer, pause_ms, err));
-        const int64_t began_ms = now_ms();
+        const int64_t began_ms = monotonic_ms();
         const bool is_due =
             !w->runner.options->has_clock && p->states.total.next_due_us <= meta_now_us(&p->meta);
         if (began_ms >= w->round_at_ms || is_due)
@@ -55,7 +51,7 @@ static ts_status wait_for_work(watcher *w, ts_error *err)
         for (const ingest_source *s = w->runner.ingest->sources; s->config; s++)
             if (has_news(w, s))
                 return TS_OK;
-        pause_ms = CLAMP((now_ms() - began_ms) * POLL_SHARE, POLL_MS, 10 * POLL_MS);
+        pause_ms = CLAMP((monotonic_ms() - began_ms) * POLL_SHARE, POLL_MS, 10 * POLL_MS);
     }
 }
 
@@ -63,14 +59,15 @@ static round_plan plan_round(watcher *w)
 {
     for (ingest_source *s = w->runner.ingest->sources; s->config; s++) {
         const source_timer *timer = &w->timers[s->config->index];
-        s->is_wanted = w->is_watched[s->config->index] && now_ms() >= timer->retry_at_ms;
-        s->skips_command = now_ms() < timer->command_at_ms;
+        s->is_wanted = w->is_watched[s->config->index] && monotonic_ms() >= timer->retry_at_ms;
+        s->skips_command = monotonic_ms() < timer->command_at_ms;
     }
     const bool is_first = !w->runner.has_defined;
     const int64_t others_us =
         is_first ? NEVER_US : meta_now_us(&w->runner.pipeline->meta) - OWN_BACKLOG_MS * INT64_C(1000);
-    return (round_plan){.skips_engine = now_ms() < w->engine_at_ms,
-                        .delivery = {.filed_before_us = others_us, .audits = now_ms() >= w->audit_at_ms}};
+    return (round_plan){
+        .skips_engine = monotonic_ms() < w->engine_at_ms,
+        .delivery = {.filed_before_us = others_us, .audits = monotonic_ms() >= w->audit_at_ms}};
 }
 
 static void set_timers(watcher *w, const round_plan *plan, ts_status status, int64_t command_every_us)
@@ -81,18 +78,18 @@ static void set_timers(watcher *w, const round_plan *plan, ts_status status, int
         if (!s->is_wanted)
             continue;
         if (!s->skips_command)
-            timer->command_at_ms = now_ms() + command_every_us / 1000;
+            timer->command_at_ms = monotonic_ms() + command_every_us / 1000;
         timer->retry_after_ms =
             s->has_failed ? CLAMP(2 * timer->retry_after_ms, FIRST_RETRY_MS, LAST_RETRY_MS) : 0;
-        timer->retry_at_ms = now_ms() + timer->retry_after_ms;
+        timer->retry_at_ms = monotonic_ms() + timer->retry_after_ms;
         if (s->has_failed)
             timer->command_at_ms = timer->retry_at_ms;
     }
     if (w->runner.link.failure.status != TS_OK && !plan->skips_engine)
-        w->engine_at_ms = now_ms() + OUTAGE_RETRY_MS;
+        w->engine_at_ms = monotonic_ms() + OUTAGE_RETRY_MS;
     if (plan->delivery.audits && w->runner.link.failure.status == TS_OK)
-        w->audit_at_ms = now_ms() + AUDIT_EVERY_MS;
-    w->round_at_ms = now_ms() + (status == TS_OK ? ROUND_EVERY_MS : OUTAGE_RETRY_MS);
+        w->audit_at_ms = monotonic_ms() + AUDIT_EVERY_MS;
+    w->round_at_ms = monotonic_ms() + (status == TS_OK ? ROUND_EVERY_MS : OUTAGE_RETRY_MS);
 }
 
 static bool is_backing_off(const watcher *w)

@@ -52,9 +52,8 @@ static json_t *funnels_json(const config *c)
         json_t *steps = json_array();
         for (size_t i = 0; i < f->step_count; i++)
             json_array_append_new(steps, json_string(f->steps[i].name));
-        json_array_append_new(list, json_pack("{ss ss so}", "name", f->name, "mode",
-                                              f->mode == FUNNEL_ORDERED ? "ordered" : "last_visit", "steps",
-                                              steps));
+        json_array_append_new(
+            list, json_pack("{ss ss so}", "name", f->name, "mode", FUNNEL_MODES[f->mode], "steps", steps));
     }
     return list;
 }

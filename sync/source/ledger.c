@@ -51,7 +51,7 @@ static void unname(ledger *l, const ledger_entry *e)
         g_hash_table_remove(l->by_name, e->name);
 }
 
-void ledger_delete(ledger *l, ledger_entry *e)
+static void ledger_delete(ledger *l, ledger_entry *e)
 {
     const uint64_t key = e->key;
     unname(l, e);

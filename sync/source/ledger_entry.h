@@ -123,7 +123,6 @@ static inline size_t list_length(const GArray *list)
 
 /* A key is a number from the counter, which a file's first holder may share. */
 ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key);
-void ledger_delete(ledger *l, ledger_entry *e);
 ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
 /* The entry for input of this name that cannot be read again. NULL if there is none and not `adds`. */
 ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool adds);
