@@ -9,7 +9,7 @@ foreach(library mapping sync)
     list(REMOVE_ITEM settings mapping)
     set_property(TARGET trainer APPEND PROPERTY ${property} ${settings})
   endforeach()
-  target_compile_options(${library} PRIVATE -fprofile-use -fprofile-partial-training -Wno-missing-profile)
+  target_compile_options(${library} PRIVATE -fprofile-use -fno-vpt -fprofile-partial-training -Wno-missing-profile)
   add_dependencies(${library} training)
 endforeach()
 

@@ -4,7 +4,7 @@
 
 #include "mapping/report/analysis.h"
 
-enum { GROUP_CACHE_SIZE = 1 << 13 };
+enum { GROUP_CACHE_BITS = 13 };
 
 typedef struct {
     cell codes[REPORT_MAX_FIELDS];
@@ -14,7 +14,7 @@ typedef struct {
 /* The owner makes and frees `texts`, a tally with no figures, and zeroes the rest. */
 typedef struct {
     tally texts; /* of every user so far */
-    cached_group cache[GROUP_CACHE_SIZE];
+    cached_group cache[1 << GROUP_CACHE_BITS];
 } group_finder;
 
 /* Gives each event's number in a->groups, by its place in the selection, in the frame's `work`. */

@@ -1,11 +1,5 @@
 #include "mapping/tags/grouping.h"
 
-/* Mark 0 stands for missing, and mark n + 1 for text n. */
-static inline size_t mark_of(cell text)
-{
-    return text == CELL_MISSING ? 0 : text + 1;
-}
-
 static grouping group_texts(frame *f, const cell *cells, selection s)
 {
     if (f->timeline->texts->count >= f->text_mark_count) {
@@ -20,7 +14,7 @@ static grouping group_texts(frame *f, const cell *cells, selection s)
     /* Whether a text is new cannot be predicted, so the loop has no branch on it. */
     for (size_t i = 0; i < s.count; i++) {
         const cell key = cells[s.at[i]];
-        uint32_t *mark = &marks[mark_of(key)];
+        uint32_t *mark = &marks[text_mark_of(key)];
         const uint32_t is_new = *mark == 0;
         keys[count] = key;
         count += is_new;
@@ -28,7 +22,7 @@ static grouping group_texts(frame *f, const cell *cells, selection s)
         group_of[i] = *mark - 1;
     }
     for (size_t i = 0; i < count; i++)
-        marks[mark_of(keys[i])] = 0;
+        marks[text_mark_of(keys[i])] = 0;
     return (grouping){count, keys, group_of};
 }
 

@@ -6,9 +6,9 @@ static unsigned crc16(str s)
 {
     uint16_t crc = 0;
     for (size_t i = 0; i < s.size; i++) {
-        crc ^= (uint16_t)((uint8_t)s.data[i] << 8);
-        for (int bit = 0; bit < 8; bit++)
-            crc = (uint16_t)(crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1);
+        unsigned top = crc >> 8 ^ (uint8_t)s.data[i];
+        top ^= top >> 4; /* eight steps at once, for the polynomial x^16 + x^12 + x^5 + 1 */
+        crc = (uint16_t)(crc << 8 ^ top << 12 ^ top << 5 ^ top);
     }
     return crc;
 }

@@ -1,9 +1,13 @@
 #include "sync/store/keys.h"
 
+#include "sync/redis/resp.h"
+
 store_key partition_key(const workspace *w, unsigned partition, const char *part)
 {
     store_key key;
-    g_snprintf(key.text, sizeof key.text, "%s:{%u}:%s", w->config->name, partition, part);
+    char digits[DECIMAL_MAX_BYTES]; /* printf would show in a pass over every partition */
+    char *at = str_put(stpcpy(stpcpy(key.text, w->config->name), ":{"), resp_decimal(digits, partition));
+    stpcpy(stpcpy(at, "}:"), part);
     return key;
 }
 

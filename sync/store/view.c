@@ -251,10 +251,11 @@ static ts_status check_index(store_view *v, ts_error *err)
     bool behind = false;
     if (g_get_monotonic_time() < v->state->index_trusted_until_us)
         return TS_OK;
+    TRY(is_behind(v, &waiting, &behind, err));
     TRY(index_find(v->workspace->engine, &index, err));
     TRY(ownership_check(v->workspace, &v->state->meta, &index, err));
     TRY(ownership_require_index(v->workspace, &index, err));
-    TRY(is_behind(v, &waiting, &behind, err));
+
     v->state->is_index_whole =
         ownership_is_filled(&v->state->meta, &index) && ownership_has_definitions(&v->state->meta);
     behind |= !v->state->is_index_whole || !ownership_is_current(&v->state->meta, &index);
