@@ -225,7 +225,7 @@ static ts_status finish(analysis *a, json_t *about, ts_error *err)
 {
     funnel_report *r = (funnel_report *)a;
     const bool has_steps = r->plan.funnel->mode == FUNNEL_ORDERED;
-    json_object_set_new(about, "mode", json_string(has_steps ? "ordered" : "last_visit"));
+    json_object_set_new(about, "mode", json_string(FUNNEL_MODES[r->plan.funnel->mode]));
     TRY(analysis_ensure_total(a, err));
     const sorted_group *groups = analysis_sort_groups(a);
     TRY(analysis_begin_rows(a, a->groups.keys.count * r->stage_count, err));

@@ -3,7 +3,7 @@
 #include "mapping/report/analysis.h"
 #include "mapping/tags/filter.h"
 
-enum { DEFAULT_PERIODS = 30, MAX_PERIODS = 1000, DAY_SECONDS = 86400 };
+enum { DEFAULT_PERIODS = 30, MAX_PERIODS = 1000 };
 
 typedef enum { EVERY_DAY, EVERY_WEEK, EVERY_MONTH } period_unit;
 static const char *const UNIT_NAMES[] = {"day", "week", "month"};
@@ -26,7 +26,7 @@ typedef struct {
 /* Periods are numbered from the one that holds 1970-01-01, a Thursday. Weeks start on Monday. */
 static int64_t period_of(const retention_details *details, const time_zone *zone, int64_t time_us)
 {
-    const int64_t day = floor_divide(zone_to_local(zone, floor_divide(time_us, SECOND_US)), DAY_SECONDS);
+    const int64_t day = day_of(zone_to_local(zone, floor_divide(time_us, SECOND_US)));
     if (details->unit != EVERY_MONTH)
         return details->unit == EVERY_DAY ? day : floor_divide(day + 3, 7);
     const civil_date date = date_from_days(day);

@@ -90,7 +90,7 @@ static ts_status attempt(engine *e, call *c, ts_error *err)
     if (status != TS_OK && (!x->status || x->status != c->tolerated))
         return status;
     buffer_text(&x->reply);
-    if (g_str_equal(c->request.method, "HEAD") || c->parse(c->context, buffer_str(&x->reply)))
+    if (c->parse(c->context, buffer_str(&x->reply)))
         return TS_OK;
     /* A tolerated status whose body is not the engine's, such as a proxy's 404 page, stays a failure. */
     return status != TS_OK ? status : http_garbled(x, err);
@@ -167,9 +167,7 @@ ts_status engine_identify(engine *e, engine_version *out, ts_error *err)
         TRY(engine_call(e, &(engine_request){.method = "GET", .path = "/"}, &reply, NULL, err));
         json_unpack(reply, "{s:{s?s, s?s, s?s}}", "version", "number", &number, "distribution", &distribution,
                     "build_flavor", &flavor);
-        char *rest = NULL;
-        e->version.major = (int)g_ascii_strtoll(number, &rest, 10);
-        e->version.minor = *rest == '.' ? (int)g_ascii_strtoll(rest + 1, NULL, 10) : 0;
+        e->version.major = (int)g_ascii_strtoll(number, NULL, 10);
         e->version.is_opensearch = g_str_equal(distribution, "opensearch");
         e->version.is_serverless = g_str_equal(flavor, "serverless");
     }

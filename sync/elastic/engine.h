@@ -23,7 +23,7 @@ size_t engine_turn(const engine *e);
 
 typedef struct {
     bool is_opensearch, is_serverless;
-    int major, minor;
+    int major;
 } engine_version;
 
 /* Asks once, then remembers. */

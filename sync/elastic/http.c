@@ -81,8 +81,6 @@ void http_prepare(http_exchange *x, const http_settings *s, size_t turn, const h
         add_header(x, "Content-Type", request->content_type);
         curl_easy_setopt(x->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
         curl_easy_setopt(x->curl, CURLOPT_POSTFIELDS, request->body.size ? request->body.data : "");
-    } else if (g_str_equal(request->method, "HEAD")) {
-        curl_easy_setopt(x->curl, CURLOPT_NOBODY, 1L);
     }
     curl_easy_setopt(x->curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(x->curl, CURLOPT_HTTPHEADER, x->headers);
