@@ -9,9 +9,14 @@ foreach(library mapping sync)
     list(REMOVE_ITEM settings mapping)
     set_property(TARGET trainer APPEND PROPERTY ${property} ${settings})
   endforeach()
-  target_compile_options(${library} PRIVATE -fprofile-use -fno-vpt -fprofile-partial-training -Wno-missing-profile)
+  target_compile_options(${library} PRIVATE -fprofile-use -fprofile-partial-training -Wno-missing-profile)
   add_dependencies(${library} training)
 endforeach()
+
+# With a profile GCC clears and copies short runs by string instructions, which are slower than the C library.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(mapping PRIVATE -mstringop-strategy=libcall)
+endif()
 
 # The counts fit only if both copies of a file are compiled alike, and under one name.
 target_compile_options(trainer PRIVATE -fprofile-generate -fPIC -w)

@@ -14,7 +14,7 @@ on_files() {
 }
 
 clang_tidy() {
-    sed -E 's/ (-fprofile-[a-z-]*|-dumpbase [^ ]*)//g' build/compile_commands.json >.dev/compile_commands.json # GCC's own flags
+    sed -E 's/ ((-fprofile|-mstringop)[^ ]*|-dumpbase [^ ]*)//g' build/compile_commands.json >.dev/compile_commands.json # GCC's own flags
     on_files '*.c' -n 4 -P "$(nproc)" nice clang-tidy -p .dev --quiet 2>&1 | sed '/^[0-9]* warnings* generated/d'
 }
 

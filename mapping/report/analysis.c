@@ -41,11 +41,12 @@ const bool *analysis_slots(analysis *a)
     return a->question->audience ? NULL : frame_slots(&a->frame);
 }
 
-static bool is_in_audience(const analysis *a, timeline *t)
+static bool is_in_audience(analysis *a, timeline *t)
 {
     const question *q = a->question;
     profile user;
     profile_compute(a->profiler, t, q->now.clock_us, &user);
+    a->frame.gave_up |= user.gave_up;
     const expr_context context = {.values = user.values, .zone = q->now.config->zone, .scratch = t->scratch};
     return user.exists && expr_holds_tree(q->audience, &context);
 }
@@ -55,9 +56,8 @@ ts_status analysis_add(analysis *a, timeline *t, ts_error *err)
     const question *q = a->question;
     frame_load(&a->frame, t, q->now.clock_us);
     frame_narrow(&a->frame, q->from_us, q->to_us);
-    if (a->frame.count == 0 || (q->audience && !is_in_audience(a, t)))
-        return TS_OK;
-    TRY(q->kind->analyser->add(a, err));
+    if (a->frame.count && (!q->audience || is_in_audience(a, t)))
+        TRY(q->kind->analyser->add(a, err));
     return a->frame.gave_up ? pattern_refuse(t->user, err) : TS_OK;
 }
 

@@ -211,10 +211,10 @@ ts_status store_view_scan(store_view *v, const bool *slots, timeline_visitor vis
                           ts_error *err)
 {
     scan shared = {.view = v, .slots = slots, .visit = visit, .context = context};
+    const size_t threads = 3 * parallel_thread_count(); /* so that Redis always has a request waiting */
     ts_status status = states_load(v->workspace, &shared.states, err);
-    /* One thread more than there are processors, since one is always waiting for Redis. */
     if (status == TS_OK)
-        status = parallel_for(PARTITIONS, parallel_thread_count() + 1, scan_partition, &shared, err);
+        status = parallel_for(PARTITIONS, threads, scan_partition, &shared, err);
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
         workspace_free(shared.scanners[i].workspace);
         record_free(shared.scanners[i].record);
