@@ -14,7 +14,8 @@ on_files() {
 }
 
 clang_tidy() {
-    sed -E 's/ ((-fprofile|-mstringop)[^ ]*|-dumpbase [^ ]*)//g' build/compile_commands.json >.dev/compile_commands.json # GCC's own flags
+    local gcc_only='-fprofile|-mstringop|-Wno-missing-profile|-dumpbase '
+    sed -E "s/ ($gcc_only)[^ ]*//g" build/compile_commands.json >.dev/compile_commands.json
     on_files '*.c' -n 4 -P "$(nproc)" nice clang-tidy -p .dev --quiet 2>&1 | sed '/^[0-9]* warnings* generated/d'
 }
 

@@ -30,21 +30,34 @@ static ts_status repair(maintenance *m, comparison *c, ts_error *err)
     return maintenance_settle(m, err);
 }
 
+/* Only if some bytes differ is every document parsed. */
+static ts_status inspect(maintenance *m, comparison *c, ts_error *err)
+{
+    const comparison blank = *c;
+    TRY(ownership_require_index(m->pipeline->workspace, &m->link.index, err));
+    TRY(compare_index(m->pipeline, c, err));
+    if (!c->different)
+        return TS_OK;
+    *c = blank;
+    c->by = COMPARE_CONTENT;
+    json_array_clear(c->examples);
+    return compare_index(m->pipeline, c, err);
+}
+
 ts_status admin_verify(workspace *w, bool repairs, json_t **out, ts_error *err)
 {
     g_auto(maintenance) m = {0};
     g_autoptr(GPtrArray) strange_ids = g_ptr_array_new_with_free_func(g_free);
     json_auto_t *examples = json_array();
     comparison c = {.index = w->config->name,
-                    .by_content = true,
+                    .by = repairs ? COMPARE_CONTENT : COMPARE_BYTES,
                     .counts_foreign_as_extra = true,
                     .strange_ids = strange_ids,
                     .examples = examples};
     TRY(maintenance_open(&m, w, false, err));
     TRY(link_check(&m.link, err));
-    if (!repairs)
-        TRY(ownership_require_index(w, &m.link.index, err));
-    TRY(repairs ? repair(&m, &c, err) : compare_index(m.pipeline, &c, err));
+
+    TRY(repairs ? repair(&m, &c, err) : inspect(&m, &c, err));
     *out = json_pack("{sI sI sI sI sb sO}", "equal", (json_int_t)c.equal, "missing", (json_int_t)c.missing,
                      "different", (json_int_t)c.different, "extra", (json_int_t)c.extra, "repaired", repairs,
                      "examples", examples);

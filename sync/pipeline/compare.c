@@ -18,9 +18,10 @@ typedef struct {
     pthread_mutex_t lock; /* guards wanted->examples */
 } survey;
 
-/* The same for any spelling of the same JSON. */
-static uint64_t digest_content(str json)
+static uint64_t digest_of(str json, compare_by by)
 {
+    if (by != COMPARE_CONTENT)
+        return by == COMPARE_BYTES ? hash_str(json) : 0;
     json_auto_t *parsed = json_loadb(json.data, json.size, JSON_ALLOW_NUL, NULL);
     g_autofree char *canonical = json_dumps(parsed, JSON_COMPACT | JSON_SORT_KEYS);
     return canonical ? hash_str(str_of(canonical)) : 0;
@@ -55,7 +56,7 @@ static ts_status note_hit(void *context, const search_hit *hit, ts_error *err)
     }
     s->payload.size = 0;
     buffer_add_varint(&s->payload, (uint64_t)hit->version);
-    buffer_add_fixed(&s->payload, s->wanted->by_content ? digest_content(hit->source) : 0, 8);
+    buffer_add_fixed(&s->payload, digest_of(hit->source, s->wanted->by), 8);
     return spill_add(s->indexed, 0, buffer_str(&s->user), buffer_str(&s->payload), err);
 }
 
@@ -72,11 +73,12 @@ static ts_status is_same(matching *m, str user, str packed, const partition_stat
 {
     const int64_t version = (int64_t)cursor_varint(&indexed);
     *same = version == record_header_of(packed).version;
-    if (!m->survey->wanted->by_content)
+    const compare_by by = m->survey->wanted->by;
+    if (by == COMPARE_VERSIONS)
         return TS_OK;
     bool agrees = false;
     TRY(worker_render(m->worker, user, packed, state, &agrees, err));
-    *same = digest_content(buffer_str(&m->worker->document)) == cursor_fixed(&indexed, 8);
+    *same = digest_of(buffer_str(&m->worker->document), by) == cursor_fixed(&indexed, 8);
     return TS_OK;
 }
 
@@ -156,7 +158,7 @@ ts_status compare_index(pipeline *p, comparison *c, ts_error *err)
                 .lock = PTHREAD_MUTEX_INITIALIZER};
     const search_walk walk = {.index = c->index,
                               .with_version = true,
-                              .with_source = c->by_content,
+                              .with_source = c->by != COMPARE_VERSIONS,
                               .visit = note_hit,
                               .context = &s};
     TRY(index_refresh(p->workspace->engine, c->index, err));

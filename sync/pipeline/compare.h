@@ -5,9 +5,12 @@
 
 enum { COMPARE_EXAMPLES = 10 };
 
+/* From the quickest. Equal content may be spelt in other bytes if another client wrote it. */
+typedef enum { COMPARE_VERSIONS, COMPARE_BYTES, COMPARE_CONTENT } compare_by;
+
 typedef struct {
     const char *index;
-    bool by_content; /* otherwise by version, which is much quicker */
+    compare_by by;
     bool counts_foreign_as_extra;
     /* If not NULL, gets the users who differ, some at a time, on the worker's thread. */
     ts_status (*mend)(worker *w, void *context, const str *users, size_t count, ts_error *err);

@@ -30,7 +30,8 @@ void gunzip_free(gunzip *g)
 const char *gunzip_step(gunzip *g, str *packed, char *into, size_t size, size_t *got)
 {
     *got = 0;
-    while (g->is_between_members && packed->size && !*packed->data) /* padding to a block */
+    /* Padding to a block, or a line end that a script added. */
+    while (g->is_between_members && packed->size && (!*packed->data || g_ascii_isspace(*packed->data)))
         *packed = str_after(*packed, 1);
     if (g->is_between_members && !packed->size)
         return NULL;

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -10,12 +11,13 @@ from statistics import median
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from tests.bench.harness import Bench, alternate, check, stopwatch, timed
+from tests.bench.harness import SECOND_CLOCK, Bench, alternate, check, stopwatch, timed
 from tests.bench.reading import CONDITION, compare_counts, count_query
 from tests.bench.table import Target, print_row, rate, spread
 from tests.support.project import Project
 
 CLIENTS = 32
+WRITE_TOKEN = secrets.token_hex()
 # For wrk: the requests are built once, so that the client costs as little as redis-benchmark does.
 LOOKUP_SCRIPT = """
 local requests, at = {}, 0
@@ -31,14 +33,27 @@ end
 
 @contextmanager
 def serving(project: Project) -> Iterator[str]:
-    server = project.start("serve", "--listen", "127.0.0.1:0", env={"G_SLICE": None})
+    server = project.start(
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--as-of",
+        SECOND_CLOCK,
+        env={"G_SLICE": None, "TAGSYNC_WRITE_TOKEN": WRITE_TOKEN},
+    )
     yield server.wait_for_output(r"(http://127\.0\.0\.1:\d+)\D")[1]
     server.stop()
 
 
-def ask(connection: HTTPConnection, path: str, body: str | None = None) -> tuple[float, bytes]:
+def ask(
+    connection: HTTPConnection, path: str, body: str | None = None, method: str = "GET"
+) -> tuple[float, bytes]:
+    headers = {} if method == "GET" else {"Authorization": f"Bearer {WRITE_TOKEN}"}
+
     def exchange() -> tuple[int, bytes]:
-        connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
+        connection.request(
+            "POST" if body else method, path, body, headers | {"Content-Type": "application/json"}
+        )
         reply = connection.getresponse()
         return reply.status, reply.read()
 

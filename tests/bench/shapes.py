@@ -5,6 +5,7 @@ Each shape's index is checked against `preview`.
 """
 
 import itertools
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -103,8 +104,9 @@ SHAPES = {
 
 AUDIENCE = "usage.events_i >= 1"
 PERIOD = ["--from", "2026-09-01", "--to", "2026-10-01"]
-# USER is the user with the most events. `forget` comes last.
+# USER is the user with the most events. `forget` and `reset` come last.
 COMMANDS = {
+    "init": ["init", "NEXT", "-c", "guessed.yaml"],
     "check": ["check"],
     "status": ["status"],
     "get": ["get", "USER"],
@@ -133,6 +135,7 @@ COMMANDS = {
     "verify": ["verify"],
     "rebuild": ["rebuild"],
     "forget": ["forget", "USER"],
+    "reset": ["reset", "--yes"],
 }
 ENDPOINTS = [
     "/healthz",
@@ -145,6 +148,10 @@ ENDPOINTS = [
     "/v1/audience/export",
     "/v1/users/USER/history?tag=usage.seconds_7d_i&from=2026-09-01&every=1d",
     "/v1/reports/funnel?funnel=checkout",
+    "/v1/reports/funnel/export?steps=home,detail,pay&within=1d&dropped=pay",
+    "/v1/users?ids=USER",
+    "/v1/audiences",
+    "/v1/openapi.json",
     "/v1/tags",
     "/v1/project",
     "/v1/status",
@@ -188,6 +195,13 @@ def measure_writes(project: Project, name: str, shape: Shape, workload: Path) ->
     return more
 
 
+def posted_rows() -> str:
+    rows = (
+        {"user_id": n, "session_id": "posted", "time": SECOND_CLOCK, "event": "home"} for n in range(2, 1002)
+    )
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
 def measure_reads(project: Project, more: Path) -> dict[str, float]:
     user = busiest_user(project)
     seconds = {}
@@ -195,6 +209,8 @@ def measure_reads(project: Project, more: Path) -> dict[str, float]:
         connection = HTTPConnection(urlsplit(url).netloc)
         for path in ENDPOINTS:
             seconds[f"GET {path.split('?')[0]}"], _ = ask(connection, path.replace("USER", user))
+        seconds["POST /v1/sources/events"], _ = ask(connection, "/v1/sources/events", posted_rows(), "POST")
+        seconds["DELETE /v1/users/USER"], _ = ask(connection, "/v1/users/2", method="DELETE")
     for name, words in COMMANDS.items():
         seconds[name] = timed(
             project, *({"USER": user, "NEXT": more}.get(word, word) for word in words)

@@ -186,6 +186,8 @@ def test_a_pattern_that_gives_up_is_never_taken_for_no_match(synced):
     assert tags_of(synced) == {"1": {"n_i": 2}}
     assert "user 2 gets no document" in synced.run("preview", code=3).stderr
     assert "user 2: a regular expression" in synced.run("report", "trend", others, code=1).stderr
+    within = ("--audience", "u.n_i > 0")
+    assert "user 2: a regular expression" in synced.run("report", "trend", "count()", *within, code=1).stderr
 
     configure(synced, {"u.n_i": others.replace("(a+)+", "a+")})
     synced.sync()

@@ -72,6 +72,7 @@ TWINS = {
     "the header sorted to the end": ("Orders\n" + "".join(sorted(CLEAN.splitlines(True))), {}),
     "nested JSON": ("".join(map(nested, ROWS)), {"fields": NESTED_FIELDS}),
     "gzip in two members": (gzip.compress(CLEAN[:50].encode()) + gzip.compress(CLEAN[50:].encode()), {}),
+    "gzip with a line end after it": (gzip.compress(CLEAN.encode()) + b"\r\n", {}),
     "gzip padded to a block": (gzip.compress(CLEAN.encode()).ljust(512, b"\0"), {}),
     "placeholders for users": (
         CLEAN + "None,2026-09-01,pay,,1\n-,2026-09-01,pay,,1\n#N/A,2026-09-01,pay,,1\n",
