@@ -54,6 +54,11 @@ foreach(source examples/library/push_get_walk.c tests/e2e/library_driver.c)
   compile_as_test(${name})
 endforeach()
 
+# Compiled in every kind of build, so that the linters see it.
+add_library(training_program OBJECT cmake/training/train.c)
+target_link_libraries(training_program PRIVATE sync)
+compile_as_test(training_program)
+
 add_executable(scan_floor tests/bench/scan_floor.c)
 target_link_libraries(scan_floor PRIVATE test_support)
 compile_as_test(scan_floor)

@@ -87,6 +87,11 @@ uint32_t text_table_find(text_table *table, str s)
     return (uint32_t)*find_slot(table, s, hash_text(s)) - 1;
 }
 
+void text_table_share(text_table *table)
+{
+    make_room(table);
+}
+
 void text_table_clear(text_table *table)
 {
     table->count = table->indexed = table->room = table->slot_count = 0;

@@ -23,6 +23,8 @@ uint32_t text_table_add(text_table *table, str s);
 uint32_t text_table_find(text_table *table, str s);
 /* Adds a string known to be new. It is hashed only if a later call has to search. */
 uint32_t text_table_append(text_table *table, str s);
+/* From here until the table changes, any number of threads may find in it. */
+void text_table_share(text_table *table);
 /* Empties the table in constant time, keeping its memory. */
 void text_table_clear(text_table *table);
 void text_table_free(text_table *table);

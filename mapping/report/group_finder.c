@@ -25,15 +25,12 @@ static ts_status find_codes(group_finder *finder, frame *f, column *field, selec
     return TS_OK;
 }
 
-static ts_status learn_group(analysis *a, const cell *const *codes, uint32_t position, cached_group *place,
-                             ts_error *err)
+static ts_status learn_group(analysis *a, uint32_t position, cached_group *place, ts_error *err)
 {
     uint32_t number = 0;
     analysis_start_key(a, position);
     TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
     place->group = number + 1;
-    for (size_t field = 0; field < a->question->field_count; field++)
-        place->codes[field] = codes[field][position];
     return TS_OK;
 }
 
@@ -50,8 +47,11 @@ static ALWAYS_INLINE ts_status look_up(group_finder *finder, analysis *a, const 
         cached_group *place = &finder->cache[hash >> (64 - GROUP_CACHE_BITS)];
         for (size_t field = 0; field < field_count; field++)
             differences |= place->codes[field] ^ codes[field][position];
-        if (G_UNLIKELY(differences || !place->group))
-            TRY(learn_group(a, codes, position, place, err));
+        if (G_UNLIKELY(differences || !place->group)) {
+            TRY(learn_group(a, position, place, err));
+            for (size_t field = 0; field < field_count; field++)
+                place->codes[field] = codes[field][position];
+        }
         found[i] = place->group - 1;
     }
     return TS_OK;

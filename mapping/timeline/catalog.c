@@ -16,6 +16,8 @@ static void free_source(void *item)
     g_free(source->signature);
     g_array_unref(source->columns);
     g_array_unref(source->dumps);
+    text_table_free(&source->words);
+    arena_free(&source->spellings);
     g_array_unref(source->column_of_tag);
     g_free(source);
 }
@@ -58,6 +60,12 @@ void stored_source_append_column(stored_source *source, const char *name, const 
 {
     const stored_column column = {g_strdup(name), g_strdup(signature), type, is_dropped, NO_SLOT, 0};
     g_array_append_val(source->columns, column);
+}
+
+void stored_source_append_word(stored_source *source, str word)
+{
+    text_table_append(&source->words, arena_copy(&source->spellings, word));
+    text_table_share(&source->words);
 }
 
 void stored_source_append_dump(stored_source *source, int64_t time_us, dump_state state)
@@ -112,6 +120,7 @@ void catalog_empty_source(catalog *c, stored_source *source)
     source->number = c->revision;
     g_array_set_size(source->columns, 0);
     g_array_set_size(source->dumps, 0);
+    text_table_clear(&source->words);
 }
 
 static void bind_fields(stored_source *stored)

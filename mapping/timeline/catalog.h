@@ -1,7 +1,8 @@
 /* What a store needs, besides the records, to make sense of them: the definitions, and the numbers that
- * records use for sources, columns and dumps. A number is never given out twice. */
+ * records use for sources, columns, words and dumps. A number is never given out twice. */
 #pragma once
 
+#include "mapping/base/text_table.h"
 #include "mapping/config/config.h"
 
 enum { STORE_FORMAT = 1 };
@@ -36,6 +37,8 @@ typedef struct {
     uint64_t number;
     GArray *columns; /* stored_column; for events, the event and the session come first */
     GArray *dumps;
+    text_table words; /* see words.h; shared between threads if it has any */
+    arena spellings;
     /* Set by catalog_adopt. */
     const source_config *config;
     GArray *column_of_tag; /* size_t by tag index */
@@ -99,10 +102,11 @@ bool stored_source_has_held_dump(const stored_source *source);
 void catalog_skip_to(catalog *c, uint64_t revision);
 void catalog_demand_sweep(catalog *c);
 
-/* For catalog_json.c. */
+/* For the files of this folder. */
 stored_source *catalog_append_source(catalog *c, const char *name, const char *signature, uint64_t number);
 void stored_source_append_column(stored_source *source, const char *name, const char *signature,
                                  value_kind type, bool is_dropped);
+void stored_source_append_word(stored_source *source, str word); /* copies it */
 void stored_source_append_dump(stored_source *source, int64_t time_us, dump_state state);
 
 static inline stored_source *catalog_source(const catalog *c, size_t index)

@@ -30,7 +30,7 @@ static bool unpack_dumps(stored_source *source, const char *text)
 
 static json_t *source_json(const stored_source *source)
 {
-    json_t *columns = json_array();
+    json_t *columns = json_array(), *words = json_array();
     g_autofree char *dumps = pack_dumps(source);
     for (size_t i = 0; i < source->columns->len; i++) {
         const stored_column *column = source_column(source, i);
@@ -39,8 +39,10 @@ static json_t *source_json(const stored_source *source)
                                         column->is_dropped, (json_int_t)column->latest_us));
     }
 
-    return json_pack("{ss ss sI so ss}", "name", source->name, "signature", source->signature, "number",
-                     (json_int_t)source->number, "columns", columns, "dumps", dumps);
+    for (const str *word = source->words.texts; json_array_size(words) < source->words.count; word++)
+        json_array_append_new(words, json_stringn_nocheck(word->data, word->size));
+    return json_pack("{ss ss sI so so ss}", "name", source->name, "signature", source->signature, "number",
+                     (json_int_t)source->number, "columns", columns, "words", words, "dumps", dumps);
 }
 
 char *catalog_format(const catalog *c)
@@ -59,18 +61,22 @@ static bool read_source(catalog *c, json_t *object)
 {
     const char *name = NULL, *signature = NULL, *dumps = NULL;
     json_int_t number = 0;
-    json_t *columns = NULL;
-    if (json_unpack(object, "{ss ss sI so ss}", "name", &name, "signature", &signature, "number", &number,
-                    "columns", &columns, "dumps", &dumps))
+    json_t *columns = NULL, *words = NULL;
+    if (json_unpack(object, "{ss ss sI so so ss}", "name", &name, "signature", &signature, "number", &number,
+                    "columns", &columns, "words", &words, "dumps", &dumps))
         return false;
     stored_source *source = catalog_append_source(c, name, signature, (uint64_t)number);
     int type = 0, flag = 0;
+    json_int_t latest_us = 0;
     for (size_t i = 0; i < json_array_size(columns); i++) {
-        if (json_unpack(json_array_get(columns, i), "[ssib]", &name, &signature, &type, &flag))
+        if (json_unpack(json_array_get(columns, i), "[ssibI]", &name, &signature, &type, &flag, &latest_us))
             return false;
         stored_source_append_column(source, name, signature, (value_kind)type, flag);
-        source_column(source, i)->latest_us =
-            json_integer_value(json_array_get(json_array_get(columns, i), 4));
+        source_column(source, i)->latest_us = latest_us;
+    }
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const json_t *word = json_array_get(words, i);
+        stored_source_append_word(source, (str){json_string_value(word), json_string_length(word)});
     }
     return unpack_dumps(source, dumps);
 }
@@ -100,7 +106,7 @@ static catalog *read_catalog(json_t *root)
 
 ts_status catalog_parse(str json, catalog **out, ts_error *err)
 {
-    json_auto_t *root = json_loadb(json.data, json.size, 0, NULL);
+    json_auto_t *root = json_loadb(json.data, json.size, JSON_ALLOW_NUL, NULL);
     const json_int_t format = json_integer_value(json_object_get(root, "format"));
     *out = NULL;
     if (format > STORE_FORMAT) {

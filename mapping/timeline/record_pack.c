@@ -14,6 +14,7 @@ void record_header_pack(buffer *out, record_header header)
 typedef struct {
     buffer *out;
     const text_table *texts;
+    text_table *words;
     size_t rows;
     cell *cells;       /* of the lane at hand, by row; then only those that differ from the row before */
     uint32_t *code_of; /* by text, after a first entry for missing; all zero between lanes */
@@ -52,7 +53,21 @@ static size_t pack_mask(const packer *p)
     return changes;
 }
 
-/* Spells the lane's texts, each by how it differs from the one before, and turns the cells into codes. */
+static void pack_text(const packer *p, str text, str last)
+{
+    const uint32_t word = p->words->count ? text_table_find(p->words, text) : TEXT_NONE;
+    if (word != TEXT_NONE) {
+        buffer_add_varint(p->out, word << 1 | 1);
+        return;
+    }
+    size_t shared = 0;
+    while (shared < text.size && shared < last.size && text.data[shared] == last.data[shared])
+        shared++;
+    buffer_add_varint(p->out, shared << 1);
+    buffer_add_sized(p->out, (str){text.data + shared, text.size - shared});
+}
+
+/* Lists the lane's texts, and turns the cells into their codes. */
 static void pack_texts(const packer *p, size_t changes)
 {
     uint32_t count = 0;
@@ -67,11 +82,7 @@ static void pack_texts(const packer *p, size_t changes)
     str last = {"", 0};
     for (size_t i = 0; i < count; i++) {
         const str text = p->texts->texts[p->spelt[i] - 1];
-        size_t shared = 0;
-        while (shared < text.size && shared < last.size && text.data[shared] == last.data[shared])
-            shared++;
-        buffer_add_varint(p->out, shared);
-        buffer_add_sized(p->out, (str){text.data + shared, text.size - shared});
+        pack_text(p, text, last);
         p->code_of[p->spelt[i]] = 0;
         last = text;
     }
@@ -125,6 +136,7 @@ static void pack_rows(record *r, const track *t, buffer *out)
     const size_t count = t->rows.count, id_bytes = fingerprint_bytes(t->source->config);
     const packer p = {out,
                       &r->texts,
+                      (text_table *)&t->source->words,
                       count,
                       ARENA_NEW(&r->memory, cell, count),
                       ARENA_NEW0(&r->memory, uint32_t, r->texts.count + 1),

@@ -17,6 +17,7 @@ record_header record_header_of(str packed)
 
 typedef struct {
     record *r;
+    const text_table *words;
     cursor from;
     size_t rows;
     const uint8_t *mask; /* of the lane at hand */
@@ -25,25 +26,35 @@ typedef struct {
     cell *by_code;
 } unpacker;
 
+static inline str unpack_text(const unpacker *u, cursor *from, str last)
+{
+    const uint64_t token = cursor_varint(from), number = token >> 1;
+    if (token & 1 ? number >= u->words->count : number > last.size) {
+        cursor_fail(from);
+        return last;
+    }
+    if (token & 1)
+        return u->words->texts[number];
+    const str rest = cursor_sized(from);
+    if (!number)
+        return rest;
+    char *joined = arena_alloc(&u->r->memory, number + rest.size);
+    str_put(str_put(joined, (str){last.data, number}), rest);
+    return (str){joined, number + rest.size};
+}
+
 static size_t unpack_texts(unpacker *u, cursor *from)
 {
     const size_t count = cursor_varint(from);
     str last = {"", 0};
     u->by_code[0] = CELL_MISSING;
     for (size_t code = 1; code <= count; code++) {
-        const size_t shared = cursor_varint(from);
-        str text = cursor_sized(from);
-        if (shared > last.size || code > u->rows || from->failed) {
+        last = unpack_text(u, from, last);
+        if (code > u->rows || from->failed) {
             cursor_fail(from);
             return 0;
         }
-        if (shared) {
-            char *joined = arena_alloc(&u->r->memory, shared + text.size);
-            memcpy(joined, last.data, shared);
-            memcpy(joined + shared, text.data, text.size);
-            text = (str){joined, shared + text.size};
-        }
-        u->by_code[code] = text_table_add(&u->r->texts, last = text);
+        u->by_code[code] = text_table_add(&u->r->texts, last);
     }
     return count;
 }
@@ -147,7 +158,7 @@ static void unpack_columns(unpacker *u, const track *t, size_t columns, cell *ce
 
 static bool unpack_rows(record *r, track *t, str packed)
 {
-    unpacker u = {.r = r, .from = cursor_of(packed)};
+    unpacker u = {.r = r, .words = &t->source->words, .from = cursor_of(packed)};
     const size_t columns = cursor_varint(&u.from), slots = r->catalog->config->slot_count;
     u.rows = cursor_varint(&u.from);
     if (columns > t->source->columns->len || u.rows > packed.size || !u.rows)

@@ -1,4 +1,5 @@
 /* The second half of ingesting: the commits to the store's root before and after a batch is applied. */
+#include "mapping/timeline/words.h"
 #include "sync/pipeline/ingest.h"
 #include "sync/store/erasures.h"
 
@@ -53,6 +54,29 @@ static ts_status adopt_definitions(pipeline *p, redis_commands *along, ts_error 
         g_array_append_val(numbers, catalog_source(c, i)->number);
     TRY(catalog_adopt(c, p->config, err));
     drop_ledgers_but(p, numbers, along);
+    return TS_OK;
+}
+
+/* For each source of events that has got its number since `revision`. Any partition is a fair sample. */
+static ts_status choose_words(ingest *in, uint64_t revision, ts_error *err)
+{
+    enum { SAMPLED_ROWS_A_USER = 1000 };
+    const catalog *c = in->pipeline->meta.catalog;
+    g_auto(spill_slice) sample = {0};
+    size_t unused = 0;
+    for (size_t i = 0; i < c->sources->len; i++) {
+        stored_source *source = catalog_source(c, i);
+        if (source->number <= revision || source->config->kind != SOURCE_EVENTS ||
+            !in->pipeline->shares[i].touches[0])
+            continue;
+        if (!sample.state)
+            TRY(spill_load(batch_rows(in->batch), 0, 0, SAMPLED_ROWS_A_USER, &sample, err));
+        g_auto(word_census) census = {0};
+        for (const spill_group *user = sample.groups; user < sample.groups + sample.count; user++)
+            word_census_add(&census, source->config, user->payloads, user->count,
+                            batch_readings(in->batch, &unused));
+        word_census_finish(&census, source);
+    }
     return TS_OK;
 }
 
@@ -151,7 +175,9 @@ ts_status ingest_record(ingest *in, ts_error *err)
     for (bool committed = false; !committed;) {
         g_auto(redis_commands) along = {0};
         TRY(ingest_reload(in, err));
+        const uint64_t revision = p->meta.catalog ? p->meta.catalog->revision : 0;
         TRY(adopt_definitions(p, &along, err));
+        TRY(choose_words(in, revision, err));
         for (ingest_source *s = in->sources; s->config; s++)
             if (p->shares[s->config->index].batch_number)
                 TRY(record_source(in, s, &along, err));

@@ -1,5 +1,6 @@
 """The main job: incremental runs, the clock, and an engine that is down."""
 
+import json
 import random
 import shutil
 
@@ -188,3 +189,33 @@ def test_an_export_that_spells_the_user_and_the_time_otherwise_adds_nothing(proj
     project.write("logs/c.jsonl", '{"page": "home", "time": 1788249600000, "user": 1234}\n')
     summary = project.sync()
     assert (summary["rows_new"], summary["rows_repeated"]) == (2, 2)
+
+
+def test_texts_that_many_users_share_are_stored_once_and_personal_ones_stay_out_of_the_catalog(project):
+    project.configure("""
+        sources:
+          app: {files: "logs/*", user: user, time: time, event: event, fields: {email: string}}
+        tags:
+          usage.event_s: last(event)
+          usage.email_s: last(email)
+    """)
+
+    def log(day, event):
+        rows = (
+            f"{n},2026-09-0{day} 0{hour}:00:00,{event},u{n}@example.org"
+            for n in range(5000)
+            for hour in range(9)
+        )
+        return "user,time,event,email\n" + "\n".join(rows) + "\n"
+
+    project.write("logs/a.csv", log(1, "opened_the_app"))
+    project.sync()
+    client = project.redis.client
+    catalog = json.loads(client.hget(f"{project.name}:{{meta}}:store", "catalog"))
+    assert catalog["sources"][0]["words"] == ["opened_the_app"]
+    assert not any(b"opened" in record for record in client.hvals(f"{project.name}:{{7}}:users"))
+
+    project.write("logs/b.csv", log(2, "opened_the_settings"))
+    project.write("logs/copy.csv", log(1, "opened_the_app").replace(",", ";"))
+    assert project.sync()["rows_new"] == 45000
+    project.assert_index_equals_preview()

@@ -19,13 +19,15 @@ typedef struct {
     int tails[FILES];
 } bench;
 
-static void bench_open(bench *b)
+static void bench_open(bench *b, bool has_words)
 {
     ts_error err = {0};
     *b = (bench){.config = config_fixture(YAML),
                  .catalog = catalog_new("id"),
                  .tails = {NO_TAIL, NO_TAIL, NO_TAIL, NO_TAIL}};
     assert_ok(catalog_adopt(b->catalog, b->config, &err), &err);
+    for (size_t i = 0; has_words && i < 2; i++)
+        stored_source_append_word(catalog_source(b->catalog, 0), i ? STR("apple") : STR("b"));
     b->record = record_new(b->catalog);
 }
 
@@ -145,7 +147,7 @@ static void test_a_row_counts_as_in_the_file_that_has_it_most(void **state)
     for (guint32 seed = 0; seed < SEEDS; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         bench b;
-        bench_open(&b);
+        bench_open(&b, seed % 2);
         for (int step = 0; step < STEPS; step++) {
             read_more(&b, random);
             assert_matches_model(&b);
@@ -159,7 +161,7 @@ static void test_a_record_that_is_cut_short_is_refused(void **state)
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     bench b;
-    bench_open(&b);
+    bench_open(&b, true);
     for (int step = 0; step < STEPS; step++)
         read_more(&b, random);
     for (size_t size = RECORD_HEADER_BYTES + 1; size < b.stored.size; size++) {
