@@ -2,7 +2,7 @@
 
 #include "mapping/base/hash.h"
 
-enum { FIRST_SLOT_COUNT = 256 };
+enum { FIRST_SLOT_COUNT = 128 };
 
 /* Never stored, so short strings can take a quicker way than XXH3. */
 static inline uint32_t hash_text(str s)

@@ -114,6 +114,16 @@ static inline ts_status add_to_group(trend *t, size_t number, selection events, 
     return tally_charge(&a->groups, group->best_text.capacity - capacity, err);
 }
 
+/* The commonest trend, and the cheapest, so that a call for each event would be much of it. */
+static void count_events(analysis *a, const cell *numbers, size_t count)
+{
+    trend_group *restrict groups = tally_figures(&a->groups, 0);
+    for (size_t i = 0; i < count; i++) {
+        groups[numbers[i]].seen.count++;
+        user_count_add(&groups[numbers[i]].users, &a->frame);
+    }
+}
+
 static ts_status add(analysis *a, ts_error *err)
 {
     trend *t = (trend *)a;
@@ -126,6 +136,10 @@ static ts_status add(analysis *a, ts_error *err)
     }
     const cell *numbers = NULL;
     TRY(group_finder_find(&t->finder, a, events, &numbers, err));
+    if (t->takes_single_events && !t->plan.argument) {
+        count_events(a, numbers, events.count);
+        return TS_OK;
+    }
     if (t->takes_single_events) {
         for (size_t i = 0; i < events.count; i++)
             TRY(add_to_group(t, numbers[i], selection_part(events, i, i + 1), err));

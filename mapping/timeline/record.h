@@ -106,9 +106,11 @@ timeline *record_timeline(record *r);
 static inline cell *record_new_cells(record *r, const track *t, size_t rows)
 {
     const size_t slots = r->catalog->config->slot_count;
-    cell *cells = ARENA_NEW(&r->memory, cell, slots * rows);
-    for (size_t i = 0; i < slots * rows; i++)
-        cells[i] = CELL_MISSING;
+    enum { CELLS_AT_ONCE = 16 };
+    cell *cells = ARENA_NEW(&r->memory, cell, slots * rows + CELLS_AT_ONCE);
+    for (size_t i = 0; i < slots * rows; i += CELLS_AT_ONCE)
+        for (size_t k = 0; k < CELLS_AT_ONCE; k++)
+            cells[i + k] = CELL_MISSING;
     for (size_t i = 0; i < rows; i++)
         cells[i * slots + SLOT_SOURCE] = (cell)(t - r->tracks); /* the sources' names are the first texts */
     return cells;

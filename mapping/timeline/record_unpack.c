@@ -114,18 +114,23 @@ static void spread_lane(unpacker *u, cell *to, size_t stride)
 static void unpack_holdings(unpacker *u, event_row *rows)
 {
     size_t at = 0;
-    uint32_t copies = 0;
-    const bool has_lane = unpack_lane(u, VALUE_STRING);
+    uint32_t text = 0, copies = 0;
+    if (!unpack_lane(u, VALUE_STRING) || !changes_at(u, 0)) {
+        cursor_fail(&u->from);
+        return;
+    }
+    /* Nearly always one file holds every row once, and then the mask need not be read. */
+    const bool is_constant = u->value_count == 2;
     for (size_t i = 0; i < u->rows; i++) {
-        const bool changes = has_lane && changes_at(u, i);
-        at += changes;
-        if (!has_lane || at >= u->value_count || u->values[at] == CELL_MISSING) {
-            cursor_fail(&u->from);
-            return;
+        if (!i || (!is_constant && changes_at(u, i))) {
+            if (++at >= u->value_count || u->values[at] == CELL_MISSING) {
+                cursor_fail(&u->from);
+                return;
+            }
+            text = (uint32_t)u->values[at];
+            copies = holdings_most(u->r->texts.texts[text]);
         }
-        if (changes)
-            copies = holdings_most(u->r->texts.texts[u->values[at]]);
-        rows[i].holdings = (uint32_t)u->values[at];
+        rows[i].holdings = text;
         rows[i].copies = copies;
     }
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -119,13 +120,14 @@ def add_events(project: Project, files: Iterable[Path]) -> None:
 
 
 def settle(project: Project) -> None:
-    """Waits out the merges and log rewrites that earlier work left, which would be charged to the next."""
+    """Waits out the merges, log rewrites and disk writes that earlier work left, which would be charged to the next."""
 
     def is_quiet() -> bool:
         merges = project.engine.call("GET", "_stats/merge")["_all"]["total"].get("merges", {})
         return not merges.get("current") and not project.redis.client.info()["aof_rewrite_in_progress"]
 
     wait_until(is_quiet, "the servers to be idle", timeout=600)
+    os.sync()
 
 
 @dataclass

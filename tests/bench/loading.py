@@ -1,5 +1,6 @@
 """The two runs of `sync`, and `preview`, against the DuckDB pipelines of peer.py."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -117,10 +118,16 @@ def measure_sync(bench: Bench) -> None:
 def compare_previews(bench: Bench, name: str, file: Path, goal: float) -> None:
     config = CONFIG.replace("*.csv", f"*{file.suffix}")
     with bench.fresh(file, config=config) as project, bench.fresh(file) as other:
+
+        def afresh(run: Callable[..., Run], where: Project, *arguments: str) -> Run:
+            (where.folder / "output").unlink(missing_ok=True)  # truncating it would force it to disk
+            settle(where)
+            return run(where, *arguments)
+
         ours, theirs = alternate(
             bench.options.rounds,
-            lambda: timed(project, "preview", "--as-of", FIRST_CLOCK),
-            lambda: timed_peer(other, "answers", FIRST_CLOCK),
+            partial(afresh, timed, project, "preview", "--as-of", FIRST_CLOCK),
+            partial(afresh, timed_peer, other, "answers", FIRST_CLOCK),
         )
         check_equal(file_digests(ours[-1].output), file_digests(theirs[-1].output), f"preview of {name}")
     work = f"`preview` of {name}"

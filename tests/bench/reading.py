@@ -8,7 +8,7 @@ from typing import Any
 
 from opensearchpy import OpenSearch, helpers
 
-from tests.bench.harness import Bench, alternate, check, stopwatch, timed
+from tests.bench.harness import Bench, alternate, check, settle, stopwatch, timed
 from tests.bench.table import Target, print_times
 from tests.support.project import Project
 
@@ -55,6 +55,7 @@ def compare_counts(bench: Bench, work: str, ours: Count, peer: str, theirs: Coun
         project.engine.call("POST", f"{project.name}/_cache/clear?request=true&query=true")
         return count()
 
+    settle(project)
     rounds = bench.options.rounds * COUNTS_A_ROUND
     alternate(COUNTS_A_ROUND, ours, theirs)  # warms the engine's search code
     for kind, contestants in (

@@ -5,7 +5,7 @@ from functools import partial
 import duckdb
 
 from tests.bench import peer
-from tests.bench.harness import SECOND_CLOCK, Bench, alternate, stopwatch, timed
+from tests.bench.harness import SECOND_CLOCK, Bench, alternate, settle, stopwatch, timed
 from tests.bench.report_peers import Peer, assert_same_rows, benchmark_peers
 from tests.bench.table import Target, print_memory, print_times
 from tests.support.project import BINARY
@@ -15,6 +15,7 @@ def compare(bench: Bench, db: duckdb.DuckDBPyConnection, report: Peer) -> int:
     """Returns tagsync's peak memory."""
     project = bench.loaded.project
     assert_same_rows(timed(project, *report.arguments, "--json").json["rows"], report.rows(db))
+    settle(project)
     peaks = []
 
     def with_tagsync() -> float:
