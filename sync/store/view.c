@@ -1,5 +1,8 @@
 #include "sync/store/view.h"
 
+#include <pthread.h>
+#include <sys/resource.h>
+
 #include "mapping/timeline/record.h"
 #include "sync/parallel.h"
 #include "sync/store/backlog.h"
@@ -177,6 +180,7 @@ struct scan {
     const bool *slots;
     timeline_visitor visit;
     void *context;
+    pthread_t caller;
     store_states states;
     scanner scanners[PARALLEL_MAX_THREADS];
 };
@@ -192,12 +196,22 @@ static ts_status visit_record(void *context, str user, str packed, const partiti
     return s->shared->visit(s->shared->context, s->thread, record_timeline(s->record), err);
 }
 
+/* A scan waits whenever Redis does, so its extra threads give way to a Redis on this machine, and to
+ * look-ups. On Linux this is the thread's own priority. */
+static void give_way(const scan *shared)
+{
+    enum { NICENESS = 10 };
+    if (!pthread_equal(pthread_self(), shared->caller))
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+}
+
 static ts_status scan_partition(void *context, size_t thread, size_t partition, ts_error *err)
 {
     scan *shared = context;
     const workspace *parent = shared->view->workspace;
     scanner *s = &shared->scanners[thread];
     if (!s->workspace) {
+        give_way(shared);
         *s = (scanner){shared, thread, NULL, record_new(shared->view->state->meta.catalog)};
         s->record->wanted_slots = shared->slots;
         TRY(workspace_clone(parent, parent->observer, &s->workspace, err));
@@ -210,7 +224,7 @@ static ts_status scan_partition(void *context, size_t thread, size_t partition, 
 ts_status store_view_scan(store_view *v, const bool *slots, timeline_visitor visit, void *context,
                           ts_error *err)
 {
-    scan shared = {.view = v, .slots = slots, .visit = visit, .context = context};
+    scan shared = {.view = v, .slots = slots, .visit = visit, .context = context, .caller = pthread_self()};
     const size_t threads = 3 * parallel_thread_count(); /* so that Redis always has a request waiting */
     ts_status status = states_load(v->workspace, &shared.states, err);
     if (status == TS_OK)

@@ -148,7 +148,7 @@ ENDPOINTS = [
     "/v1/audience/export",
     "/v1/users/USER/history?tag=usage.seconds_7d_i&from=2026-09-01&every=1d",
     "/v1/reports/funnel?funnel=checkout",
-    "/v1/reports/funnel/export?steps=home,detail,pay&within=1d&dropped=pay",
+    "/v1/reports/funnel/export?steps=home,detail,pay&within=1d&dropped=detail",
     "/v1/users?ids=USER",
     "/v1/audiences",
     "/v1/openapi.json",
@@ -218,7 +218,14 @@ def measure_reads(project: Project, more: Path) -> dict[str, float]:
     return seconds
 
 
+def warm_the_engine(bench: Bench) -> None:
+    for _ in range(5):
+        with bench.fresh(bench.generate(bench.options.shape_events) / "events/month.csv") as project:
+            timed(project, "sync", "--as-of", FIRST_CLOCK)
+
+
 def measure(bench: Bench) -> None:
+    warm_the_engine(bench)
     print_header(
         ["Shape", "Rows", "`preview`", "First load", "Nothing new", "Next 1%", "Peak memory", "Redis"]
     )
