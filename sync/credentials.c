@@ -1,5 +1,6 @@
 #include "sync/credentials.h"
 
+#include "mapping/base/path.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -30,9 +31,9 @@ ts_status credentials_parse_url(const char *url, const char *what, GUri **out, t
     return TS_OK;
 }
 
-static ts_status find_file(const config *c, const char *file, char **path, ts_error *err)
+static ts_status find_file(const char *directory, const char *file, char **path, ts_error *err)
 {
-    *path = file ? config_path(c, file) : NULL;
+    *path = file ? path_in(directory, file) : NULL;
     if (!file || access(*path, R_OK) == 0)
         return TS_OK;
     const char *reason = g_strerror(errno);
@@ -41,7 +42,7 @@ static ts_status find_file(const config *c, const char *file, char **path, ts_er
     return TS_ERR_CONFIG;
 }
 
-ts_status credentials_read_secret(const config *c, const char *variable, const char *file, char **out,
+ts_status credentials_read_secret(const char *directory, const char *variable, const char *file, char **out,
                                   ts_error *err)
 {
     *out = g_strdup(credentials_variable(variable));
@@ -49,7 +50,7 @@ ts_status credentials_read_secret(const config *c, const char *variable, const c
         return TS_OK;
     g_autofree char *path = NULL, *secret = NULL;
     gsize size = 0;
-    TRY(find_file(c, file, &path, err));
+    TRY(find_file(directory, file, &path, err));
     if (g_file_get_contents(path, &secret, &size, NULL))
         while (size && (secret[size - 1] == '\n' || secret[size - 1] == '\r'))
             secret[--size] = '\0';
@@ -68,12 +69,12 @@ void credentials_hide(const char *secret, ts_error *err)
     error_cause(err, "%s", cause->str);
 }
 
-ts_status tls_files_find(const config *c, const char *ca, const char *cert, const char *key, tls_files *out,
-                         ts_error *err)
+ts_status tls_files_find(const char *directory, const char *ca, const char *cert, const char *key,
+                         tls_files *out, ts_error *err)
 {
-    TRY(find_file(c, ca, &out->ca, err));
-    TRY(find_file(c, cert, &out->cert, err));
-    return find_file(c, key, &out->key, err);
+    TRY(find_file(directory, ca, &out->ca, err));
+    TRY(find_file(directory, cert, &out->cert, err));
+    return find_file(directory, key, &out->key, err);
 }
 
 void tls_files_free(tls_files *files)

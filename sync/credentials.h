@@ -2,7 +2,8 @@
  * URL, which may hold one. */
 #pragma once
 
-#include "mapping/config/config.h"
+#include "mapping/base/buffer.h"
+#include "mapping/base/error.h"
 
 /* A variable's value; NULL if it is unset or empty. */
 const char *credentials_variable(const char *name);
@@ -10,7 +11,7 @@ const char *credentials_variable(const char *name);
 ts_status credentials_parse_url(const char *url, const char *what, GUri **out, ts_error *err);
 /* From the variable, or else the file (which may be NULL) less its line end. `*out` is NULL if neither is
  * given; the caller frees it with g_free. */
-ts_status credentials_read_secret(const config *c, const char *variable, const char *file, char **out,
+ts_status credentials_read_secret(const char *directory, const char *variable, const char *file, char **out,
                                   ts_error *err);
 /* Replaces the secret, which may be NULL, wherever a server has echoed it into the error's cause. */
 void credentials_hide(const char *secret, ts_error *err);
@@ -21,6 +22,6 @@ typedef struct {
 } tls_files;
 
 /* Fails if one that is given cannot be read. Free `out` either way. */
-ts_status tls_files_find(const config *c, const char *ca, const char *cert, const char *key, tls_files *out,
-                         ts_error *err);
+ts_status tls_files_find(const char *directory, const char *ca, const char *cert, const char *key,
+                         tls_files *out, ts_error *err);
 void tls_files_free(tls_files *files);

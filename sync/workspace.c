@@ -24,8 +24,8 @@ static ts_status connect_lazily(workspace initial, const redis *known, workspace
     g_autoptr(workspace) w = g_memdup2(&initial, sizeof initial);
     *out = NULL;
     TRY(known ? redis_clone(known, w->observer, &w->redis, err)
-              : redis_new(w->config, w->observer, &w->redis, err));
-    TRY(engine_new(w->config, w->observer, &w->engine, err));
+              : redis_new(&w->config->redis, w->observer, &w->redis, err));
+    TRY(engine_new(&w->config->engine, w->observer, &w->engine, err));
     *out = g_steal_pointer(&w);
     return TS_OK;
 }

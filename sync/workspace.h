@@ -1,6 +1,7 @@
 /* One tagsync.yaml with its two servers: what every command, request and API call starts from. */
 #pragma once
 
+#include "mapping/config/config.h"
 #include "sync/elastic/engine.h"
 #include "sync/redis/redis.h"
 

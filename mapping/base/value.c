@@ -44,3 +44,24 @@ int value_compare(value a, value b)
         return 0;
     }
 }
+
+json_t *value_to_json(value v)
+{
+    if (v.kind == VALUE_INTEGER)
+        return json_integer(v.integer);
+    if (v.kind == VALUE_DOUBLE)
+        return json_real(v.real);
+    if (v.kind == VALUE_STRING)
+        return json_stringn(v.size ? v.text : "", v.size);
+    if (v.kind == VALUE_BOOLEAN)
+        return json_boolean(v.integer);
+    if (v.kind == VALUE_MISSING)
+        return json_null();
+    json_t *members = json_array();
+    for (size_t i = 0; i < v.size; i++)
+        json_array_append_new(members, v.kind == VALUE_LIST
+                                           ? value_to_json(v.members[i])
+                                           : json_pack("{so so}", "key", value_to_json(v.members[2 * i]),
+                                                       "value", value_to_json(v.members[2 * i + 1])));
+    return members;
+}

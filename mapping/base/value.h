@@ -1,6 +1,8 @@
 /* What an expression, a cell or a tag evaluates to. A value borrows its text and its members. */
 #pragma once
 
+#include <jansson.h>
+
 #include "mapping/base/str.h"
 
 /* The numbers of the first four are part of the stored format. */
@@ -64,3 +66,5 @@ static inline double value_real(value v)
 
 /* A total order: missing, then numbers (integers and doubles compared exactly), then strings by bytes. */
 int value_compare(value a, value b);
+/* A value as jansson's, for the caller to own. A map is [{"key": ..., "value": ...}, ...]. */
+json_t *value_to_json(value v);

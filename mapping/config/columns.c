@@ -2,8 +2,8 @@
  * own definition a field's name is the column, so `amount: {type: double, expr: amount / 100}` works. */
 #include "mapping/config/columns.h"
 
-#include "mapping/config/event_scope.h"
 #include "mapping/lang/build.h"
+#include "mapping/model/names/event_scope.h"
 
 enum { MAX_FIELDS = 1000, MAX_INPUTS = 4000 };
 
@@ -215,7 +215,8 @@ void load_columns(loader *l, const column_settings *given, source_config *source
     g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(source_input));
     row_scope scope = {.l = l, .inputs = inputs, .event = {.computed.name = "event", .type = VALUE_STRING}};
     scope.with = (compiler){.subject = ON_ROWS,
-                            .owner = &l->c->private->owner,
+                            .is_measure = measure_is_function,
+                            .owner = &l->d->private->owner,
                             .zone = source->zone,
                             .time_format = source->time_format,
                             .resolve = resolve,

@@ -1,8 +1,8 @@
 /* The sections of named conditions: `actions` on events, and `audiences` and `suppress` on tags. */
-#include "mapping/config/event_scope.h"
 #include "mapping/config/sections.h"
-#include "mapping/config/tag_scope.h"
 #include "mapping/lang/lexer.h"
+#include "mapping/model/names/event_scope.h"
+#include "mapping/model/names/tag_scope.h"
 
 static void check_name(loader *l, const entry *e, const char *what, bool is_taken)
 {
@@ -25,16 +25,16 @@ static void compile_all(loader *l, compiler *with, named *conditions, size_t cou
 
 void load_actions(loader *l, const entry *section)
 {
-    config_private *private = l->c->private;
+    definitions_private *private = l->d->private;
     private->action_count = section_size(l, section);
     private->actions = ARENA_NEW(l->memory, named, private->action_count);
     for (size_t i = 0; section && i < private->action_count; i++) {
         const entry *e = &section->value->entries[i];
-        check_name(l, e, "an action", is_built_in_name(e->name) || find_field(l->c, str_of(e->name)));
+        check_name(l, e, "an action", is_built_in_name(e->name) || find_field(l->d, str_of(e->name)));
         private->actions[i] = (named){.name = e->name, .text = e->value->text, .origin = e->value};
     }
     ts_error err;
-    compiler with = event_compiler(l->c, &private->owner, &err);
+    compiler with = event_compiler(l->d, &private->owner, &err);
     compile_all(l, &with, private->actions, private->action_count);
 }
 
@@ -42,23 +42,23 @@ void load_actions(loader *l, const entry *section)
 void load_audiences(loader *l, const entry *section, const entry *suppress)
 {
     config *c = l->c;
-    c->audience_count = section_size(l, section);
-    c->audiences = ARENA_NEW(l->memory, audience, c->audience_count);
-    for (size_t i = 0; section && i < c->audience_count; i++) {
+    c->audiences.count = section_size(l, section);
+    c->audiences.items = ARENA_NEW(l->memory, audience, c->audiences.count);
+    for (size_t i = 0; section && i < c->audiences.count; i++) {
         const entry *e = &section->value->entries[i];
         const char *const taken[] = {"user_id", "now", "today", NULL};
         check_name(l, e, "an audience", g_strv_contains(taken, e->name));
-        c->audiences[i] = (audience){e->name, e->value->text};
+        c->audiences.items[i] = (audience){e->name, e->value->text};
     }
 
     g_auto(compiled) scratch = {0};
     ts_error err;
     audience_scope scope;
-    compiler with = audience_compiler(c, &scope, 0, &scratch, &err);
+    compiler with = audience_compiler(l->d, c->audiences, &scope, 0, &scratch, &err);
     scope.trusts_imports = true;
-    for (size_t i = 0; section && i < c->audience_count; i++)
+    for (size_t i = 0; section && i < c->audiences.count; i++)
         scope.audiences[i].origin = section->value->entries[i].value;
-    compile_all(l, &with, scope.audiences, c->audience_count);
+    compile_all(l, &with, scope.audiences, c->audiences.count);
 
     term t;
     if (suppress && loader_can_compile(l, suppress->value)) {

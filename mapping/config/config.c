@@ -1,13 +1,14 @@
 /* The top level of tagsync.yaml, and the two ways to make a configuration: from YAML or definitions. */
-#include "mapping/base/suggest.h"
+#include "mapping/base/path.h"
 #include "mapping/config/sections.h"
-#include "mapping/config/tag_list.h"
+#include "mapping/model/tag_list.h"
 
 enum { NAME_MAX_SIZE = 100 };
 
 /* Sections wait until the plain settings, which they depend on, have been read. */
 typedef struct {
     config c;
+    definitions d;
     named_zone zone;
     const entry *sources, *actions, *funnels, *tags, *audiences, *suppress;
 } top_level;
@@ -31,8 +32,8 @@ static const setting SETTINGS[] = {
     {"volatile", read_boolean, offsetof(top_level, c.redis.is_volatile), SETTING_LOCAL},
     {"rejects", read_text, offsetof(top_level, c.rejects), SETTING_LOCAL},
     {"timezone", read_zone, offsetof(top_level, zone), 0},
-    {"session_gap", read_period, offsetof(top_level, c.session_gap_us), 0},
-    {"keep", read_period, offsetof(top_level, c.keep_us), 0},
+    {"session_gap", read_period, offsetof(top_level, d.session_gap_us), 0},
+    {"keep", read_period, offsetof(top_level, d.keep_us), 0},
     {"sources", read_later, offsetof(top_level, sources), 0},
     {"actions", read_later, offsetof(top_level, actions), 0},
     {"funnels", read_later, offsetof(top_level, funnels), 0},
@@ -48,10 +49,9 @@ static config *config_new(const char *directory)
     config *c = g_new(config, 1);
     *c = (config){.redis.url = "redis://127.0.0.1:6379",
                   .engine = {.urls = DEFAULT_ENGINE, .shards = -1, .replicas = -1},
-                  .session_gap_us = HOUR_US / 2,
-                  .private = g_new0(config_private, 1)};
-    c->directory = arena_copy(&c->private->owner.memory, str_of(directory)).data;
-    tag_list_init(c);
+                  .definitions = g_new(definitions, 1)};
+    *c->definitions = (definitions){.session_gap_us = HOUR_US / 2, .private = g_new0(definitions_private, 1)};
+    c->directory = arena_copy(&c->definitions->private->owner.memory, str_of(directory)).data;
     return c;
 }
 
@@ -59,9 +59,10 @@ void config_free(config *c)
 {
     if (!c)
         return;
-    tag_list_free(c);
-    compiled_free(&c->private->owner);
-    g_free(c->private);
+    tag_list_free(&c->definitions->private->tags);
+    compiled_free(&c->definitions->private->owner);
+    g_free(c->definitions->private);
+    g_free(c->definitions);
     g_free(c);
 }
 
@@ -81,7 +82,7 @@ static const char *write_definitions(const node *root, arena *memory)
 
 static void load(loader *l, const node *root)
 {
-    top_level top = {.c = *l->c, .zone.name = "UTC"};
+    top_level top = {.c = *l->c, .d = *l->d, .zone.name = "UTC"};
     ts_error err;
     if (zone_find(top.zone.name, &top.zone.zone, &err) != TS_OK) {
         loader_report(l, root->where, &err);
@@ -89,14 +90,17 @@ static void load(loader *l, const node *root)
     }
     settings_read(l, &(entry){"the configuration", root, root}, SETTINGS, &top);
     *l->c = top.c;
-    l->c->zone = top.zone.zone;
+    *l->d = top.d;
+    l->d->zone = top.zone.zone;
+    l->c->redis.name = l->c->engine.name = l->c->name;
+    l->c->redis.directory = l->c->engine.directory = l->c->directory;
     load_sources(l, top.sources, top.zone);
     load_actions(l, top.actions);
     load_funnels(l, top.funnels);
     load_tags(l, top.tags);
     load_audiences(l, top.audiences, top.suppress);
     if (!l->reported)
-        l->c->definitions = write_definitions(root, l->memory);
+        l->d->text = write_definitions(root, l->memory);
 }
 
 ts_status config_parse(str yaml, const char *path, const char *directory, config **out, GArray *problems,
@@ -116,25 +120,25 @@ ts_status config_parse(str yaml, const char *path, const char *directory, config
 
 static void borrow_local_settings(config *c, const config *local)
 {
-    c->private->local = local;
+    definitions *d = c->definitions;
+    d->private->local = local->definitions;
     c->redis = local->redis;
     c->engine = local->engine;
     c->rejects = local->rejects;
     c->audiences = local->audiences;
-    c->audience_count = local->audience_count;
     c->suppress = local->suppress;
-    for (size_t i = 0; i < c->source_count; i++) {
-        const source_config *same =
-            FIND_BY_NAME(local->sources, local->source_count, str_of(c->sources[i].name));
-        c->sources[i].files = same ? same->files : NULL;
-        c->sources[i].command = same ? same->command : NULL;
+    for (size_t i = 0; i < d->source_count; i++) {
+        const source_config *same = FIND_BY_NAME(
+            local->definitions->sources, local->definitions->source_count, str_of(d->sources[i].name));
+        d->sources[i].files = same ? same->files : NULL;
+        d->sources[i].command = same ? same->command : NULL;
     }
 }
 
-ts_status config_with_definitions(const config *local, const char *definitions, config **out, ts_error *err)
+ts_status config_with_definitions(const config *local, const char *text, config **out, ts_error *err)
 {
     *out = NULL;
-    json_auto_t *json = json_loads(definitions, 0, NULL);
+    json_auto_t *json = json_loads(text, 0, NULL);
     if (!json_is_object(json))
         return error_set(err, TS_ERR_CONFIG, "the stored definitions are not a JSON object");
     json_object_set_new(json, "name", json_string(local->name));
@@ -148,52 +152,7 @@ ts_status config_with_definitions(const config *local, const char *definitions, 
     return TS_OK;
 }
 
-/* For structs that start with their name. */
-static ts_status refuse_unknown(const char *what, const char *name, const void *rows, size_t count,
-                                size_t row_size, ts_error *err)
-{
-    suggestion nearest = suggestion_for(str_of(name ? name : ""));
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
-        const char *choice = *(const char *const *)((const char *)rows + i * row_size);
-        suggestion_offer(&nearest, choice);
-        g_string_append_printf(all, "%s%s", i ? ", " : "", choice);
-    }
-    if (name)
-        error_describe(err, TS_ERR_CONFIG, "unknown %s \"%s\"", what, name);
-    else
-        error_describe(err, TS_ERR_CONFIG, "there are %zu %ss, so one has to be named", count, what);
-    if (!count)
-        error_hint(err, "the configuration has no %ss", what);
-    else if (!suggestion_hint(&nearest, err))
-        error_hint(err, "the choices are %s", all->str);
-    return TS_ERR_CONFIG;
-}
-
-ts_status config_find_source(const config *c, const char *name, const source_config **out, ts_error *err)
-{
-    if (name)
-        *out = FIND_BY_NAME(c->sources, c->source_count, str_of(name));
-    else
-        *out = c->source_count == 1 ? c->sources : NULL;
-    return *out ? TS_OK
-                : refuse_unknown("source", name, c->sources, c->source_count, sizeof *c->sources, err);
-}
-
-ts_status config_find_funnel(const config *c, const char *name, const funnel **out, ts_error *err)
-{
-    *out = FIND_BY_NAME(c->funnels, c->funnel_count, str_of(name));
-    if (*out)
-        return TS_OK;
-    const config *local = c->private->local;
-    if (!local || !FIND_BY_NAME(local->funnels, local->funnel_count, str_of(name)))
-        return refuse_unknown("funnel", name, c->funnels, c->funnel_count, sizeof *c->funnels, err);
-    error_describe(err, TS_ERR_CONFIG, "the funnel %s is defined but not synced yet", name);
-    error_hint(err, "run tagsync sync");
-    return TS_ERR_CONFIG;
-}
-
 char *config_path(const config *c, const char *path)
 {
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(c->directory, path, NULL);
+    return path_in(c->directory, path);
 }

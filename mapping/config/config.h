@@ -1,102 +1,8 @@
-/* tagsync.yaml, checked and compiled. Threads may share one, except while an imported tag is being added. */
+/* tagsync.yaml, checked and compiled. Threads may share one, as they may its definitions. */
 #pragma once
 
-#include <jansson.h>
-
-#include "mapping/funnel/funnel.h"
-#include "mapping/input/format.h"
-#include "mapping/tags/measure.h"
-
-/* Where a value comes from in a row: one of the source's `inputs`, or an expression on them. */
-typedef struct {
-    bool is_set;
-    size_t input;         /* when `computed` is NULL */
-    const expr *computed; /* its EXPR_COLUMN nodes index `inputs` */
-} column_ref;
-
-/* A column, or a dotted JSON path, that the source's settings mention. */
-typedef struct {
-    const char *name;
-    bool is_file; /* `file` inside an expression: the path being read */
-} source_input;
-
-typedef struct {
-    const char *name;
-    value_kind type;
-    column_ref column;
-    size_t slot;
-    const char *signature; /* changes when the type or the column does */
-} source_field;
-
-typedef enum { SOURCE_EVENTS, SOURCE_TAGS } source_kind;
-
-/* Expressions on rows get every input as a string (missing if the cell is empty), and convert it where a
- * number is needed. In them, a declared field's name means that field's column, and `event` the event's. */
-typedef struct {
-    const char *name;
-    size_t index; /* in config->sources, which is sorted by name */
-    source_kind kind;
-    const char *const *files;   /* globs as written; NULL-terminated, or NULL */
-    const char *const *command; /* argv; NULL-terminated, or NULL. A source may have neither. */
-
-    input_format format;
-    char delimiter;                     /* 0 to detect it */
-    char decimal;                       /* '.' or ','; 0 to go by the delimiter */
-    const char *const *columns;         /* for a file with no header; NULL-terminated, or NULL */
-    const char *encoding, *time_format; /* NULL when not given */
-    const time_zone *zone;
-    bool user_is_rowkey, snapshot;
-
-    source_input *inputs;
-    size_t input_count;
-    column_ref user, time, clock, event, session; /* `clock` is the second of `time: [date, clock]` */
-    column_ref *id;
-    size_t id_count;
-    source_field *fields; /* sorted by name */
-    size_t field_count;
-    const expr *where;
-
-    /* Changes when any of the above does, the zone's name included, except files, command and fields. */
-    const char *signature;
-} source_config;
-
-typedef struct {
-    const char *name;
-    value_kind type;
-} event_slot;
-
-typedef enum { TAG_MEASURE, TAG_DERIVED, TAG_FUNNEL, TAG_IMPORTED } tag_origin;
-typedef enum { SHAPE_SCALAR, SHAPE_LIST, SHAPE_KEYED } tag_shape;
-
-typedef struct {
-    const char *name;
-    value_kind type; /* as its suffix says; an integer result under _d becomes a double */
-    tag_shape shape;
-    tag_origin origin;
-    const char *definition; /* for people */
-    const measure *measure; /* TAG_MEASURE */
-    const expr *derived;    /* TAG_DERIVED; a condition under _i gives 0 or 1 */
-    bool is_seen;           /* TAG_IMPORTED: input has had it, rather than only a definition naming it */
-    /* The only texts that it can hold, NULL-terminated; NULL if it can hold any. */
-    const char *const *choices;
-} tag;
-
-typedef struct {
-    const char *name, *condition;
-} audience;
-
-/* Secrets are never here, only the names of their files. Paths are as written. NULL when not given. */
-typedef struct {
-    const char *url;
-    const char *user, *password_file, *ca_file, *cert_file, *key_file;
-    bool is_volatile; /* `volatile: true`: the input can always be read again */
-} redis_config;
-
-typedef struct {
-    const char *const *urls; /* NULL-terminated, at least one */
-    const char *user, *password_file, *api_key_file, *token_file, *ca_file, *cert_file, *key_file;
-    int shards, replicas; /* -1 leaves them to the engine */
-} engine_config;
+#include "mapping/config/connections.h"
+#include "mapping/model/definitions.h"
 
 typedef struct config {
     const char *name;
@@ -105,27 +11,9 @@ typedef struct config {
     engine_config engine;
     const char *rejects; /* NULL for NAME.rejects */
 
-    /* The definitions: all that a profile depends on, as canonical JSON, which the store keeps. The order
-     * of keys, comments, files, commands, audiences and connections play no part in it. */
-    const char *definitions;
-    const time_zone *zone;
-    int64_t session_gap_us, keep_us; /* keep_us is 0 to keep for ever */
-    source_config *sources;
-    size_t source_count;
-    event_slot *slots; /* source, event, session, then every field name once */
-    size_t slot_count;
-    funnel *funnels;
-    size_t funnel_count;
-    tag *tags; /* moves when an imported tag is added; indexes never change */
-    size_t tag_count;
-    size_t *derived_order; /* the derived tags, each after those that it reads */
-    size_t derived_count;
-
-    audience *audiences;
-    size_t audience_count;
-    const char *suppress; /* a condition, or NULL */
-
-    struct config_private *private;
+    audience_set audiences;
+    const char *suppress;     /* a condition, or NULL */
+    definitions *definitions; /* owned, and holds the memory of all the above */
 } config;
 
 /* `path` is for messages. On failure `err` is the first mistake, and `problems`, if not NULL, gets every one
@@ -133,17 +21,11 @@ typedef struct config {
 ts_status config_parse(str yaml, const char *path, const char *directory, config **out, GArray *problems,
                        ts_error *err);
 /* A new configuration with the name, connections, audiences and suppression of `local`, which must outlive
- * it, and these `definitions`. Readers use it, because the index holds what the last sync defined. */
-ts_status config_with_definitions(const config *local, const char *definitions, config **out, ts_error *err);
+ * it, and the definitions that have this `text`. Readers use it, because the index holds what the last sync
+ * defined. */
+ts_status config_with_definitions(const config *local, const char *text, config **out, ts_error *err);
 void config_free(config *c); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
 
-/* Each fails with TS_ERR_CONFIG and the nearest name. A NULL source name means the only source. */
-ts_status config_find_source(const config *c, const char *name, const source_config **out, ts_error *err);
-ts_status config_find_funnel(const config *c, const char *name, const funnel **out, ts_error *err);
-ts_status config_find_tag(const config *c, str name, size_t *index, ts_error *err);
-/* Finds or adds an imported tag, and marks it seen. Fails with TS_ERR_DATA on a name that is not valid,
- * belongs to a defined tag, or cannot share a document or the index's field limit with the others. */
-ts_status config_import_tag(config *c, str name, size_t *index, ts_error *err);
 /* A path of the configuration made absolute. The caller frees it with g_free. */
 char *config_path(const config *c, const char *path);

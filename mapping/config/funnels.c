@@ -1,13 +1,13 @@
 /* The `funnels` section, in both modes, and the tags that each funnel gives. */
-#include "mapping/config/event_scope.h"
 #include "mapping/config/sections.h"
-#include "mapping/config/tag_list.h"
+#include "mapping/model/names/event_scope.h"
+#include "mapping/model/tag_list.h"
 
 enum { FOR_ORDERED = SETTING_FIRST_KIND, FOR_LAST_VISIT = SETTING_SECOND_KIND };
 
 static compiler compiler_for(loader *l, ts_error *err)
 {
-    return event_compiler(l->c, &l->c->private->owner, err);
+    return event_compiler(l->d, &l->d->private->owner, err);
 }
 
 static void read_condition(loader *l, const entry *e, void *member)
@@ -196,7 +196,7 @@ static void add_outputs(loader *l, const entry *e, funnel *f)
 {
     const funnel_output *outputs = NULL;
     const size_t count = funnel_outputs(f, &outputs);
-    f->first_tag = l->c->tag_count;
+    f->first_tag = l->d->tag_count;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *name = g_strjoin(".", "funnel", f->name, outputs[i].name, NULL);
         const tag t = {.shape = outputs[i].holds == HOLDS_LABELS ? SHAPE_LIST : SHAPE_SCALAR,
@@ -205,7 +205,7 @@ static void add_outputs(loader *l, const entry *e, funnel *f)
                        .choices = output_choices(l, f, &outputs[i])};
         size_t index = 0;
         ts_error err;
-        if (tag_list_add(l->c, str_of(name), t, &index, &err) != TS_OK) {
+        if (tag_list_add(l->d, str_of(name), t, &index, &err) != TS_OK) {
             loader_report(l, e->key->where, &err);
             return;
         }
@@ -215,11 +215,11 @@ static void add_outputs(loader *l, const entry *e, funnel *f)
 void load_funnels(loader *l, const entry *section)
 {
     const size_t count = section_size(l, section);
-    l->c->funnels = ARENA_NEW(l->memory, funnel, count);
-    l->c->funnel_count = count;
+    l->d->funnels = ARENA_NEW(l->memory, funnel, count);
+    l->d->funnel_count = count;
     for (size_t i = 0; i < count; i++) {
         const entry *e = &section->value->entries[i];
-        funnel *f = &l->c->funnels[i];
+        funnel *f = &l->d->funnels[i];
         *f = (funnel){.name = e->name, .within_us = NEVER_US};
         settings_read(l, e, FUNNEL_SETTINGS, f);
         if (f->mode == FUNNEL_ORDERED)

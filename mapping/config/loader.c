@@ -14,7 +14,14 @@ void loader_init(loader *l, config *c, str yaml, const char *path)
     const str byte_order_mark = STR("\xEF\xBB\xBF");
     if (str_equal((str){yaml.data, MIN(yaml.size, byte_order_mark.size)}, byte_order_mark))
         yaml = (str){yaml.data + byte_order_mark.size, yaml.size - byte_order_mark.size};
-    *l = (loader){c, &c->private->owner.memory, yaml, path, g_array_new(FALSE, FALSE, sizeof(problem)), 0, 0};
+    *l = (loader){c,
+                  c->definitions,
+                  &c->definitions->private->owner.memory,
+                  yaml,
+                  path,
+                  g_array_new(FALSE, FALSE, sizeof(problem)),
+                  0,
+                  0};
 }
 
 static int compare_problems(const void *a, const void *b)
@@ -101,7 +108,7 @@ bool loader_check(loader *l, ts_status status, compiler *c, const node *text)
     return false;
 }
 
-const expr *loader_compile(loader *l, compiler *c, const node *text, wanted want)
+const expr *loader_compile(loader *l, compiler *c, const node *text, wanted_result want)
 {
     term t = {0};
     if (!loader_can_compile(l, text) ||

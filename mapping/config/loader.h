@@ -2,11 +2,13 @@
  * the configuration safe for the next, if not complete. */
 #pragma once
 
+#include "mapping/config/config.h"
 #include "mapping/config/document.h"
-#include "mapping/config/private.h"
+#include "mapping/model/private.h"
 
 typedef struct {
     config *c;
+    definitions *d; /* c->definitions */
     arena *memory;
     str yaml;
     const char *path;
@@ -30,4 +32,4 @@ bool loader_can_compile(loader *l, const node *text);
 /* Reports the compiler's failure on `text`, or on the named expression that it blames. True for TS_OK. */
 bool loader_check(loader *l, ts_status status, compiler *c, const node *text);
 /* NULL after a mistake. */
-const expr *loader_compile(loader *l, compiler *c, const node *text, wanted want);
+const expr *loader_compile(loader *l, compiler *c, const node *text, wanted_result want);

@@ -1,7 +1,7 @@
 #include "mapping/config/settings.h"
 
-#include "mapping/config/tag_list.h"
-#include "mapping/lang/duration.h"
+#include "mapping/base/duration.h"
+#include "mapping/model/tag_list.h"
 
 const entry *entry_find(const node *map, const char *name)
 {
@@ -202,7 +202,7 @@ void read_zone(loader *l, const entry *e, void *member)
 
 void check_fits_keep(loader *l, const node *at, const char *what, int64_t window_us)
 {
-    if (l->c->keep_us && window_us > l->c->keep_us)
+    if (l->d->keep_us && window_us > l->d->keep_us)
         loader_mistake(l, at, "shorten it, or raise keep",
                        "\"%s\" is longer than keep, after which events are gone", what);
 }

@@ -1,10 +1,11 @@
 /* The `sources` section, and the slots that its fields share. */
 #include <stdlib.h>
 
+#include "mapping/base/time_parse.h"
 #include "mapping/config/columns.h"
-#include "mapping/config/event_scope.h"
 #include "mapping/config/sections.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/input/format.h"
+#include "mapping/model/names/event_scope.h"
 
 enum { MAX_SOURCES = 250, MAX_SLOTS = 1000 };
 
@@ -165,11 +166,11 @@ static int compare_slots(const void *a, const void *b)
 /* Adds the fields of a source to the slots, which stay sorted after the built-in ones. */
 static void add_slots(loader *l, const source_config *source, const entry *e)
 {
-    config *c = l->c;
-    size_t count = c->slot_count;
+    definitions *d = l->d;
+    size_t count = d->slot_count;
     for (size_t i = 0; i < source->field_count; i++) {
         const source_field *field = &source->fields[i];
-        const event_slot *same = find_field(c, str_of(field->name));
+        const event_slot *same = find_field(d, str_of(field->name));
         const node *at = entry_find(e->value, "fields")->value->entries[i].key;
         if (same && same->type != field->type)
             loader_mistake(l, at, "give it one type, or rename it here with {type: ..., column: ...}",
@@ -177,42 +178,42 @@ static void add_slots(loader *l, const source_config *source, const entry *e)
         else if (!same && count == SLOT_FIRST_FIELD + MAX_SLOTS)
             loader_mistake(l, e->key, NULL, "the sources have more than %d different fields", MAX_SLOTS);
         else if (!same)
-            c->slots[count++] = (event_slot){field->name, field->type};
+            d->slots[count++] = (event_slot){field->name, field->type};
     }
-    c->slot_count = count;
-    qsort(c->slots + SLOT_FIRST_FIELD, count - SLOT_FIRST_FIELD, sizeof(event_slot), compare_slots);
+    d->slot_count = count;
+    qsort(d->slots + SLOT_FIRST_FIELD, count - SLOT_FIRST_FIELD, sizeof(event_slot), compare_slots);
 }
 
-static void assign_slots(const config *c, source_config *source)
+static void assign_slots(const definitions *d, source_config *source)
 {
     for (size_t i = 0; i < source->field_count; i++) {
-        const event_slot *slot = find_field(c, str_of(source->fields[i].name));
-        source->fields[i].slot = slot ? (size_t)(slot - c->slots) : 0;
+        const event_slot *slot = find_field(d, str_of(source->fields[i].name));
+        source->fields[i].slot = slot ? (size_t)(slot - d->slots) : 0;
     }
 }
 
 void load_sources(loader *l, const entry *section, named_zone zone)
 {
-    config *c = l->c;
-    c->slots = ARENA_NEW(l->memory, event_slot, SLOT_FIRST_FIELD + MAX_SLOTS);
-    c->slots[SLOT_SOURCE] = (event_slot){"source", VALUE_STRING};
-    c->slots[SLOT_EVENT] = (event_slot){"event", VALUE_STRING};
-    c->slots[SLOT_SESSION] = (event_slot){"session", VALUE_STRING};
-    c->slot_count = SLOT_FIRST_FIELD;
+    definitions *d = l->d;
+    d->slots = ARENA_NEW(l->memory, event_slot, SLOT_FIRST_FIELD + MAX_SLOTS);
+    d->slots[SLOT_SOURCE] = (event_slot){"source", VALUE_STRING};
+    d->slots[SLOT_EVENT] = (event_slot){"event", VALUE_STRING};
+    d->slots[SLOT_SESSION] = (event_slot){"session", VALUE_STRING};
+    d->slot_count = SLOT_FIRST_FIELD;
 
     const size_t count = section_size(l, section);
     if (count > MAX_SOURCES) {
         loader_mistake(l, section->key, NULL, "there are more than %d sources", MAX_SOURCES);
         return;
     }
-    c->sources = ARENA_NEW(l->memory, source_config, count);
-    c->source_count = count;
+    d->sources = ARENA_NEW(l->memory, source_config, count);
+    d->source_count = count;
     for (size_t i = 0; i < count; i++) {
-        c->sources[i] = load_source(l, &section->value->entries[i], i, zone);
-        add_slots(l, &c->sources[i], &section->value->entries[i]);
+        d->sources[i] = load_source(l, &section->value->entries[i], i, zone);
+        add_slots(l, &d->sources[i], &section->value->entries[i]);
     }
     for (size_t i = 0; i < count; i++)
-        assign_slots(c, &c->sources[i]);
+        assign_slots(d, &d->sources[i]);
 }
 
 void sources_drop_local(json_t *sources)

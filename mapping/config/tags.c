@@ -1,9 +1,9 @@
 /* The `tags` section. All names are listed first, then measures are compiled, and then derived tags, which
  * need to know the others' shapes. */
-#include "mapping/config/event_scope.h"
 #include "mapping/config/sections.h"
-#include "mapping/config/tag_list.h"
-#include "mapping/config/tag_scope.h"
+#include "mapping/model/names/event_scope.h"
+#include "mapping/model/names/tag_scope.h"
+#include "mapping/model/tag_list.h"
 
 typedef enum { UNVISITED, VISITING, VISITED } visit_state;
 
@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     loader *l;
-    tag_draft *drafts; /* drafts[i] is config->tags[first + i] */
+    tag_draft *drafts; /* drafts[i] is definitions->tags[first + i] */
     size_t first, count;
     tag_draft *current;
 } tag_section;
@@ -33,25 +33,25 @@ static void check_suffix(loader *l, const tag *t, const node *key, value_kind re
 static void load_measure(loader *l, size_t index, const entry *e)
 {
     ts_error err;
-    compiler with = event_compiler(l->c, &l->c->private->owner, &err);
+    compiler with = event_compiler(l->d, &l->d->private->owner, &err);
     measure *m = ARENA_NEW(l->memory, measure, 1);
     if (!loader_can_compile(l, e->value) ||
         !loader_check(l, parse_measure(&with, str_of(e->value->text), m), &with, e->value))
         return;
-    tag *t = &l->c->tags[index];
+    tag *t = &l->d->tags[index];
     t->measure = m;
     t->shape = m->is_list ? SHAPE_LIST : SHAPE_SCALAR;
     check_suffix(l, t, e->key, m->type);
     check_fits_keep(l, e->value, "over", m->over_us);
-    if (m->by && tag_list_make_keyed(l->c, index, &err) != TS_OK)
+    if (m->by && tag_list_make_keyed(l->d, index, &err) != TS_OK)
         loader_report(l, e->key->where, &err);
 }
 
-static ts_status import_unknown(compiler *c, config *known, const name_use *use, size_t *index)
+static ts_status import_unknown(compiler *c, definitions *known, const name_use *use, size_t *index)
 {
     g_autofree char *name = g_strndup(use->name.data, use->name.size);
     if (!tag_list_may_import(known, use->name))
-        tag_list_describe_unknown(known, use->name, false, c->err);
+        tag_list_describe_unknown(known, use->name, NULL, c->err);
     else if (tag_list_add_imported(known, use->name, index, c->err) == TS_OK)
         return TS_OK;
     if (is_built_in_name(name) || find_field(known, use->name))
@@ -63,7 +63,7 @@ static ts_status import_unknown(compiler *c, config *known, const name_use *use,
 static ts_status resolve(compiler *c, const name_use *use, term *out)
 {
     const tag_section *s = c->scope;
-    config *known = s->l->c;
+    definitions *known = s->l->d;
     size_t index = 0;
     if (!tag_list_find(known, use->name, &index))
         TRY(import_unknown(c, known, use, &index));
@@ -77,16 +77,17 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
 static bool knows(const compiler *c, str name)
 {
     size_t index = 0;
-    return tag_list_find(((const tag_section *)c->scope)->l->c, name, &index);
+    return tag_list_find(((const tag_section *)c->scope)->l->d, name, &index);
 }
 
 static void load_derived(tag_section *s, size_t position)
 {
-    config *c = s->l->c;
+    definitions *d = s->l->d;
     ts_error err;
     compiler with = {.subject = ON_TAGS,
-                     .owner = &c->private->owner,
-                     .zone = c->zone,
+                     .is_measure = measure_is_function,
+                     .owner = &d->private->owner,
+                     .zone = d->zone,
                      .resolve = resolve,
                      .knows = knows,
                      .scope = s,
@@ -94,7 +95,7 @@ static void load_derived(tag_section *s, size_t position)
     s->current = &s->drafts[position];
     s->current->reads = g_array_new(FALSE, FALSE, sizeof(size_t));
     const expr *derived = loader_compile(s->l, &with, s->current->written->value, WANT_VALUE);
-    tag *t = &c->tags[s->first + position]; /* only now: compiling may have moved the tags */
+    tag *t = &d->tags[s->first + position]; /* only now: compiling may have moved the tags */
     t->derived = derived;
     if (derived)
         check_suffix(s->l, t, s->current->written->key, derived->type);
@@ -117,7 +118,7 @@ static void order_derived(tag_section *s, size_t position)
         order_derived(s, read);
     }
     draft->visit = VISITED;
-    s->l->c->derived_order[s->l->c->derived_count++] = s->first + position;
+    s->l->d->derived_order[s->l->d->derived_count++] = s->first + position;
 }
 
 static void list_tag(tag_section *s, const entry *e)
@@ -126,7 +127,7 @@ static void list_tag(tag_section *s, const entry *e)
                    .definition = arena_copy(s->l->memory, str_trim(str_of(e->value->text))).data};
     size_t index = 0;
     ts_error err;
-    if (tag_list_add(s->l->c, str_of(e->name), t, &index, &err) == TS_OK)
+    if (tag_list_add(s->l->d, str_of(e->name), t, &index, &err) == TS_OK)
         s->drafts[s->count++] = (tag_draft){.written = e};
     else
         loader_report(s->l, e->key->where, &err);
@@ -135,17 +136,17 @@ static void list_tag(tag_section *s, const entry *e)
 void load_tags(loader *l, const entry *section)
 {
     const size_t written = section_size(l, section);
-    tag_section s = {.l = l, .drafts = ARENA_NEW(l->memory, tag_draft, written), .first = l->c->tag_count};
+    tag_section s = {.l = l, .drafts = ARENA_NEW(l->memory, tag_draft, written), .first = l->d->tag_count};
     for (size_t i = 0; i < written; i++)
         list_tag(&s, &section->value->entries[i]);
     for (size_t i = 0; i < s.count; i++)
-        if (l->c->tags[s.first + i].origin == TAG_MEASURE)
+        if (l->d->tags[s.first + i].origin == TAG_MEASURE)
             load_measure(l, s.first + i, s.drafts[i].written);
     for (size_t i = 0; i < s.count; i++)
-        if (l->c->tags[s.first + i].origin == TAG_DERIVED)
+        if (l->d->tags[s.first + i].origin == TAG_DERIVED)
             load_derived(&s, i);
 
-    l->c->derived_order = ARENA_NEW(l->memory, size_t, s.count);
+    l->d->derived_order = ARENA_NEW(l->memory, size_t, s.count);
     for (size_t i = 0; i < s.count; i++)
         order_derived(&s, i);
     for (size_t i = 0; i < s.count; i++)

@@ -2,7 +2,8 @@
  * The caller owns each result. */
 #pragma once
 
-#include "mapping/config/config.h"
+#include "mapping/config/connections.h"
+#include "mapping/model/definitions.h"
 
 /* Serverless refuses nearly every setting. */
 json_t *mappings_settings(const engine_config *c, bool is_serverless);

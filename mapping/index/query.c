@@ -6,38 +6,17 @@
 #include <math.h>
 
 typedef struct {
-    const config *config;
+    const definitions *definitions;
     expr_context nobody; /* a user with no tags */
     size_t clauses;
     ts_error *err;
     bool has_failed;
 } builder;
 
-const tag *query_tag(const config *c, const expr *subject)
+const tag *query_tag(const definitions *d, const expr *subject)
 {
     static const tag USER_ID = {.name = "user_id", .type = VALUE_STRING};
-    return subject->index == c->tag_count ? &USER_ID : &c->tags[subject->index];
-}
-
-json_t *value_to_json(value v)
-{
-    if (v.kind == VALUE_INTEGER)
-        return json_integer(v.integer);
-    if (v.kind == VALUE_DOUBLE)
-        return json_real(v.real);
-    if (v.kind == VALUE_STRING)
-        return json_stringn(v.size ? v.text : "", v.size);
-    if (v.kind == VALUE_BOOLEAN)
-        return json_boolean(v.integer);
-    if (v.kind == VALUE_MISSING)
-        return json_null();
-    json_t *members = json_array();
-    for (size_t i = 0; i < v.size; i++)
-        json_array_append_new(members, v.kind == VALUE_LIST
-                                           ? value_to_json(v.members[i])
-                                           : json_pack("{so so}", "key", value_to_json(v.members[2 * i]),
-                                                       "value", value_to_json(v.members[2 * i + 1])));
-    return members;
+    return subject->index == d->tag_count ? &USER_ID : &d->tags[subject->index];
 }
 
 static json_t *constant(bool holds)
@@ -203,7 +182,7 @@ static json_t *comparison(builder *b, const expr *e)
     const expr *subject = e->operands[0];
     if (subject->op != EXPR_TAG && subject->op != EXPR_KEYED)
         return refuse_form(b, e);
-    const tag *t = query_tag(b->config, subject);
+    const tag *t = query_tag(b->definitions, subject);
     return t->shape == SHAPE_KEYED ? keyed_comparison(b, e, t) : leaf(b, e, t->name, t->type);
 }
 
@@ -272,12 +251,12 @@ static size_t depth_of(const json_t *query)
     return deepest + 1;
 }
 
-ts_status query_build(const config *c, const expr *condition, json_t **out, ts_error *err)
+ts_status query_build(const definitions *d, const expr *condition, json_t **out, ts_error *err)
 {
     g_auto(arena) scratch = {0};
-    const value *no_tags = ARENA_NEW0(&scratch, value, c->tag_count + 1);
+    const value *no_tags = ARENA_NEW0(&scratch, value, d->tag_count + 1);
     builder b = {
-        .config = c, .nobody = {.values = no_tags, .zone = c->zone, .scratch = &scratch}, .err = err};
+        .definitions = d, .nobody = {.values = no_tags, .zone = d->zone, .scratch = &scratch}, .err = err};
     json_auto_t *query = condition ? translate(&b, condition, false) : constant(true);
     *out = NULL;
     if (b.has_failed)

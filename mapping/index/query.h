@@ -2,14 +2,14 @@
  * true. A user's text appears only as a JSON value, never as syntax. */
 #pragma once
 
-#include "mapping/config/config.h"
+#include "mapping/model/definitions.h"
 
 /* The least that any supported engine allows by default. */
 enum { QUERY_MAX_CLAUSES = 1024, QUERY_MAX_DEPTH = 20, QUERY_MAX_TERMS = 65536 };
 
 /* `condition` comes from compile_audience; NULL selects everyone. The caller owns `*out`. Fails with
  * TS_ERR_CONFIG past one of the limits. */
-ts_status query_build(const config *c, const expr *condition, json_t **out, ts_error *err);
+ts_status query_build(const definitions *d, const expr *condition, json_t **out, ts_error *err);
 
 /* Conditions put together by the program. They borrow their operands, and live in `memory`. */
 const expr *condition_of(arena *memory, expr_op op, const expr *subject, const value *literals, size_t count);
@@ -17,6 +17,4 @@ const expr *condition_of(arena *memory, expr_op op, const expr *subject, const v
 const expr *condition_and(arena *memory, const expr *a, const expr *b);
 
 /* The tag that an EXPR_TAG or EXPR_KEYED reads; `user_id` is given as a tag too. */
-const tag *query_tag(const config *c, const expr *subject);
-/* A value as jansson's, for the caller to own. A map is [{"key": ..., "value": ...}, ...]. */
-json_t *value_to_json(value v);
+const tag *query_tag(const definitions *d, const expr *subject);

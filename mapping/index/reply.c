@@ -1,6 +1,6 @@
 #include "mapping/index/reply.h"
 
-#include "mapping/input/number_parse.h"
+#include "mapping/base/number_parse.h"
 #include "mapping/input/scan_formats.h"
 
 static const char *skip_space(const char *at, const char *end)
@@ -149,7 +149,7 @@ typedef struct {
 } wanted_tag;
 
 struct document_reader {
-    const config *config;
+    const definitions *definitions;
     wanted_tag *wanted; /* sorted by path */
     size_t wanted_count;
     value *values;
@@ -161,15 +161,15 @@ static int compare_paths(const void *a, const void *b)
     return COMPARE(((const wanted_tag *)a)->path, ((const wanted_tag *)b)->path);
 }
 
-document_reader *document_reader_new(const config *c, const bool *wanted)
+document_reader *document_reader_new(const definitions *d, const bool *wanted)
 {
     document_reader *r = g_new0(document_reader, 1);
-    r->config = c;
-    r->wanted = g_new(wanted_tag, c->tag_count + 1);
-    r->values = g_new0(value, c->tag_count + 1);
-    for (size_t i = 0; wanted && i < c->tag_count; i++)
+    r->definitions = d;
+    r->wanted = g_new(wanted_tag, d->tag_count + 1);
+    r->values = g_new0(value, d->tag_count + 1);
+    for (size_t i = 0; wanted && i < d->tag_count; i++)
         if (wanted[i])
-            r->wanted[r->wanted_count++] = (wanted_tag){path_hash(str_of(c->tags[i].name), 0), i};
+            r->wanted[r->wanted_count++] = (wanted_tag){path_hash(str_of(d->tags[i].name), 0), i};
     qsort(r->wanted, r->wanted_count, sizeof *r->wanted, compare_paths);
     return r;
 }
@@ -233,7 +233,7 @@ const value *document_values(document_reader *r, str user, str source)
     scanner *s = &r->scan;
     for (size_t i = 0; i < r->wanted_count; i++)
         r->values[r->wanted[i].index] = value_missing();
-    r->values[r->config->tag_count] = value_string(user);
+    r->values[r->definitions->tag_count] = value_string(user);
     if (!source.size)
         return r->values;
     if (!scan_object(s, source))
@@ -243,7 +243,7 @@ const value *document_values(document_reader *r, str user, str source)
         const wanted_tag *found = bsearch(&sought, r->wanted, r->wanted_count, sizeof sought, compare_paths);
         if (!found || s->nodes[i].kind == NODE_NULL)
             continue;
-        const tag *t = &r->config->tags[found->index];
+        const tag *t = &r->definitions->tags[found->index];
         r->values[found->index] =
             t->shape == SHAPE_KEYED ? map_of(s, i, t->type) : scalar_or_list(s, i, t->type);
         if (r->values[found->index].kind == VALUE_MISSING)

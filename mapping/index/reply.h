@@ -31,9 +31,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reply_page, reply_page_free)
 typedef struct document_reader document_reader;
 
 /* `wanted` has a flag for each tag, or is NULL for none. Borrows the configuration. */
-document_reader *document_reader_new(const config *c, const bool *wanted);
+document_reader *document_reader_new(const definitions *d, const bool *wanted);
 void document_reader_free(document_reader *r); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(document_reader, document_reader_free)
-/* Gives values by index in config->tags, then the user's id, valid until the next call. `source` may be
+/* Gives values by index in definitions->tags, then the user's id, valid until the next call. `source` may be
  * empty. NULL if a wanted tag has not its type and shape. */
 const value *document_values(document_reader *r, str user, str source);

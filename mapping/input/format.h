@@ -1,7 +1,7 @@
 /* The formats of input. scan.c describes each. */
 #pragma once
 
-typedef enum { FORMAT_DETECT, FORMAT_CSV, FORMAT_JSONL, FORMAT_ACCESS_LOG, FORMAT_COUNT } input_format;
+#include "mapping/model/definitions.h"
 
 /* The format's word in the configuration. */
 const char *format_name(input_format format);

@@ -2,8 +2,8 @@
  * columns are wanted or none is found, the shape of the rows decides. */
 #include "mapping/input/layout.h"
 
+#include "mapping/base/take.h"
 #include "mapping/input/byte_scan.h"
-#include "mapping/input/take.h"
 
 enum { SAMPLE_ROWS = 50 };
 

@@ -1,7 +1,7 @@
 #include "mapping/input/prefix_hash.h"
 
 #include "mapping/base/hash.h"
-#include "mapping/input/take.h"
+#include "mapping/base/take.h"
 
 void prefix_add(prefix_hasher *h, str bytes)
 {

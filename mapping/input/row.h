@@ -35,6 +35,6 @@ typedef struct {
      * Imported tags: one for each tag that the row sets; missing clears the tag. With none, every
      * tag of the source is unreadable. */
     const value *values;
-    const size_t *tags; /* imported tags only: the index in config->tags of each value */
+    const size_t *tags; /* imported tags only: each value's number in the batch's imported_tags */
     size_t value_count;
 } input_row;

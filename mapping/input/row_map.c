@@ -4,9 +4,9 @@
 
 #include "mapping/base/hash.h"
 #include "mapping/base/json_writer.h"
-#include "mapping/index/user_id.h"
+#include "mapping/base/take.h"
 #include "mapping/input/row_values.h"
-#include "mapping/input/take.h"
+#include "mapping/model/user_id.h"
 
 static size_t slot_of(uint64_t path)
 {

@@ -1,10 +1,10 @@
 /* Turns scanned cells into an input_row, as a row_plan says. One mapper serves one thread. Imported tags in
- * JSON add to the configuration as they are met, so such a file must be read on one thread. */
+ * JSON add to the plan's `imports` as they are met, so such a file must be read on one thread. */
 #pragma once
 
+#include "mapping/base/time_parse.h"
 #include "mapping/input/row.h"
 #include "mapping/input/row_plan.h"
-#include "mapping/input/time_parse.h"
 
 enum { VALUE_MAX_BYTES = 32000 }; /* the engine refuses a keyword of 32 KiB */
 

@@ -1,6 +1,6 @@
 #include "mapping/input/row_plan.h"
 
-#include "mapping/input/take.h"
+#include "mapping/base/take.h"
 
 bool source_uses_file(const source_config *source)
 {
@@ -73,16 +73,13 @@ bool tag_name_of_column(buffer *out, str column)
     return true;
 }
 
-ts_status import_column(config *c, str column, size_t *index, ts_error *err)
+ts_status import_column(const row_plan *plan, str column, size_t *number, ts_error *err)
 {
     g_auto(buffer) name = {0};
-    *index = NO_TAG;
+    *number = NO_TAG;
     if (!tag_name_of_column(&name, column))
         return TS_OK;
-    for (size_t i = 0; i < c->tag_count; i++)
-        if (str_equal_any_case(str_of(c->tags[i].name), buffer_str(&name)))
-            return config_import_tag(c, str_of(c->tags[i].name), index, err);
-    return config_import_tag(c, buffer_str(&name), index, err);
+    return imported_tags_add(plan->imports, plan->definitions, buffer_str(&name), number, err);
 }
 
 static bool is_input(const row_plan *plan, size_t column)
@@ -100,7 +97,7 @@ static ts_status bind_tags(row_plan *plan, ts_error *err)
     plan->tags = ARENA_NEW(&plan->memory, size_t, l->name_count);
     for (size_t column = 0; column < l->name_count; column++) {
         size_t index = NO_TAG;
-        TRY(import_column(plan->config, l->names[column], &index, err));
+        TRY(import_column(plan, l->names[column], &index, err));
         if (index == NO_TAG) {
             if (l->names[column].size && !is_input(plan, column))
                 plan->ignored_column = MIN(plan->ignored_column, column);
@@ -109,7 +106,7 @@ static ts_status bind_tags(row_plan *plan, ts_error *err)
         for (size_t i = 0; i < plan->tag_count; i++)
             if (plan->tags[i] == index)
                 return error_set(err, TS_ERR_DATA, "two columns set the tag %s",
-                                 plan->config->tags[index].name);
+                                 imported_tag(plan->imports, index)->name);
         plan->tag_columns[plan->tag_count] = column;
         plan->tags[plan->tag_count++] = index;
     }

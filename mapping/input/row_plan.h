@@ -1,12 +1,14 @@
 /* Binds a source's settings to the columns of one file, once, so mapping a row looks nothing up by name. */
 #pragma once
 
+#include "mapping/base/number_parse.h"
 #include "mapping/input/layout.h"
-#include "mapping/input/number_parse.h"
+#include "mapping/model/imported_tags.h"
 
-/* Borrows the configuration, the layout and `file`. Free it even after a failure. */
+/* Borrows the definitions, the imports, the layout and `file`. Free it even after a failure. */
 typedef struct {
-    config *config; /* gains imported tags */
+    const definitions *definitions;
+    imported_tags *imports; /* gains those that the input names */
     const source_config *source;
     const layout *layout;
     const char *file;
@@ -23,7 +25,7 @@ typedef struct {
      * fingerprint. */
     uint64_t user_name, time_name;          /* as in `names`; 0 if computed */
     size_t *printed_columns, printed_count; /* the other named ones */
-    size_t *tag_columns, *tags;             /* imported tags: where each is, and its index in config->tags */
+    size_t *tag_columns, *tags;             /* imported tags: where each is, and its number in `imports` */
     size_t tag_count;
     size_t ignored_column; /* the first that is neither a tag nor an input, or NO_COLUMN */
     arena memory;
@@ -39,9 +41,8 @@ bool source_uses_file(const source_config *source);
 /* Whether the input feeds fields and nothing else, so that a row means the same without it. */
 bool source_input_is_optional(const source_config *source, size_t input);
 
-#define NO_TAG SIZE_MAX
 /* The imported tag that a column sets, as in crm.age_i or cf:crm.agei, or NO_TAG if its name is not like a
  * tag's. */
-ts_status import_column(config *c, str column, size_t *index, ts_error *err);
+ts_status import_column(const row_plan *plan, str column, size_t *number, ts_error *err);
 /* Appends the name of that tag, or returns false. */
 bool tag_name_of_column(buffer *out, str column);

@@ -1,7 +1,7 @@
 /* The cells of a row of imported tags. Each is judged alone, so that a bad one costs only itself. */
-#include "mapping/index/user_id.h"
+#include "mapping/base/take.h"
 #include "mapping/input/row_values.h"
-#include "mapping/input/take.h"
+#include "mapping/model/user_id.h"
 
 static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, value *out, ts_error *err)
 {
@@ -32,7 +32,7 @@ static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, 
 
 static void add_tag(row_mapper *m, size_t index, str text, bool is_list)
 {
-    const tag *t = &m->plan->config->tags[index];
+    const tag *t = imported_tag(m->plan->imports, index);
     ts_error later;
     ts_error *err = m->cells_rejected ? &later : &m->problem;
     const ts_status status =
@@ -58,7 +58,7 @@ static ts_status find_path_tag(row_mapper *m, const scanner *s, size_t at, size_
     json_write_path(&m->text, s, at);
     *index = NO_TAG;
     if (!json_is_in_array(s, at))
-        TRY(import_column(m->plan->config, buffer_str(&m->text), index, &m->problem));
+        TRY(import_column(m->plan, buffer_str(&m->text), index, &m->problem));
     if (*index != NO_TAG) {
         text_table_append(&m->known_paths, arena_copy(&m->memory, path));
         buffer_add(&m->path_tags, index, sizeof *index);

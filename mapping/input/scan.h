@@ -2,7 +2,7 @@
  * any thread, and give the same rows as the whole text would. */
 #pragma once
 
-#include "mapping/config/config.h"
+#include "mapping/input/format.h"
 
 enum { ROW_MAX_BYTES = 1 << 20, JSON_MAX_DEPTH = 64, HIVE_DELIMITER = 1 };
 

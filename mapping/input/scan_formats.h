@@ -1,9 +1,9 @@
 /* What scan.c needs from each format. */
 #pragma once
 
+#include "mapping/base/take.h"
 #include "mapping/input/byte_scan.h"
 #include "mapping/input/scan.h"
-#include "mapping/input/take.h"
 
 /* Each reads the row at s->at into the cells, and returns its line end or s->end. */
 const char *csv_scan_row(scanner *s);

@@ -1,8 +1,8 @@
 #include "mapping/input/stray_quotes.h"
 
-#include "mapping/index/user_id.h"
+#include "mapping/base/take.h"
 #include "mapping/input/byte_scan.h"
-#include "mapping/input/take.h"
+#include "mapping/model/user_id.h"
 
 const char HIDES_ROWS[] = "two stray quotes join several rows into this one; remove them";
 

@@ -2,7 +2,7 @@
  * When one side is constant, it ends up on the right. */
 #include <stdlib.h>
 
-#include "mapping/input/time_parse.h"
+#include "mapping/base/time_parse.h"
 #include "mapping/lang/build.h"
 
 enum { FEW_CHOICES = 8 };
@@ -217,7 +217,7 @@ static int compare_literals(const void *a, const void *b)
     return value_compare((*(const expr *const *)a)->literal, (*(const expr *const *)b)->literal);
 }
 
-static bool is_integer_of_event(const expr *e)
+static bool is_integer_of_row(const expr *e)
 {
     return e->type == VALUE_INTEGER &&
            (e->op == EXPR_SLOT || e->op == EXPR_TIME || e->op == EXPR_HOUR || e->op == EXPR_WEEKDAY);
@@ -253,7 +253,7 @@ static void choose_shortcut(expr *e)
     } else if (e->op == EXPR_IN) {
         e->shortcut = SHORTCUT_SORTED_IN;
         qsort((void *)(e->operands + 1), choices, sizeof(expr *), compare_literals);
-    } else if (is_integer_of_event(subject)) {
+    } else if (is_integer_of_row(subject)) {
         choose_range(e);
     }
 }

@@ -56,7 +56,8 @@ typedef struct compiler {
     ts_status (*resolve)(struct compiler *c, const name_use *use, term *out);
     /* Whether `resolve` might take this name. */
     bool (*knows)(const struct compiler *c, str name);
-    void *scope; /* for those two */
+    void *scope;                  /* for those two */
+    bool (*is_measure)(str name); /* for the message about a call that expressions do not have */
 
     str source; /* being parsed now */
     int nesting;

@@ -1,27 +1,27 @@
 /* Evaluates typed trees. This runs many times for every event, so it neither checks types nor allocates.
  * Recursion is bounded by the height that compilation allows. */
 #include "mapping/base/json_writer.h"
-#include "mapping/index/user_id.h"
-#include "mapping/input/number_parse.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/base/number_parse.h"
+#include "mapping/base/placeholder.h"
+#include "mapping/base/time_parse.h"
 #include "mapping/lang/date_parts.h"
 #include "mapping/lang/pattern.h"
 
-static inline int64_t event_seconds(const expr_context *context)
+static inline int64_t row_seconds(const expr_context *context)
 {
-    return floor_divide(context->event->time_us, SECOND_US);
+    return floor_divide(context->row->time_us, SECOND_US);
 }
 
 static inline int64_t local_seconds(const expr_context *context)
 {
-    return zone_to_local(context->zone, event_seconds(context));
+    return zone_to_local(context->zone, row_seconds(context));
 }
 
 /* The value of a TIME, HOUR or WEEKDAY node. */
 static inline int64_t clock_part(expr_op op, const expr_context *context)
 {
     if (op == EXPR_TIME)
-        return event_seconds(context);
+        return row_seconds(context);
     return op == EXPR_HOUR ? hour_of(local_seconds(context)) : weekday_of(day_of(local_seconds(context)));
 }
 
@@ -145,7 +145,7 @@ value expr_eval_tree(const expr *e, const expr_context *context)
     case EXPR_SLOT:
         return cell_value(expr_cell(e, context), e->type, context->texts);
     case EXPR_SESSION:
-        return cell_value(context->event->session, VALUE_STRING, context->texts);
+        return cell_value(context->row->session, VALUE_STRING, context->texts);
     case EXPR_TIME:
     case EXPR_HOUR:
     case EXPR_WEEKDAY:

@@ -1,15 +1,16 @@
 /* The one small language: parsed, resolved and type-checked expressions, and their evaluation. */
 #pragma once
 
+#include "mapping/base/arena.h"
 #include "mapping/base/calendar.h"
-#include "mapping/timeline/event.h"
+#include "mapping/base/cell.h"
 
 typedef enum {
     EXPR_LITERAL, /* `literal`; durations, `now`, `today` and quoted times have become numbers of seconds */
     EXPR_COLUMN,  /* context->values[index]: a column of a row */
-    EXPR_TAG,     /* context->values[index]: config->tags[index] */
+    EXPR_TAG,     /* context->values[index]: a value that has a name */
     EXPR_KEYED,   /* one key of a `by` tag: values[index] at the string `literal`, else `fallback` */
-    EXPR_SLOT,    /* context->event->cells[index] */
+    EXPR_SLOT,    /* context->row->cells[index] */
     EXPR_SESSION,
     EXPR_TIME,
     EXPR_DATE,
@@ -68,7 +69,7 @@ typedef struct expr {
 } expr;
 
 typedef struct {
-    const event *event; /* for expressions on events */
+    const timed_cells *row; /* for expressions on slots, the time and the session */
     const text_table *texts;
     const value *values; /* for expressions on rows and on tags */
     const time_zone *zone;
@@ -85,9 +86,9 @@ typedef struct {
 
 static inline cell expr_cell(const expr *e, const expr_context *context)
 {
-    if (!context->event)
-        __builtin_unreachable(); /* only expressions on events read slots */
-    return context->event->cells[e->index];
+    if (!context->row)
+        __builtin_unreachable(); /* whoever compiles a slot gives a row */
+    return context->row->cells[e->index];
 }
 
 value expr_eval_tree(const expr *e, const expr_context *context);

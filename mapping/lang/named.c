@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-ts_status named_compile(compiler *c, named *n, wanted want, str use, term *out)
+ts_status named_compile(compiler *c, named *n, wanted_result want, str use, term *out)
 {
     if (n->is_open)
         return compiler_fail(c, use, "\"%s\" is defined in terms of itself", n->name);

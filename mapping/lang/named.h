@@ -12,7 +12,7 @@ typedef struct named {
 } named;
 
 /* `use` is where the current source names it. Sets c->culprit if the mistake is in a named expression. */
-ts_status named_compile(compiler *c, named *n, wanted want, str use, term *out);
+ts_status named_compile(compiler *c, named *n, wanted_result want, str use, term *out);
 
 /* For an array of structs, sorted by the `const char *name` that each starts with. NULL if there is none. */
 void *find_by_name(const void *rows, size_t count, size_t row_size, str name);

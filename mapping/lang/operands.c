@@ -1,9 +1,8 @@
 /* The grammar of what operators work on: literals, names, calls, `case` and parentheses. */
+#include "mapping/base/duration.h"
 #include "mapping/base/suggest.h"
 #include "mapping/lang/date_parts.h"
-#include "mapping/lang/duration.h"
 #include "mapping/lang/grammar.h"
-#include "mapping/tags/measure.h"
 
 static const struct call {
     const char *name, *usage;
@@ -110,7 +109,7 @@ static ts_status parse_clock(parser *p, token word, term *out)
 
 static ts_status refuse_call(compiler *c, str name)
 {
-    if (measure_is_function(name)) {
+    if (c->is_measure(name)) {
         compiler_describe(c, name, "the measure %.*s() cannot be part of an expression", QUOTE(name));
         return compiler_hint(c, "define it as a tag of its own, and use that tag");
     }

@@ -283,7 +283,7 @@ ts_status parser_run(compiler *c, str text, ts_status (*rule)(parser *, void *),
 }
 
 typedef struct {
-    wanted want;
+    wanted_result want;
     term *out;
 } request;
 
@@ -301,7 +301,7 @@ static ts_status parse_wanted(parser *p, void *data)
     return condition_to_integer(p->c, r->out);
 }
 
-ts_status parse_expression(compiler *c, str text, wanted want, term *out)
+ts_status parse_expression(compiler *c, str text, wanted_result want, term *out)
 {
     return parser_run(c, text, parse_wanted, &(request){want, out});
 }

@@ -3,10 +3,10 @@
  * imported value. */
 #pragma once
 
-#include "mapping/config/config.h"
 #include "mapping/input/row.h"
-#include "mapping/timeline/event.h"
+#include "mapping/model/imported_tags.h"
 #include "mapping/timeline/lanes.h"
+#include "mapping/timeline/timeline.h"
 
 /* One pass over a file or a part of it, one run of a command, one stream or one request. */
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     /* The batch sets these. */
     bool is_dump; /* its times are among the source's dumps */
     uint32_t index;
+    const imported_tags *tags; /* which its rows give by number */
 } reading;
 
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
     uint64_t holder; /* of the reading, or of the tail to withdraw */
     int64_t time_us;
     uint64_t fingerprint, position;
-    cursor values; /* events: cells; imported tags: each value after its tag's index, to the end */
+    cursor values; /* events: cells; imported tags: each value after its tag's number, to the end */
 } arrival;
 
 enum { WITHDRAWAL_ROOM = 2 * VARINT_MAX_BYTES };

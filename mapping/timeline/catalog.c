@@ -92,7 +92,7 @@ static stored_column *find_field(const stored_source *source, const char *name)
     return NULL;
 }
 
-source_change catalog_compare(const catalog *c, const config *next, const source_config *source)
+source_change catalog_compare(const catalog *c, const definitions *next, const source_config *source)
 {
     const stored_source *stored = catalog_find(c, source->name);
     if (!stored)
@@ -149,12 +149,12 @@ static void bind_tag(stored_source *stored, size_t column, size_t tag_index)
     source_column(stored, column)->slot = tag_index;
 }
 
-static ts_status bind_tags(stored_source *stored, config *next, ts_error *err)
+static ts_status bind_tags(stored_source *stored, definitions *next, ts_error *err)
 {
     g_array_set_size(stored->column_of_tag, 0);
     for (size_t i = 0; i < stored->columns->len; i++) {
         size_t index = 0;
-        if (config_import_tag(next, str_of(source_column(stored, i)->name), &index, err) != TS_OK) {
+        if (definitions_import_tag(next, str_of(source_column(stored, i)->name), &index, err) != TS_OK) {
             error_prefix(err, "source %s has already imported a tag that the configuration clashes with: ",
                          stored->name);
             error_hint(err, "rename the defined tag, or run: tagsync reset --yes --source %s", stored->name);
@@ -165,7 +165,7 @@ static ts_status bind_tags(stored_source *stored, config *next, ts_error *err)
     return TS_OK;
 }
 
-static void adopt_source(catalog *c, const config *next, const source_config *source)
+static void adopt_source(catalog *c, const definitions *next, const source_config *source)
 {
     const source_change change = catalog_compare(c, next, source);
     stored_source *stored =
@@ -186,7 +186,7 @@ static int by_config_order(const void *a, const void *b)
     return COMPARE((*left)->config->index, (*right)->config->index);
 }
 
-ts_status catalog_adopt(catalog *c, config *next, ts_error *err)
+ts_status catalog_adopt(catalog *c, definitions *next, ts_error *err)
 {
     for (size_t i = 0; i < c->sources->len; i++)
         catalog_source(c, i)->config = NULL;
@@ -197,13 +197,13 @@ ts_status catalog_adopt(catalog *c, config *next, ts_error *err)
             g_ptr_array_remove_index(c->sources, i);
     g_ptr_array_sort(c->sources, by_config_order);
 
-    if (!g_str_equal(c->definitions, next->definitions)) {
+    if (!g_str_equal(c->definitions, next->text)) {
         g_free(c->definitions);
-        c->definitions = g_strdup(next->definitions);
+        c->definitions = g_strdup(next->text);
         catalog_demand_sweep(c);
     }
     c->keep_us = next->keep_us;
-    c->config = next;
+    c->adopted = next;
     for (size_t i = 0; i < c->sources->len; i++) {
         if (next->sources[i].kind == SOURCE_EVENTS)
             bind_fields(catalog_source(c, i));
@@ -213,20 +213,25 @@ ts_status catalog_adopt(catalog *c, config *next, ts_error *err)
     return TS_OK;
 }
 
-void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags)
+ts_status catalog_add_tags(catalog *c, stored_source *source, const GArray *tags, imported_tags *names,
+                           ts_error *err)
 {
     for (size_t i = 0; i < tags->len; i++) {
         const met_tag met = g_array_index(tags, met_tag, i);
-        if (stored_source_column_of(source, met.index) == NO_SLOT) {
-            const tag *added = &c->config->tags[met.index];
+        const tag *added = imported_tag(names, met.number);
+        size_t index = 0;
+        TRY(definitions_import_tag(c->adopted, str_of(added->name), &index, err));
+        if (stored_source_column_of(source, index) == NO_SLOT) {
             stored_source_append_column(source, added->name, "", added->type, false);
-            bind_tag(source, source->columns->len - 1, met.index);
+            bind_tag(source, source->columns->len - 1, index);
             c->revision++;
         }
-        stored_column *column = source_column(source, stored_source_column_of(source, met.index));
+        stored_column *column = source_column(source, stored_source_column_of(source, index));
         if (source->config->snapshot)
             column->latest_us = MAX(column->latest_us, met.latest_us);
     }
+    imported_tags_bind(names, c->adopted);
+    return TS_OK;
 }
 
 /* A line that is cut before its offset or its "PM" gives a time that is off by some hours. */

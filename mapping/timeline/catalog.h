@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mapping/base/text_table.h"
-#include "mapping/config/config.h"
+#include "mapping/model/imported_tags.h"
 
 enum { STORE_FORMAT = 1 };
 #define NO_SLOT SIZE_MAX
@@ -48,11 +48,11 @@ typedef struct {
 typedef struct {
     char *store_id, *definitions;
     int64_t keep_us;
-    uint64_t revision;  /* grows with every change, and by one at least for each dump */
-    uint64_t sweep;     /* everyone computed before this revision must be computed again */
-    bool is_settling;   /* a source is being replaced, so computing would drop events not yet read again */
-    GPtrArray *sources; /* stored_source; after catalog_adopt, in the order of config->sources */
-    config *config;     /* borrowed; set by catalog_adopt */
+    uint64_t revision;    /* grows with every change, and by one at least for each dump */
+    uint64_t sweep;       /* everyone computed before this revision must be computed again */
+    bool is_settling;     /* a source is being replaced, so computing would drop events not yet read again */
+    GPtrArray *sources;   /* stored_source; after catalog_adopt, in the order of definitions->sources */
+    definitions *adopted; /* borrowed; set by catalog_adopt */
 } catalog;
 
 catalog *catalog_new(const char *store_id);
@@ -67,20 +67,22 @@ stored_source *catalog_find(const catalog *c, const char *name); /* NULL if ther
 typedef enum { SOURCE_SAME, SOURCE_NEW, SOURCE_GAINS_DATA, SOURCE_REPLACED } source_change;
 
 /* What adopting `next` would mean for one of its sources. */
-source_change catalog_compare(const catalog *c, const config *next, const source_config *source);
+source_change catalog_compare(const catalog *c, const definitions *next, const source_config *source);
 /* Takes the definitions of `next`, and binds the stored numbers to its slots and tags. `next` gains the
  * imported tags that the catalog knows. */
-ts_status catalog_adopt(catalog *c, config *next, ts_error *err);
+ts_status catalog_adopt(catalog *c, definitions *next, ts_error *err);
 /* Disowns all that the source has stored, and gives it a new number. */
 void catalog_empty_source(catalog *c, stored_source *source);
 
 typedef struct {
-    size_t index;      /* in config->tags */
+    size_t number;     /* in the batch's imported_tags */
     int64_t latest_us; /* the latest time in an input that had it */
 } met_tag;
 
-/* Gives a column to each of these met_tag that has none yet. */
-void catalog_add_tags(catalog *c, stored_source *source, const GArray *tags);
+/* Gives a column to each of these met_tag that has none yet, and adopts it as catalog_adopt would. Then binds
+ * `names`, so it must come before the rows of the source are merged. */
+ts_status catalog_add_tags(catalog *c, stored_source *source, const GArray *tags, imported_tags *names,
+                           ts_error *err);
 /* A snapshot source whose table at the clock lacks this imported tag, which it once had and no other source
  * gives; or NULL. */
 const stored_source *catalog_find_dropper(const catalog *c, size_t tag_index, int64_t clock_us);

@@ -83,17 +83,17 @@ static bool read_source(catalog *c, json_t *object)
 
 static catalog *read_catalog(json_t *root)
 {
-    const char *store_id = NULL, *definitions = NULL;
+    const char *store_id = NULL, *text = NULL;
     json_int_t keep_us = 0, revision = 0, sweep = 0;
     int is_settling = 0;
     json_t *sources = NULL;
-    if (json_unpack(root, "{ss ss sI sI sI sb so}", "store_id", &store_id, "definitions", &definitions,
-                    "keep_us", &keep_us, "revision", &revision, "sweep", &sweep, "settling", &is_settling,
-                    "sources", &sources))
+    if (json_unpack(root, "{ss ss sI sI sI sb so}", "store_id", &store_id, "definitions", &text, "keep_us",
+                    &keep_us, "revision", &revision, "sweep", &sweep, "settling", &is_settling, "sources",
+                    &sources))
         return NULL;
     g_autoptr(catalog) c = catalog_new(store_id);
     g_free(c->definitions);
-    c->definitions = g_strdup(definitions);
+    c->definitions = g_strdup(text);
     c->keep_us = keep_us;
     c->revision = (uint64_t)revision;
     c->sweep = (uint64_t)sweep;

@@ -33,7 +33,8 @@ static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals,
         for (uint32_t column = 0; !cursor_left(&a->values) && column < columns; column++)
             cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, column};
         while (cursor_left(&a->values)) {
-            const size_t column = stored_source_column_of(t->source, cursor_varint(&a->values));
+            const size_t tag_index = a->from->tags->indexes.items[cursor_varint(&a->values)];
+            const size_t column = stored_source_column_of(t->source, tag_index);
             const value v = value_unpack(&a->values);
             g_assert(column != NO_SLOT || a->from->is_stand_in); /* a file that fails adds no columns */
             if (column != NO_SLOT)

@@ -105,7 +105,7 @@ timeline *record_timeline(record *r);
 /* For the files of this folder: the cells of new rows, one row after another, all missing but the source. */
 static inline cell *record_new_cells(record *r, const track *t, size_t rows)
 {
-    const size_t slots = r->catalog->config->slot_count;
+    const size_t slots = r->catalog->adopted->slot_count;
     enum { CELLS_AT_ONCE = 16 };
     cell *cells = ARENA_NEW(&r->memory, cell, slots * rows + CELLS_AT_ONCE);
     for (size_t i = 0; i < slots * rows; i += CELLS_AT_ONCE)

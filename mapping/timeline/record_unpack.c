@@ -157,14 +157,14 @@ static void unpack_columns(unpacker *u, const track *t, size_t columns, cell *ce
         else if (r->wanted_slots && !r->wanted_slots[column->slot])
             cursor_sized(&u->from);
         else if (unpack_lane(u, column->type))
-            spread_lane(u, cells + column->slot, r->catalog->config->slot_count);
+            spread_lane(u, cells + column->slot, r->catalog->adopted->slot_count);
     }
 }
 
 static bool unpack_rows(record *r, track *t, str packed)
 {
     unpacker u = {.r = r, .words = &t->source->words, .from = cursor_of(packed)};
-    const size_t columns = cursor_varint(&u.from), slots = r->catalog->config->slot_count;
+    const size_t columns = cursor_varint(&u.from), slots = r->catalog->adopted->slot_count;
     u.rows = cursor_varint(&u.from);
     if (columns > t->source->columns->len || u.rows > packed.size || !u.rows)
         return false;

@@ -17,7 +17,7 @@ __attribute__((flatten)) void rows_add(record *r, track *t, arrival *a, size_t e
         prepare_rows(r, t, expected);
     const source_config *source = t->source->config;
     cell *cells = t->blank_cells;
-    t->blank_cells += r->catalog->config->slot_count;
+    t->blank_cells += r->catalog->adopted->slot_count;
     t->blank_count--;
     const char *values = a->values.at;
     cells[SLOT_EVENT] = cell_take(&values, &r->texts);
@@ -86,7 +86,7 @@ static bool is_same_row(const record *r, const event_row *a, const event_row *b)
 {
     if (a->time_us != b->time_us || a->fingerprint != b->fingerprint)
         return false;
-    for (size_t i = 0; i < r->catalog->config->slot_count; i++)
+    for (size_t i = 0; i < r->catalog->adopted->slot_count; i++)
         if (a->cells[i] != b->cells[i] && a->cells[i] != CELL_MISSING && b->cells[i] != CELL_MISSING)
             return false;
     return true;
@@ -94,7 +94,7 @@ static bool is_same_row(const record *r, const event_row *a, const event_row *b)
 
 static void fill_in_cells(record *r, event_row *row, const event_row *from)
 {
-    for (size_t i = 0; i < r->catalog->config->slot_count; i++) {
+    for (size_t i = 0; i < r->catalog->adopted->slot_count; i++) {
         if (row->cells[i] == CELL_MISSING && from->cells[i] != CELL_MISSING) {
             row->cells[i] = from->cells[i];
             r->is_changed = true;
@@ -202,7 +202,7 @@ static bool is_news(const record *r, const event_row *rows, size_t count)
     const event_row *winner = &rows[count - 1];
     for (size_t i = 0; i < count; i++)
         if (rows[i].copies && rows[i].time_us == winner->time_us &&
-            memcmp(rows[i].cells, winner->cells, r->catalog->config->slot_count * sizeof(cell)) == 0)
+            memcmp(rows[i].cells, winner->cells, r->catalog->adopted->slot_count * sizeof(cell)) == 0)
             return false;
     return winner->arrived_in && !winner->is_retraction;
 }

@@ -1,5 +1,5 @@
 #include "mapping/base/calendar.h"
-#include "mapping/timeline/event.h"
+#include "mapping/timeline/timeline.h"
 
 /* "~" and the start in epoch seconds: later sessions have greater ids, and inputs hardly use such ids. */
 static cell name_session(timeline *t, int64_t start_us)

@@ -1,7 +1,7 @@
 /* Finds, without writing anything, what would make a sync or an export fail. */
 #include <unistd.h>
 
-#include "mapping/config/compile.h"
+#include "mapping/model/names/compile.h"
 #include "sync/admin/admin.h"
 #include "sync/source/rejects.h"
 #include "sync/source/source.h"
@@ -19,22 +19,23 @@ static void check_imported_names(config *c, catalog *stored, GArray *problems)
 {
     ts_error err;
     if (stored)
-        collect(problems, catalog_adopt(stored, c, &err), &err);
-    for (size_t i = 0; i < c->source_count; i++)
-        if (c->sources[i].kind == SOURCE_TAGS && !c->sources[i].files && !stored)
+        collect(problems, catalog_adopt(stored, c->definitions, &err), &err);
+    for (size_t i = 0; i < c->definitions->source_count; i++)
+        if (c->definitions->sources[i].kind == SOURCE_TAGS && !c->definitions->sources[i].files && !stored)
             return; /* its columns cannot be known yet */
-    for (size_t i = 0; i < c->tag_count; i++)
-        if (c->tags[i].origin == TAG_IMPORTED && !c->tags[i].is_seen)
-            collect(
-                problems,
-                error_set(&err, TS_ERR_CONFIG, "a derived tag reads %s, which no input has", c->tags[i].name),
-                &err);
-    for (size_t i = 0; i < c->audience_count + (c->suppress != NULL); i++) {
-        const audience named = i < c->audience_count ? c->audiences[i] : (audience){"suppress", c->suppress};
+    for (size_t i = 0; i < c->definitions->tag_count; i++)
+        if (c->definitions->tags[i].origin == TAG_IMPORTED && !c->definitions->tags[i].is_seen)
+            collect(problems,
+                    error_set(&err, TS_ERR_CONFIG, "a derived tag reads %s, which no input has",
+                              c->definitions->tags[i].name),
+                    &err);
+    for (size_t i = 0; i < c->audiences.count + (c->suppress != NULL); i++) {
+        const audience named =
+            i < c->audiences.count ? c->audiences.items[i] : (audience){"suppress", c->suppress};
         g_auto(compiled) owner = {0};
         const expr *unused = NULL;
-        const ts_status status =
-            compile_audience(c, named.condition, g_get_real_time(), &owner, &unused, &err);
+        const ts_status status = compile_audience(c->definitions, c->audiences, named.condition,
+                                                  g_get_real_time(), &owner, &unused, &err);
         if (status != TS_OK)
             error_prefix(&err, "%s: ", named.name);
         collect(problems, status, &err);
@@ -74,8 +75,8 @@ void admin_check(const char *path, const observer *o, GArray *problems)
     g_autoptr(config) c = NULL;
     if (config_load(path, &c, problems, &err) != TS_OK)
         return;
-    for (size_t i = 0; i < c->source_count; i++)
-        source_check(c, &c->sources[i], problems);
+    for (size_t i = 0; i < c->definitions->source_count; i++)
+        source_check(c, &c->definitions->sources[i], problems);
     const bool inputs_are_sound = !problems->len;
     collect(problems, check_rejects_file(c, &err), &err);
 

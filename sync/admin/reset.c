@@ -78,7 +78,7 @@ ts_status admin_reset_source(workspace *w, const char *source, ts_error *err)
     g_auto(maintenance) m = {0};
     TRY(maintenance_open(&m, w, false, err));
     withdrawal what = {m.pipeline, NULL};
-    TRY(config_find_source(m.pipeline->config, source, &what.source, err));
+    TRY(definitions_find_source(m.pipeline->config->definitions, source, &what.source, err));
     TRY(maintenance_hold_sources(m.leases, m.pipeline->meta.catalog, err));
     TRY(pipeline_edit_catalog(m.pipeline, empty_source, &what, err));
     TRY(rejects_clear(w->config, source, err));

@@ -40,8 +40,8 @@ static void describe_syncs(const workspace *w, const meta *m, int64_t max_age_us
     const int64_t success_us = meta_number(m, NOTE_LAST_SUCCESS, INT64_MIN);
     const int64_t age_us = success_us == INT64_MIN ? 0 : meta_now_us(m) - success_us;
     const char *last_error = meta_note(m, NOTE_LAST_ERROR);
-    set_time(status, "clock", m->clock_us, w->config->zone);
-    set_time(status, "last_success", success_us, w->config->zone);
+    set_time(status, "clock", m->clock_us, w->config->definitions->zone);
+    set_time(status, "last_success", success_us, w->config->definitions->zone);
     set_count(status, "last_success_age_seconds", success_us != INT64_MIN, age_us / SECOND_US);
     json_object_set_new(status, "last_error", *last_error ? json_string(last_error) : json_null());
     if (*last_error)
@@ -50,7 +50,7 @@ static void describe_syncs(const workspace *w, const meta *m, int64_t max_age_us
         add_problem(status, "no sync has finished yet");
     else if (age_us > max_age_us)
         add_problem(status, "the last sync finished at %s, which is too long ago",
-                    time_text_of(success_us, w->config->zone).text);
+                    time_text_of(success_us, w->config->definitions->zone).text);
 }
 
 static ts_status describe_backlog(workspace *w, const meta *m, backlog *waiting, json_t *status,

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 #include "sync/audience/audience.h"
 #include "sync/pipeline/sync.h"
 

@@ -56,7 +56,7 @@ ts_status audience_explain(store_view *v, const audience_selection *who, json_t 
     json_auto_t *query = NULL;
     *out = NULL;
     TRY(selection_compile(v, who, &s, err));
-    TRY(query_build(v->config, s.members, &query, err));
+    TRY(query_build(v->config->definitions, s.members, &query, err));
     *out = search_body(query);
     return TS_OK;
 }
@@ -80,7 +80,8 @@ ts_status audience_list(store_view *v, bool include_suppressed, json_t **out, ts
     *out = NULL;
     TRY(selection_compile(v, &who, &everyone, err)); /* a fault in `suppress` is no one audience's */
     TRY(store_view_check_index(v, err));
-    for (const audience *a = v->config->audiences; json_array_size(list) < v->config->audience_count; a++) {
+    for (const audience *a = v->config->audiences.items; json_array_size(list) < v->config->audiences.count;
+         a++) {
         json_t *entry = json_pack("{ss ss}", "name", a->name, "condition", a->condition);
         json_array_append_new(list, entry);
         who.condition = a->name;
@@ -123,7 +124,7 @@ static ts_status fetch_page(const selection *s, const page_request *page, const 
 {
     const config *c = s->view->config;
     json_auto_t *query = NULL;
-    TRY(query_build(c, s->members, &query, err));
+    TRY(query_build(c->definitions, s->members, &query, err));
     json_auto_t *body = search_body(query);
     json_t *fields = wanted_fields(c, wanted);
     json_array_append_new(fields, json_string("user_id"));
@@ -183,7 +184,7 @@ ts_status audience_page(store_view *v, const audience_selection *who, const page
     const bool *wanted = columns_wanted(v->config, &columns, NULL, &s.owner);
     TRY(fetch_page(&s, page, wanted, &reply, err));
 
-    g_autoptr(document_reader) reader = document_reader_new(v->config, wanted);
+    g_autoptr(document_reader) reader = document_reader_new(v->config->definitions, wanted);
     json_auto_t *members = json_array();
     const json_t *hits = result_of(reply, "hits", "hits");
     for (size_t i = 0; i < MIN(page->size, json_array_size(hits)); i++)

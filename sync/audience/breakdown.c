@@ -72,7 +72,7 @@ static const expr *bin_condition(arena *memory, const expr *subject, const value
 static ts_status by_bins(breakdown *b, const summary *range, ts_error *err)
 {
     const expr *subject = b->column.subject;
-    const value_kind type = query_tag(b->selection.view->config, subject)->type;
+    const value_kind type = query_tag(b->selection.view->config->definitions, subject)->type;
     value edges[BREAKDOWN_MAX_BUCKETS + 1];
     char names[BREAKDOWN_MAX_BUCKETS][24];
     const size_t count =

@@ -47,7 +47,7 @@ static ts_status add_tags(const selection *s, const column *tags, size_t count, 
     for (size_t i = 0; i < count; i++) {
         const summary found =
             summary_read(s, tags[i].subject, top_values_for(s, &tags[i]), names[i], results);
-        json_t *entry = audience_describe_tag(query_tag(s->view->config, tags[i].subject));
+        json_t *entry = audience_describe_tag(query_tag(s->view->config->definitions, tags[i].subject));
         json_object_set_new(entry, "name", json_string(tags[i].name));
         json_object_update_new(entry, figures_of(&found));
         json_array_append_new(json_object_get(catalogue, "tags"), entry);

@@ -9,24 +9,26 @@ static column whole_tag(const config *c, size_t index, arena *memory)
 {
     expr *subject = ARENA_NEW(memory, expr, 1);
     *subject = (expr){.op = EXPR_TAG, .index = index};
-    subject->type = query_tag(c, subject)->type;
-    return (column){.name = query_tag(c, subject)->name, .subject = subject};
+    subject->type = query_tag(c->definitions, subject)->type;
+    return (column){.name = query_tag(c->definitions, subject)->name, .subject = subject};
 }
 
 ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
                        ts_error *err)
 {
-    *out = whole_tag(c, c->tag_count, &owner->memory);
+    *out = whole_tag(c, c->definitions->tag_count, &owner->memory);
     if (strcmp(text, out->name) == 0)
         return TS_OK;
     size_t index = 0;
-    if (config_find_tag(c, str_of(text), &index, err) == TS_OK && c->tags[index].shape == SHAPE_KEYED) {
+    if (definitions_find_tag(c->definitions, str_of(text), &index, err) == TS_OK &&
+        c->definitions->tags[index].shape == SHAPE_KEYED) {
         *out = whole_tag(c, index, &owner->memory); /* the language itself wants a key */
-    } else if (compile_tag_reference(c, text, owner, &out->subject, err) != TS_OK) {
+    } else if (compile_tag_reference(c->definitions, c->audiences, text, owner, &out->subject, err) !=
+               TS_OK) {
         err->position = 0; /* a position would be taken for one in the audience's condition */
         return err->status;
     }
-    const tag *t = query_tag(c, out->subject);
+    const tag *t = query_tag(c->definitions, out->subject);
     const bool is_key = out->subject->op == EXPR_KEYED;
     out->name = is_key ? arena_copy(&owner->memory, str_of(text)).data : t->name;
     const bool has_lists = t->shape == SHAPE_LIST || (t->measure && t->measure->is_list);
@@ -57,8 +59,8 @@ static ts_status add_matches(const config *c, const char *pattern, arena *memory
 {
     const size_t first = list->count;
     bool has_matched = strcmp(pattern, "*") == 0;
-    for (size_t i = 0; i < c->tag_count; i++) {
-        const tag *t = &c->tags[i];
+    for (size_t i = 0; i < c->definitions->tag_count; i++) {
+        const tag *t = &c->definitions->tags[i];
         if ((t->origin != TAG_IMPORTED || t->is_seen) && g_pattern_match_simple(pattern, t->name)) {
             has_matched = true;
             add_once(list, whole_tag(c, i, memory));
@@ -78,7 +80,7 @@ ts_status columns_parse(const config *c, const char *text, compiled *owner, colu
     if (text && !g_utf8_validate(text, -1, NULL))
         return error_set(err, TS_ERR_CONFIG, "the list of tags is not UTF-8 text");
     char **items = split_at_commas(text, &owner->memory, &count);
-    *out = (column_list){.items = ARENA_NEW(&owner->memory, column, count + c->tag_count)};
+    *out = (column_list){.items = ARENA_NEW(&owner->memory, column, count + c->definitions->tag_count)};
     for (; *items; items++) {
         column named;
         if (!**items)
@@ -120,7 +122,7 @@ ts_status order_parse(const config *c, const char *text, compiled *owner, column
 
 const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner)
 {
-    bool *wanted = ARENA_NEW0(&owner->memory, bool, c->tag_count + 1);
+    bool *wanted = ARENA_NEW0(&owner->memory, bool, c->definitions->tag_count + 1);
     for (size_t i = 0; a && i < a->count; i++)
         wanted[a->items[i].subject->index] = true;
     for (size_t i = 0; b && i < b->count; i++)

@@ -1,7 +1,7 @@
 /* The tags that a request names, as columns of output or as an order. */
 #pragma once
 
-#include "mapping/config/compile.h"
+#include "mapping/model/names/compile.h"
 #include "sync/audience/export.h"
 
 typedef struct {

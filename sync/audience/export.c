@@ -6,7 +6,7 @@
 #include "sync/audience/export.h"
 
 #include "mapping/base/json_writer.h"
-#include "mapping/input/number_parse.h"
+#include "mapping/base/number_parse.h"
 #include "mapping/output/csv.h"
 #include "sync/audience/columns.h"
 #include "sync/audience/lines.h"

@@ -2,7 +2,7 @@
  * starts. */
 #include "sync/audience/ids.h"
 
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 #include "mapping/output/csv.h"
 #include "sync/audience/sorter.h"
 #include "sync/source/table.h"

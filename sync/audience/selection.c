@@ -13,7 +13,8 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
     const config *c = v->config;
     *s = (selection){.view = v, .engine = v->workspace->engine, .who = who};
     if (who->condition)
-        TRY(compile_audience(c, who->condition, v->clock_us, &s->owner, &s->condition, err));
+        TRY(compile_audience(c->definitions, c->audiences, who->condition, v->clock_us, &s->owner,
+                             &s->condition, err));
     s->members = s->condition;
     if (!c->suppress || who->include_suppressed)
         return TS_OK;
@@ -51,7 +52,7 @@ ts_status selection_add_filter(const selection *s, json_t *aggregations, const c
                                const expr *condition, const json_t *inner, ts_error *err)
 {
     json_t *query = NULL;
-    TRY(query_build(s->view->config, condition, &query, err));
+    TRY(query_build(s->view->config->definitions, condition, &query, err));
     json_object_set_new(aggregations, name, json_pack("{so sO*}", "filter", query, "aggs", inner));
     return TS_OK;
 }
@@ -64,7 +65,7 @@ ts_status selection_summarise(const selection *s, const json_t *aggregations, au
     json_auto_t *query = NULL;
     json_auto_t *reply = NULL;
     json_auto_t *outer = json_object();
-    TRY(query_build(s->view->config, s->condition, &query, err));
+    TRY(query_build(s->view->config->definitions, s->condition, &query, err));
     json_auto_t *body = search_body(query);
     if (s->suppress || aggregations) {
         g_auto(arena) memory = {0};
@@ -87,18 +88,18 @@ ts_status selection_summarise(const selection *s, const json_t *aggregations, au
 json_t *wanted_fields(const config *c, const bool *wanted)
 {
     json_t *fields = json_array();
-    for (size_t i = 0; wanted && i < c->tag_count; i++)
+    for (size_t i = 0; wanted && i < c->definitions->tag_count; i++)
         if (wanted[i])
-            json_array_append_new(fields, json_string(c->tags[i].name));
+            json_array_append_new(fields, json_string(c->definitions->tags[i].name));
     return fields;
 }
 
 static bool is_whole_document_cheaper(const config *c, const bool *wanted)
 {
-    for (size_t i = 0; wanted && i < c->tag_count; i++)
-        if (c->tags[i].shape == SHAPE_KEYED && !wanted[i])
+    for (size_t i = 0; wanted && i < c->definitions->tag_count; i++)
+        if (c->definitions->tags[i].shape == SHAPE_KEYED && !wanted[i])
             return false;
-    return c->tag_count <= SMALL_DOCUMENT_TAGS;
+    return c->definitions->tag_count <= SMALL_DOCUMENT_TAGS;
 }
 
 ts_status read_member(document_reader *reader, str user, str source, const value **values, ts_error *err)
@@ -156,7 +157,7 @@ static const expr *narrow_to_list(const selection *s, arena *memory, const expr 
     for (size_t position = 0; id_set_next(only, &position, &user);)
         users[count++] = value_string(user);
     expr *user_id = ARENA_NEW(memory, expr, 1);
-    *user_id = (expr){.op = EXPR_TAG, .type = VALUE_STRING, .index = s->view->config->tag_count};
+    *user_id = (expr){.op = EXPR_TAG, .type = VALUE_STRING, .index = s->view->config->definitions->tag_count};
     return condition_and(memory, condition, condition_of(memory, EXPR_IN, user_id, users, count));
 }
 
@@ -166,7 +167,7 @@ static ts_status walk_matches(const selection *s, const expr *condition, const b
     const config *c = s->view->config;
     g_auto(arena) memory = {0};
     json_auto_t *query = NULL;
-    TRY(query_build(c, narrow_to_list(s, &memory, condition), &query, err));
+    TRY(query_build(c->definitions, narrow_to_list(s, &memory, condition), &query, err));
     if (!w->visit && !s->who->only && !s->who->excluded)
         return search_count(s->engine, c->name, query, &w->count, err);
     json_auto_t *fields = wanted_fields(c, wanted);
@@ -184,7 +185,7 @@ ts_status selection_walk(const selection *s, const bool *wanted, member_visitor 
                          audience_size *size, ts_error *err)
 {
     g_auto(arena) memory = {0};
-    g_autoptr(document_reader) reader = document_reader_new(s->view->config, wanted);
+    g_autoptr(document_reader) reader = document_reader_new(s->view->config->definitions, wanted);
     g_autoptr(id_set) strangers = NULL;
     if (s->who->excluded && !s->who->trusts_ids)
         TRY(strangers_find(s->view->workspace, s->who->excluded, &strangers, err));

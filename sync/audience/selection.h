@@ -2,8 +2,8 @@
  * members. */
 #pragma once
 
-#include "mapping/config/compile.h"
 #include "mapping/index/query.h"
+#include "mapping/model/names/compile.h"
 #include "sync/audience/withheld.h"
 #include "sync/elastic/search.h"
 

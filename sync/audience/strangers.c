@@ -2,7 +2,7 @@
  * do not, nor digits past the fifteenth. A list may also hold the documents' reversed hex ids. */
 #include "sync/audience/strangers.h"
 
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 #include "sync/audience/known.h"
 #include "sync/audience/sorter.h"
 

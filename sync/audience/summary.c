@@ -20,7 +20,7 @@ static part_name part(const char *name, const char *suffix)
 
 bool summary_is_numeric(const config *c, const expr *subject)
 {
-    const tag *t = query_tag(c, subject);
+    const tag *t = query_tag(c->definitions, subject);
     return t->type != VALUE_STRING && (t->shape != SHAPE_KEYED || subject->op == EXPR_KEYED);
 }
 
@@ -49,7 +49,7 @@ ts_status summary_ask(const selection *s, const expr *subject, size_t top, const
 {
     g_auto(arena) memory = {0};
     json_object_set_new(aggregations, name,
-                        values_aggregation(query_tag(s->view->config, subject), subject, top));
+                        values_aggregation(query_tag(s->view->config->definitions, subject), subject, top));
     if (has_fallback(subject))
         TRY(selection_add_filter(s, aggregations, part(name, "zero").text,
                                  condition_of(&memory, EXPR_EQUAL, subject, &subject->fallback, 1), NULL,
@@ -114,7 +114,7 @@ static void read_top(summary *out, const json_t *terms, size_t top, value fallba
 summary summary_read(const selection *s, const expr *subject, size_t top, const char *name,
                      const json_t *results)
 {
-    const tag *t = query_tag(s->view->config, subject);
+    const tag *t = query_tag(s->view->config->definitions, subject);
     summary out = {.present = result_count(results, part(name, "present").text), .is_exact = true};
     const json_t *answer = json_object_get(results, name);
     if (t->shape == SHAPE_KEYED)

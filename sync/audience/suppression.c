@@ -112,7 +112,7 @@ static ts_status search_store(search *s, ts_error *err)
     store_view *v = s->view;
     g_auto(store_states) states = {0};
     s->record = record_new(store_view_meta(v)->catalog);
-    s->profiler = profiler_new_for(v->config, s->wanted);
+    s->profiler = profiler_new_for(v->config->definitions, s->wanted);
     s->found = g_ptr_array_new_with_free_func(g_free);
     uint64_t unreadable[PARTITIONS], total = 0;
     TRY(states_load(v->workspace, &states, err));
@@ -131,9 +131,10 @@ static bool is_worth_a_search(search *s)
     const config *c = s->view->config;
     const meta *m = store_view_meta(s->view);
     bool reads_imports = false, reads_events = false;
-    for (size_t i = 0; i < c->tag_count; i++) {
-        reads_imports |= s->wanted[i] && c->tags[i].origin == TAG_IMPORTED;
-        reads_events |= s->wanted[i] && (c->tags[i].origin == TAG_MEASURE || c->tags[i].origin == TAG_FUNNEL);
+    for (size_t i = 0; i < c->definitions->tag_count; i++) {
+        reads_imports |= s->wanted[i] && c->definitions->tags[i].origin == TAG_IMPORTED;
+        reads_events |= s->wanted[i] && (c->definitions->tags[i].origin == TAG_MEASURE ||
+                                         c->definitions->tags[i].origin == TAG_FUNNEL);
     }
     const int64_t import_us = reads_imports ? meta_number(m, NOTE_LAST_IMPORT, INT64_MIN) : INT64_MIN;
     const int64_t event_us = reads_events ? meta_number(m, NOTE_LAST_EVENT, INT64_MIN) : INT64_MIN;
@@ -146,14 +147,14 @@ static bool is_worth_a_search(search *s)
 static ts_status check_tags_are_there(const search *s, ts_error *err)
 {
     const config *c = s->view->config;
-    for (size_t i = 0; i < c->tag_count; i++) {
+    for (size_t i = 0; i < c->definitions->tag_count; i++) {
         const stored_source *source =
             s->wanted[i] ? catalog_find_dropper(store_view_meta(s->view)->catalog, i, s->view->clock_us)
                          : NULL;
         if (!source)
             continue;
         error_describe(err, TS_ERR_CONFIG, "the newest snapshot of source %s no longer has %s", source->name,
-                       c->tags[i].name);
+                       c->definitions->tags[i].name);
         error_hint(err, "export it with that column and sync, or change `suppress`");
         return TS_ERR_CONFIG;
     }
@@ -164,7 +165,7 @@ static ts_status check_tags_are_there(const search *s, ts_error *err)
 static const expr *or_any_of(const config *c, const expr *condition, const GPtrArray *users, arena *memory)
 {
     expr *user_id = ARENA_NEW(memory, expr, 1), *any = ARENA_NEW(memory, expr, 1);
-    *user_id = (expr){.op = EXPR_TAG, .type = VALUE_STRING, .index = c->tag_count};
+    *user_id = (expr){.op = EXPR_TAG, .type = VALUE_STRING, .index = c->definitions->tag_count};
     *any = (expr){.op = EXPR_OR, .type = VALUE_BOOLEAN};
     any->operands = ARENA_NEW(memory, expr *, users->len / QUERY_MAX_TERMS + 2);
     any->operands[any->operand_count++] = (expr *)condition;
@@ -183,13 +184,13 @@ static const expr *or_any_of(const config *c, const expr *condition, const GPtrA
 ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, ts_error *err)
 {
     const config *c = v->config;
-    g_auto(search) s = {.view = v, .wanted = ARENA_NEW0(&owner->memory, bool, c->tag_count + 1)};
-    TRY(compile_audience(c, c->suppress, v->clock_us, owner, &s.at_clock, err));
+    g_auto(search) s = {.view = v, .wanted = ARENA_NEW0(&owner->memory, bool, c->definitions->tag_count + 1)};
+    TRY(compile_audience(c->definitions, c->audiences, c->suppress, v->clock_us, owner, &s.at_clock, err));
     *out = s.at_clock;
-    profile_mark_tags(c, s.at_clock, s.wanted);
+    profile_mark_tags(c->definitions, s.at_clock, s.wanted);
     TRY(check_tags_are_there(&s, err));
     if (!v->also_suppressed && is_worth_a_search(&s)) {
-        TRY(compile_audience(c, c->suppress, s.later_us, owner, &s.at_later, err));
+        TRY(compile_audience(c->definitions, c->audiences, c->suppress, s.later_us, owner, &s.at_later, err));
         TRY(search_store(&s, err));
     }
     if (v->also_suppressed && v->also_suppressed->len)
@@ -205,9 +206,10 @@ ts_status suppression_require_input(store_view *v, bool include_suppressed, ts_e
     g_auto(compiled) owner = {0};
     const expr *suppress = NULL;
     /* suppression_compile will say what is wrong with it. */
-    if (compile_audience(c, c->suppress, v->clock_us, &owner, &suppress, err) != TS_OK)
+    if (compile_audience(c->definitions, c->audiences, c->suppress, v->clock_us, &owner, &suppress, err) !=
+        TS_OK)
         return TS_OK;
-    bool *wanted = ARENA_NEW0(&owner.memory, bool, c->tag_count + 1);
-    profile_mark_tags(c, suppress, wanted);
+    bool *wanted = ARENA_NEW0(&owner.memory, bool, c->definitions->tag_count + 1);
+    profile_mark_tags(c->definitions, suppress, wanted);
     return gaps_check(v->workspace, store_view_meta(v)->catalog, wanted, err);
 }

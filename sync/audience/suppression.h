@@ -3,7 +3,7 @@
  * after the clock of the last sync. */
 #pragma once
 
-#include "mapping/config/compile.h"
+#include "mapping/model/names/compile.h"
 #include "sync/store/view.h"
 
 /* `suppress`, which must be set, widened to those users. The result lives in `owner`. */

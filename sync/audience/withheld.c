@@ -137,7 +137,7 @@ static ts_status review_indexed(review *r, ts_error *err)
     g_auto(user_list) users = {0};
     json_auto_t *query = NULL;
     TRY(selection_compile(r->view, r->who, &s, err));
-    TRY(query_build(r->view->config, s.members, &query, err));
+    TRY(query_build(r->view->config->definitions, s.members, &query, err));
     const search_walk walk = {.index = r->view->config->name,
                               .query = query,
                               .wants_users = true,

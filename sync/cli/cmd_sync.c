@@ -27,7 +27,7 @@ static void print_summary(const cli *c, const sync_summary *s, double seconds)
 static void print_round(void *context, const sync_summary *s)
 {
     const cli *c = context;
-    const time_zone *zone = c->workspace->config->zone;
+    const time_zone *zone = c->workspace->config->definitions->zone;
     if (c->json)
         cli_print_json(sync_summary_json(s, zone));
     else
@@ -52,7 +52,7 @@ static ts_status run(cli *c, ts_error *err)
     sync_summary summary;
     const ts_status status = sync_run(c->workspace, &options, &summary, err);
     if (c->json)
-        c->json_result = sync_summary_json(&summary, c->workspace->config->zone);
+        c->json_result = sync_summary_json(&summary, c->workspace->config->definitions->zone);
     else if (status == TS_OK || summary.users_computed || summary.documents_pending || summary.is_stored)
         print_summary(c, &summary, seconds_since(began_us));
     c->exit_code = run_summary_has_rejects(&summary) ? EXIT_REJECTED : 0;

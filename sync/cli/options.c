@@ -2,9 +2,9 @@
 #include <getopt.h>
 
 #include "mapping/base/suggest.h"
-#include "mapping/config/compile.h"
-#include "mapping/index/user_id.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/base/time_parse.h"
+#include "mapping/model/names/compile.h"
+#include "mapping/model/user_id.h"
 #include "sync/cli/commands.h"
 
 enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
@@ -127,7 +127,7 @@ ts_status cli_time(const cli *c, const char *name, int64_t *out_us, ts_error *er
 {
     const char *text = cli_text(c, name);
     const config *settings = c->view ? c->view->config : c->workspace->config;
-    if (text && time_parse(str_of(text), NULL, settings->zone, out_us, err) != TS_OK) {
+    if (text && time_parse(str_of(text), NULL, settings->definitions->zone, out_us, err) != TS_OK) {
         error_hint(err, "write it as 2026-10-01, '2026-10-01 08:00:00' or 2026-10-01T08:00:00Z");
         return blame_option(name, err);
     }

@@ -1,7 +1,7 @@
 /* Where report, history and events print their rows. */
 #pragma once
 
-#include "mapping/report/row_text.h"
+#include "mapping/output/row_text.h"
 #include "sync/cli/output.h"
 
 /* clang-format off */

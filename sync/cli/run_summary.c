@@ -12,7 +12,7 @@ ts_status run_options_parse(const cli *c, sync_options *out, ts_error *err)
 
 void run_summary_print_rows(const cli *c, const sync_summary *s)
 {
-    const time_zone *zone = c->workspace->config->zone;
+    const time_zone *zone = c->workspace->config->definitions->zone;
     cli_print(stderr,
               "rows: %" PRIu64 " new, %" PRIu64 " repeated, %" PRIu64 " skipped, %" PRIu64 " rejected",
               s->rows_new, s->rows_repeated, s->rows_skipped, s->rows_rejected);

@@ -1,7 +1,7 @@
 #include "sync/elastic/bulk_group.h"
 
 #include "mapping/base/json_writer.h"
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 
 bulk_group *bulk_group_new(unsigned partition, int64_t label)
 {

@@ -3,7 +3,7 @@
 
 #include "mapping/base/hash.h"
 #include "mapping/index/mappings.h"
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 #include "sync/elastic/index.h"
 #include "sync/elastic/search.h"
 
@@ -53,7 +53,7 @@ static ts_status create(engine *e, const char *alias, ts_error *err)
     json_auto_t *body = json_pack("{s{s{}} s{sb s{s{ss} s{ss} s{ss} s{ss}}}}", "aliases", alias, "mappings",
                                   "dynamic", false, "properties", "erased_us", "type", "long", "read_us",
                                   "type", "long", "store", "type", "keyword", "user_id", "type", "keyword");
-    engine_config small = engine_settings(e)->engine;
+    engine_config small = *engine_settings(e);
     small.shards = -1;
     json_object_set_new(body, "settings", mappings_settings(&small, version.is_serverless));
     /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */

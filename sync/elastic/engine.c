@@ -8,7 +8,7 @@
 enum { ABSENT_PATIENCE_MS = 100 };
 
 struct engine {
-    const config *config;
+    const engine_config *config;
     const observer *observer;
     http_settings http;
     http_exchange exchange;
@@ -17,7 +17,7 @@ struct engine {
     engine_version version; /* major is 0 until it is known */
 };
 
-ts_status engine_new(const config *c, const observer *o, engine **out, ts_error *err)
+ts_status engine_new(const engine_config *c, const observer *o, engine **out, ts_error *err)
 {
     g_autoptr(engine) e = g_new0(engine, 1);
     *out = NULL;
@@ -37,7 +37,7 @@ void engine_free(engine *e)
     g_free(e);
 }
 
-const config *engine_settings(const engine *e)
+const engine_config *engine_settings(const engine *e)
 {
     return e->config;
 }

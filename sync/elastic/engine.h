@@ -3,17 +3,18 @@
 
 #include <jansson.h>
 
-#include "mapping/config/config.h"
+#include "mapping/base/buffer.h"
+#include "mapping/config/connections.h"
 #include "sync/observer.h"
 
 typedef struct engine engine;
 
 /* Borrows both. Reads the settings, with TAGSYNC_ES_URL and the secrets, but connects on first use, and only
  * then fails for want of a secret. */
-ts_status engine_new(const config *c, const observer *o, engine **out, ts_error *err);
+ts_status engine_new(const engine_config *c, const observer *o, engine **out, ts_error *err);
 void engine_free(engine *e); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine, engine_free)
-const config *engine_settings(const engine *e);
+const engine_config *engine_settings(const engine *e);
 const observer *engine_observer(const engine *e);
 /* For messages: no secret is in it. */
 const char *engine_address(const engine *e);

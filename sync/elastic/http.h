@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 
 #include "mapping/base/buffer.h"
+#include "mapping/config/connections.h"
 #include "sync/credentials.h"
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
 } http_settings;
 
 /* Also starts libcurl. `out` starts zeroed; free it either way. */
-ts_status http_settings_read(const config *c, http_settings *out, ts_error *err);
+ts_status http_settings_read(const engine_config *c, http_settings *out, ts_error *err);
 /* Fails if they are unusable. */
 ts_status http_settings_check(const http_settings *s, ts_error *err);
 void http_settings_free(http_settings *s);

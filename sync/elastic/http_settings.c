@@ -8,14 +8,14 @@ typedef struct {
     char *secret; /* NULL if neither a variable nor a file gives one */
 } login;
 
-static ts_status read_login(const config *c, login *out, ts_error *err)
+static ts_status read_login(const engine_config *c, login *out, ts_error *err)
 {
     const struct {
         const char *variable, *file;
     } ways[LOGIN_KINDS] = {
-        [LOGIN_BASIC] = {"TAGSYNC_ES_PASSWORD", c->engine.password_file},
-        [LOGIN_API_KEY] = {"TAGSYNC_ES_API_KEY", c->engine.api_key_file},
-        [LOGIN_TOKEN] = {"TAGSYNC_ES_TOKEN", c->engine.token_file},
+        [LOGIN_BASIC] = {"TAGSYNC_ES_PASSWORD", c->password_file},
+        [LOGIN_API_KEY] = {"TAGSYNC_ES_API_KEY", c->api_key_file},
+        [LOGIN_TOKEN] = {"TAGSYNC_ES_TOKEN", c->token_file},
     };
     int best_rank = 0, ties = 0;
     for (login_kind kind = 0; kind < LOGIN_KINDS; kind++) {
@@ -33,7 +33,8 @@ static ts_status read_login(const config *c, login *out, ts_error *err)
                          "the search engine takes only one of a password, an API key and a token, but %s",
                          best_rank == 2 ? "several of TAGSYNC_ES_PASSWORD, _API_KEY and _TOKEN are set"
                                         : "several of password_file, api_key_file and token_file are given");
-    return credentials_read_secret(c, ways[out->kind].variable, ways[out->kind].file, &out->secret, err);
+    return credentials_read_secret(c->directory, ways[out->kind].variable, ways[out->kind].file, &out->secret,
+                                   err);
 }
 
 static char *encode_header(const char *scheme, const char *credentials)
@@ -42,9 +43,10 @@ static char *encode_header(const char *scheme, const char *credentials)
     return g_strconcat(scheme, " ", encoded, NULL);
 }
 
-static ts_status authorise(const config *c, const login *given, GUri *uri, http_endpoint *out, ts_error *err)
+static ts_status authorise(const engine_config *c, const login *given, GUri *uri, http_endpoint *out,
+                           ts_error *err)
 {
-    const char *user = g_uri_get_user(uri) && *g_uri_get_user(uri) ? g_uri_get_user(uri) : c->engine.user;
+    const char *user = g_uri_get_user(uri) && *g_uri_get_user(uri) ? g_uri_get_user(uri) : c->user;
     out->secret = g_strdup(given->secret ? given->secret : g_uri_get_password(uri));
     if (given->kind == LOGIN_BASIC) {
         if (!user && !out->secret)
@@ -71,7 +73,7 @@ static ts_status authorise(const config *c, const login *given, GUri *uri, http_
     return TS_OK;
 }
 
-static ts_status read_endpoint(const config *c, const char *url, const char *what, const login *given,
+static ts_status read_endpoint(const engine_config *c, const char *url, const char *what, const login *given,
                                http_endpoint *out, ts_error *unusable, ts_error *err)
 {
     g_autoptr(GUri) uri = NULL;
@@ -91,17 +93,16 @@ static ts_status read_endpoint(const config *c, const char *url, const char *wha
     return TS_OK;
 }
 
-ts_status http_settings_read(const config *c, http_settings *out, ts_error *err)
+ts_status http_settings_read(const engine_config *c, http_settings *out, ts_error *err)
 {
 
     const char *override = credentials_variable("TAGSYNC_ES_URL");
     const char *what = override ? "TAGSYNC_ES_URL" : "the elasticsearch setting";
-    g_auto(GStrv) urls = override ? g_regex_split_simple(",\\s*(?=https?://)", override, 0, 0)
-                                  : g_strdupv((char **)c->engine.urls);
+    g_auto(GStrv) urls =
+        override ? g_regex_split_simple(",\\s*(?=https?://)", override, 0, 0) : g_strdupv((char **)c->urls);
     login given = {0};
     if (read_login(c, &given, &out->unusable) == TS_OK)
-        tls_files_find(c, c->engine.ca_file, c->engine.cert_file, c->engine.key_file, &out->tls,
-                       &out->unusable);
+        tls_files_find(c->directory, c->ca_file, c->cert_file, c->key_file, &out->tls, &out->unusable);
     G_GNUC_UNUSED g_autofree char *owned = given.secret;
     g_autoptr(GString) address = g_string_new(NULL);
     out->endpoint_count = g_strv_length(urls);

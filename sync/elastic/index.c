@@ -8,7 +8,7 @@
 #include "mapping/index/engine_error.h"
 #include "mapping/index/mappings.h"
 
-char *index_spare_alias(const config *c)
+char *index_spare_alias(const engine_config *c)
 {
     return g_strconcat(c->name, ".spare", NULL);
 }
@@ -98,7 +98,7 @@ ts_status index_find(engine *e, index_info *out, ts_error *err)
 static ts_status create_next(engine *e, const json_t *family, const char *alias, const char *store_id,
                              index_info *out, ts_error *err)
 {
-    const config *c = engine_settings(e);
+    const engine_config *c = engine_settings(e);
     uint64_t highest = 0;
     const char *name = NULL;
     const json_t *index = NULL;
@@ -110,7 +110,7 @@ static ts_status create_next(engine *e, const json_t *family, const char *alias,
     TRY(engine_identify(e, &version, err));
     g_autofree char *next = g_strdup_printf("%s.%" G_GUINT64_FORMAT, c->name, highest + 1);
     json_auto_t *body =
-        json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(&c->engine, version.is_serverless),
+        json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(c, version.is_serverless),
                   "mappings", mappings_initial(c->name, store_id), "aliases", alias, "is_write_index", true);
     ts_error refusal;
     const ts_status created = call_index(e, next, (engine_request){"PUT", "", body, 0}, NULL, NULL, &refusal);
@@ -195,7 +195,7 @@ static void add_alias_move(json_t *actions, const char *index, const char *from,
 
 ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err)
 {
-    const config *c = engine_settings(e);
+    const engine_config *c = engine_settings(e);
     g_autofree char *spare_alias = index_spare_alias(c);
     json_t *actions = json_array();
     add_alias_move(actions, spare->name, spare_alias, c->name);
@@ -212,9 +212,9 @@ ts_status index_swap(engine *e, const index_info *old, const index_info *spare, 
                                                                                                 : status;
 }
 
-ts_status index_prepare(engine *e, const char *index, const config *c, bool *fits, ts_error *err)
+ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool *fits, ts_error *err)
 {
-    json_auto_t *wanted = mappings_of_tags(c->tags, c->tag_count), *found = NULL;
+    json_auto_t *found = NULL;
     TRY(call_index(e, index, (engine_request){"GET", "/_mapping", NULL, 0}, &found, NULL, err));
     const json_t *existing = json_object_get(json_object_iter_value(json_object_iter(found)), "mappings");
     const mappings_fit fit = mappings_compare(existing, wanted);

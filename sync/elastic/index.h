@@ -18,7 +18,7 @@ ts_status index_create(engine *e, const char *store_id, index_info *out, ts_erro
 /* Maps the tags of `c`: templates cannot map `by` tags, and the others would each stall a first write.
  * `*fits` is false, and nothing changes, if the index already maps one of the tags in another shape or has no
  * room for their fields, so that only a new index can hold these definitions. */
-ts_status index_prepare(engine *e, const char *index, const config *c, bool *fits, ts_error *err);
+ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool *fits, ts_error *err);
 /* Makes what was acknowledged searchable. Fails if any shard did. */
 ts_status index_refresh(engine *e, const char *index, ts_error *err);
 
@@ -28,7 +28,7 @@ ts_status index_create_spare(engine *e, const char *store_id, index_info *out, t
 ts_status index_delete_spare(engine *e, ts_error *err);
 /* Whether a search, or the snapshot of an export, is still open on it. */
 ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err);
-char *index_spare_alias(const config *c); /* the caller frees it with g_free */
+char *index_spare_alias(const engine_config *c); /* the caller frees it with g_free */
 /* In one atomic step: points NAME at the spare, and makes the old index the spare. */
 ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err);
 /* Deletes every index that tagsync made for this name, but not the control index. */

@@ -1,7 +1,7 @@
 #include "sync/pipeline/compare.h"
 
 #include "mapping/base/lock.h"
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 #include "sync/elastic/index.h"
 #include "sync/elastic/search.h"
 #include "sync/store/records.h"

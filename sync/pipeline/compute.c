@@ -36,7 +36,7 @@ static bool owes_sweep(const worker *w)
 static bool has_input(const worker *w)
 {
     const pipeline *p = w->pipeline;
-    for (size_t i = 0; p->batch && i < p->config->source_count; i++)
+    for (size_t i = 0; p->batch && i < p->config->definitions->source_count; i++)
         if (p->shares[i].touches[w->partition])
             return true;
     return false;

@@ -8,10 +8,10 @@ ingest *ingest_new(pipeline *p, const sync_options *options)
     ingest *in = g_new(ingest, 1);
     *in = (ingest){.pipeline = p,
                    .options = options,
-                   .sources = g_new0(ingest_source, p->config->source_count + 1),
+                   .sources = g_new0(ingest_source, p->config->definitions->source_count + 1),
                    .leases = leases_new(p->workspace)};
-    for (size_t i = 0; i < p->config->source_count; i++)
-        in->sources[i] = (ingest_source){.config = &p->config->sources[i],
+    for (size_t i = 0; i < p->config->definitions->source_count; i++)
+        in->sources[i] = (ingest_source){.config = &p->config->definitions->sources[i],
                                          .tags = g_array_new(FALSE, FALSE, sizeof(met_tag))};
     return in;
 }
@@ -52,7 +52,7 @@ ts_status ingest_reload(ingest *in, ts_error *err)
     pipeline *p = in->pipeline;
     TRY(pipeline_load(p, err));
     const char *stored = stored_definitions(p);
-    if (!g_str_equal(stored, in->prior_definitions) && !g_str_equal(stored, p->config->definitions))
+    if (!g_str_equal(stored, in->prior_definitions) && !g_str_equal(stored, p->config->definitions->text))
         return pipeline_refuse_superseded(p, err);
     if (p->meta.catalog && p->meta.catalog->is_settling && (!in->needs_all || in->options->body))
         return error_set(err, TS_ERR_UNAVAILABLE, "a source is being replaced; the next sync carries on");
@@ -106,7 +106,8 @@ ts_status ingest_read_source(ingest *in, ingest_source *source, const source_req
 static ts_status load_progress(ingest *in, ingest_source *s, ts_error *err)
 {
     const pipeline *p = in->pipeline;
-    s->change = p->meta.catalog ? catalog_compare(p->meta.catalog, p->config, s->config) : SOURCE_NEW;
+    s->change =
+        p->meta.catalog ? catalog_compare(p->meta.catalog, p->config->definitions, s->config) : SOURCE_NEW;
     if (s->change == SOURCE_NEW) {
         progress_start(&s->progress);
         return TS_OK;
@@ -151,7 +152,7 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
     pipeline *p = in->pipeline;
     in->prior_definitions = g_strdup(stored_definitions(p));
     in->needs_all =
-        !g_str_equal(in->prior_definitions, p->config->definitions) || p->meta.catalog->is_settling;
+        !g_str_equal(in->prior_definitions, p->config->definitions->text) || p->meta.catalog->is_settling;
     in->batch = batch_new();
     in->rejects = rejects_new(p->config, p->workspace->observer);
     in->totals = (source_totals){0};

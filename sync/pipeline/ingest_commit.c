@@ -9,7 +9,7 @@ static ts_status set_clock(ingest *in, ts_error *err)
 {
     pipeline *p = in->pipeline;
     meta *m = &p->meta;
-    const int64_t wall_us = meta_now_us(m), keep_us = p->config->keep_us;
+    const int64_t wall_us = meta_now_us(m), keep_us = p->config->definitions->keep_us;
     int64_t clock_us = in->options->has_clock ? in->options->clock_us : wall_us;
     if (!in->options->has_clock && m->clock_us > clock_us && m->clock_us - clock_us < CLOCK_SKEW_US)
         clock_us = m->clock_us;
@@ -17,8 +17,8 @@ static ts_status set_clock(ingest *in, ts_error *err)
     if (clock_us < m->clock_us && in->trimmed_before_us > clock_us - keep_us) {
         error_describe(err, TS_ERR_REFUSED,
                        "the tags as of %s can no longer be known: `keep` has dropped events up to %s",
-                       time_text_of(clock_us, p->config->zone).text,
-                       time_text_of(in->trimmed_before_us, p->config->zone).text);
+                       time_text_of(clock_us, p->config->definitions->zone).text,
+                       time_text_of(in->trimmed_before_us, p->config->definitions->zone).text);
         error_hint(err, "use tagsync preview --as-of on the input, or start over with: tagsync reset --yes");
         return TS_ERR_REFUSED;
     }
@@ -52,7 +52,7 @@ static ts_status adopt_definitions(pipeline *p, redis_commands *along, ts_error 
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (size_t i = 0; i < c->sources->len; i++)
         g_array_append_val(numbers, catalog_source(c, i)->number);
-    TRY(catalog_adopt(c, p->config, err));
+    TRY(catalog_adopt(c, p->config->definitions, err));
     drop_ledgers_but(p, numbers, along);
     return TS_OK;
 }
@@ -102,7 +102,7 @@ static ts_status record_source(ingest *in, ingest_source *s, redis_commands *alo
         redis_command(along, "DEL", source_key(p->workspace, stored->number).text); /* a lost catalog's */
     } else if (!p->is_dry_run)
         TRY(check_still_ours(p, s, err));
-    catalog_add_tags(p->meta.catalog, stored, s->tags);
+    TRY(catalog_add_tags(p->meta.catalog, stored, s->tags, batch_imported_tags(in->batch), err));
     g_autoptr(GArray) dump_times = batch_find_dumps(in->batch, s->config);
     catalog_add_dumps(p->meta.catalog, stored, dump_times);
     p->shares[s->config->index].first_new_dump = stored->first_new_dump;
@@ -115,7 +115,7 @@ static ts_status record_source(ingest *in, ingest_source *s, redis_commands *alo
 static void share_out(ingest *in)
 {
     pipeline *p = in->pipeline;
-    p->shares = g_new0(source_share, p->config->source_count + 1);
+    p->shares = g_new0(source_share, p->config->definitions->source_count + 1);
     in->has_input = false;
     for (ingest_source *s = in->sources; s->config; s++) {
         source_share *share = &p->shares[s->config->index];

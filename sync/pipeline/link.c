@@ -1,5 +1,6 @@
 #include "sync/pipeline/link.h"
 
+#include "mapping/index/mappings.h"
 #include "sync/elastic/search.h"
 #include "sync/pipeline/courier.h"
 #include "sync/pipeline/past.h"
@@ -84,12 +85,14 @@ static ts_status prepare_index(engine_link *l, ts_error *err)
         TRY(meta_set(p->workspace, &p->meta, NOTE_DELIVERED, "", err));
     l->is_apart |= !ownership_is_current(&p->meta, &l->index);
 
-    g_autofree char *prepared = g_strdup_printf("%s %" G_GINT64_FORMAT " %zu", ownership_index_id(&l->index),
-                                                ownership_definitions_id(&p->meta), p->config->tag_count);
+    g_autofree char *prepared =
+        g_strdup_printf("%s %" G_GINT64_FORMAT " %zu", ownership_index_id(&l->index),
+                        ownership_definitions_id(&p->meta), p->config->definitions->tag_count);
     bool fits = g_str_equal(prepared, meta_note(&p->meta, NOTE_PREPARED));
     if (fits)
         return TS_OK;
-    TRY(index_prepare(p->workspace->engine, l->index.name, p->config, &fits, err));
+    json_auto_t *mappings = mappings_of_tags(p->config->definitions->tags, p->config->definitions->tag_count);
+    TRY(index_prepare(p->workspace->engine, l->index.name, mappings, &fits, err));
     l->needs_rebuild = !fits;
     return fits ? meta_set(p->workspace, &p->meta, NOTE_PREPARED, prepared, err) : TS_OK;
 }

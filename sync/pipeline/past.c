@@ -43,7 +43,7 @@ static int64_t name_lost_inputs(const pipeline *p, const json_t *inputs, int64_t
             observer_note(
                 p->workspace->observer,
                 "Redis has gone back to before %s was read at %s, and that input is gone: supply it again",
-                name, time_text_of(read_us, p->config->zone).text);
+                name, time_text_of(read_us, p->config->definitions->zone).text);
     }
     return latest_us;
 }

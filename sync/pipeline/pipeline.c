@@ -30,10 +30,10 @@ void pipeline_free(pipeline *p)
     g_free(p);
 }
 
-ts_status pipeline_define(pipeline *p, const char *definitions, ts_error *err)
+ts_status pipeline_define(pipeline *p, const char *text, ts_error *err)
 {
     g_clear_pointer(&p->config, config_free);
-    return config_with_definitions(p->workspace->config, definitions, &p->config, err);
+    return config_with_definitions(p->workspace->config, text, &p->config, err);
 }
 
 /* In this order, a state is never ahead of the catalog unless the root has gone back in time. */
@@ -56,9 +56,9 @@ ts_status pipeline_refuse_superseded(pipeline *p, ts_error *err)
 static ts_status bind_catalog(pipeline *p, ts_error *err)
 {
     catalog *c = p->meta.catalog;
-    if (!c || !g_str_equal(c->definitions, p->config->definitions))
+    if (!c || !g_str_equal(c->definitions, p->config->definitions->text))
         return pipeline_refuse_superseded(p, err);
-    TRY(catalog_adopt(c, p->config, err));
+    TRY(catalog_adopt(c, p->config->definitions, err));
     for (size_t i = 0; p->batch && i < c->sources->len; i++)
         if (p->shares[i].batch_number)
             catalog_source(c, i)->first_new_dump = p->shares[i].first_new_dump;
@@ -73,7 +73,7 @@ ts_status pipeline_reload(pipeline *p, ts_error *err)
 
 void pipeline_plan_trimming(pipeline *p)
 {
-    const int64_t keep_us = p->config->keep_us;
+    const int64_t keep_us = p->config->definitions->keep_us;
     p->trim_until_us = keep_us ? MIN(p->meta.clock_us, meta_now_us(&p->meta)) - keep_us : INT64_MIN;
 }
 
@@ -120,7 +120,7 @@ static ts_status visit(void *context, size_t thread, size_t item, ts_error *err)
     if (!w->record) {
         w->pipeline = p;
         w->record = record_new(p->meta.catalog);
-        w->profiler = profiler_new(p->config);
+        w->profiler = profiler_new(p->config->definitions);
     }
     w->state = p->states.of[w->partition];
     observer_progress(p->workspace->observer, t->stage, item, PARTITIONS);

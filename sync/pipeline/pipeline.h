@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "mapping/tags/profile.h"
+#include "mapping/compute/tags/profile.h"
 #include "mapping/timeline/record.h"
 #include "sync/parallel.h"
 #include "sync/source/batch.h"
@@ -68,7 +68,7 @@ void pipeline_free(pipeline *p); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pipeline, pipeline_free)
 
 /* Makes the private configuration from these definitions, with the local sources' files and commands. */
-ts_status pipeline_define(pipeline *p, const char *definitions, ts_error *err);
+ts_status pipeline_define(pipeline *p, const char *text, ts_error *err);
 /* For work under the stored definitions: loads the root, and refuses if nothing has been synced. */
 ts_status pipeline_open_stored(pipeline *p, ts_error *err);
 /* Sets trim_until_us by the clock, but never ahead of the wall clock. */

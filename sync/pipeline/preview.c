@@ -86,7 +86,7 @@ static ts_status read_source(pipeline *p, source_request request, source_totals 
     totals->imported_tags = tags;
     TRY(source_read(&request, totals, err));
     stored_source *stored = catalog_source(p->meta.catalog, request.source->index);
-    catalog_add_tags(p->meta.catalog, stored, tags);
+    TRY(catalog_add_tags(p->meta.catalog, stored, tags, batch_imported_tags(request.batch), err));
     g_autoptr(GArray) dump_times = batch_find_dumps(request.batch, request.source);
     catalog_add_dumps(p->meta.catalog, stored, dump_times);
     catalog_advance_dumps(p->meta.catalog, stored, DUMP_ARRIVING, DUMP_COMPLETE);
@@ -98,15 +98,15 @@ static ts_status read_sources(pipeline *p, const sync_options *options, batch *r
 {
     const source_config *chosen = NULL;
     if (options->source || options->paths)
-        TRY(config_find_source(p->config, options->source, &chosen, err));
+        TRY(definitions_find_source(p->config->definitions, options->source, &chosen, err));
     g_autoptr(rejects) unread = rejects_new(p->config, p->workspace->observer);
     source_request request = {.config = p->config,
                               .batch = rows,
                               .rejects = unread,
                               .observer = p->workspace->observer,
                               .paths = options->paths};
-    for (size_t i = 0; i < p->config->source_count; i++) {
-        request.source = &p->config->sources[i];
+    for (size_t i = 0; i < p->config->definitions->source_count; i++) {
+        request.source = &p->config->definitions->sources[i];
         if (!chosen || request.source == chosen)
             TRY(read_source(p, request, totals, err));
     }
@@ -118,13 +118,13 @@ ts_status preview_run(workspace *w, const sync_options *options,
                       sync_summary *summary, ts_error *err)
 {
     g_autoptr(pipeline) p = pipeline_new(w);
-    TRY(pipeline_define(p, w->config->definitions, err));
+    TRY(pipeline_define(p, w->config->definitions->text, err));
     g_autoptr(batch) rows = batch_new();
     source_totals totals = {0};
     p->is_dry_run = true;
     p->batch = rows;
     p->meta.catalog = catalog_new("");
-    TRY(catalog_adopt(p->meta.catalog, p->config, err));
+    TRY(catalog_adopt(p->meta.catalog, p->config->definitions, err));
     TRY(read_sources(p, options, rows, &totals, err));
 
     p->meta.clock_us = options->has_clock ? options->clock_us : g_get_real_time();

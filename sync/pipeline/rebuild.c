@@ -1,6 +1,7 @@
 /* Fills a spare index from the store while syncs go on writing to the old one, catches up, and swaps the
  * alias. What changes in the last moments is found by the reconciling that any new index behind the alias
  * sets off. */
+#include "mapping/index/mappings.h"
 #include "sync/pipeline/courier.h"
 #include "sync/pipeline/link.h"
 #include "sync/store/lease.h"
@@ -22,10 +23,11 @@ static ts_status copy_to_spare(worker *w, void *context, const str *users, size_
 
 static ts_status fill(pipeline *p, const index_info *spare, ts_error *err)
 {
-    g_autofree char *alias = index_spare_alias(p->config);
+    g_autofree char *alias = index_spare_alias(&p->config->engine);
     g_autoptr(courier) carrier = NULL;
     bool fits = false;
-    TRY(index_prepare(p->workspace->engine, spare->name, p->config, &fits, err));
+    json_auto_t *mappings = mappings_of_tags(p->config->definitions->tags, p->config->definitions->tag_count);
+    TRY(index_prepare(p->workspace->engine, spare->name, mappings, &fits, err));
     TRY(courier_new(p->workspace, alias, false, &carrier, err));
     for (size_t pass = 0; pass < CATCH_UP_PASSES; pass++) {
         comparison c = {.index = alias, .mend = copy_to_spare, .context = carrier};

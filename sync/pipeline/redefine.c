@@ -40,7 +40,7 @@ ts_status redefine_check_removed(ingest *in, ts_error *err)
     for (size_t i = 0; p->meta.catalog && i < p->meta.catalog->sources->len; i++) {
         const stored_source *stored = catalog_source(p->meta.catalog, i);
         const source_config *kept = NULL;
-        if (config_find_source(p->config, stored->name, &kept, &(ts_error){0}) == TS_OK)
+        if (definitions_find_source(p->config->definitions, stored->name, &kept, &(ts_error){0}) == TS_OK)
             continue;
         g_auto(source_progress) old = {0};
         TRY(progress_load(p->workspace, stored->number, &old, err));

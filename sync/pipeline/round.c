@@ -11,7 +11,7 @@ static ts_status choose_sources(runner *r, ts_error *err)
     const sync_options *options = r->options;
     const source_config *only = NULL;
     if (options->source || options->paths || options->body)
-        TRY(config_find_source(r->pipeline->config, options->source, &only, err));
+        TRY(definitions_find_source(r->pipeline->config->definitions, options->source, &only, err));
     for (ingest_source *s = r->ingest->sources; s->config; s++)
         s->is_wanted = !only || s->config == only;
     return TS_OK;
@@ -26,7 +26,8 @@ ts_status runner_open(runner *r, workspace *w, const sync_options *options, ts_e
      * back. */
     if (options->body)
         TRY(meta_load(w, &p->meta, err));
-    TRY(pipeline_define(p, p->meta.catalog ? p->meta.catalog->definitions : w->config->definitions, err));
+    TRY(pipeline_define(p, p->meta.catalog ? p->meta.catalog->definitions : w->config->definitions->text,
+                        err));
     r->has_defined = p->meta.catalog != NULL;
     r->ingest = ingest_new(p, options);
     return choose_sources(r, err);
@@ -51,7 +52,7 @@ static ts_status check_servers(runner *r, round_plan plan, ts_error *err)
     TRY(meta_load(p->workspace, &p->meta, err));
     TRY(ownership_check(p->workspace, &p->meta, &r->link.index, err));
     const catalog *c = p->meta.catalog;
-    if (r->has_defined && (!c || !g_str_equal(c->definitions, p->config->definitions)))
+    if (r->has_defined && (!c || !g_str_equal(c->definitions, p->config->definitions->text)))
         return pipeline_refuse_superseded(p, err);
     return TS_OK;
 }

@@ -68,7 +68,7 @@ static uint64_t next_mark(const source_share *share, unsigned partition)
 static ts_status check_marks(const attempt *a, bool *is_applied, ts_error *err)
 {
     const pipeline *p = a->worker->pipeline;
-    for (size_t i = 0; !p->is_dry_run && i < p->config->source_count; i++) {
+    for (size_t i = 0; !p->is_dry_run && i < p->config->definitions->source_count; i++) {
         if (!carries_input_of(a, i))
             continue;
         const source_share *share = &p->shares[i];
@@ -77,7 +77,7 @@ static ts_status check_marks(const attempt *a, bool *is_applied, ts_error *err)
         *is_applied = found == next;
         if (found < share->marks[a->worker->partition] || found > next) {
             error_describe(err, TS_ERR_UNAVAILABLE, "the store changed while source %s was being applied",
-                           p->config->sources[i].name);
+                           p->config->definitions->sources[i].name);
             error_cause(err,
                         found > next ? "another tagsync took the source over" : "Redis went back in time");
             error_hint(err, "nothing is lost: the next sync reads the input again");
@@ -207,8 +207,8 @@ static void write_state(attempt *a)
 {
     worker *w = a->worker;
     const pipeline *p = w->pipeline;
-    g_autofree uint64_t *marks = g_new(uint64_t, p->config->source_count + 1);
-    for (size_t i = 0; i < p->config->source_count; i++)
+    g_autofree uint64_t *marks = g_new(uint64_t, p->config->definitions->source_count + 1);
+    for (size_t i = 0; i < p->config->definitions->source_count; i++)
         marks[i] = carries_input_of(a, i) ? next_mark(&p->shares[i], w->partition)
                                           : state_mark(&a->state, catalog_source(p->meta.catalog, i)->number);
     w->packed.size = 0;
@@ -266,7 +266,7 @@ static void account(attempt *a, const tally *counted)
 {
     worker *w = a->worker;
     tally_add(&w->tally, counted);
-    for (size_t i = 0; i < w->pipeline->config->source_count; i++)
+    for (size_t i = 0; i < w->pipeline->config->definitions->source_count; i++)
         if (carries_input_of(a, i))
             w->pipeline->shares[i].marks[w->partition] = next_mark(&w->pipeline->shares[i], w->partition);
 }

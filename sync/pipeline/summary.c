@@ -19,7 +19,7 @@ void summary_add(sync_summary *summary, const source_totals *read, const tally *
     if (read->rows_added && p->meta.clock_us != NO_CLOCK && read->last_us > p->meta.clock_us + HOUR_US)
         observer_note(o, "%s rows are dated after the clock, %s, and do not count yet",
                       read->first_us > p->meta.clock_us ? "all the" : "some",
-                      time_text_of(p->meta.clock_us, p->config->zone).text);
+                      time_text_of(p->meta.clock_us, p->config->definitions->zone).text);
     if (counted->keys_dropped)
         observer_note(o,
                       "left out the %" G_GUINT64_FORMAT

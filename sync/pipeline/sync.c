@@ -17,10 +17,10 @@ static bool keep_unread_sources(runner *r)
 static void note_unseen_tags(const runner *r)
 {
     const config *c = r->pipeline->config;
-    for (size_t i = 0; i < c->tag_count; i++)
-        if (c->tags[i].origin == TAG_IMPORTED && !c->tags[i].is_seen)
+    for (size_t i = 0; i < c->definitions->tag_count; i++)
+        if (c->definitions->tags[i].origin == TAG_IMPORTED && !c->definitions->tags[i].is_seen)
             observer_note(r->pipeline->workspace->observer,
-                          "a derived tag reads %s, which no input has had yet", c->tags[i].name);
+                          "a derived tag reads %s, which no input has had yet", c->definitions->tags[i].name);
 }
 
 ts_status sync_run(workspace *w, const sync_options *options, sync_summary *summary, ts_error *err)

@@ -94,7 +94,7 @@ static void set_timers(watcher *w, const round_plan *plan, ts_status status, int
 
 static bool is_backing_off(const watcher *w)
 {
-    for (size_t i = 0; i < w->runner.pipeline->config->source_count; i++)
+    for (size_t i = 0; i < w->runner.pipeline->config->definitions->source_count; i++)
         if (w->timers[i].retry_after_ms)
             return true;
     return false;
@@ -146,8 +146,8 @@ ts_status sync_watch(workspace *ws, const sync_options *options,
                          "--watch follows the configured sources, so it takes no files and no --dry-run");
     sync_options timed = *options;
     timed.command_every_us = options->command_every_us ? options->command_every_us : 60 * SECOND_US;
-    g_autofree source_timer *timers = g_new0(source_timer, ws->config->source_count + 1);
-    g_autofree bool *is_watched = g_new0(bool, ws->config->source_count + 1);
+    g_autofree source_timer *timers = g_new0(source_timer, ws->config->definitions->source_count + 1);
+    g_autofree bool *is_watched = g_new0(bool, ws->config->definitions->source_count + 1);
     watcher w = {.timers = timers, .is_watched = is_watched};
     ts_status status = runner_open(&w.runner, ws, &timed, err);
     if (status == TS_OK) {

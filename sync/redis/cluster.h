@@ -6,7 +6,7 @@
 #include "sync/retry.h"
 
 struct redis {
-    const config *config;
+    const redis_config *config;
     const observer *observer;
     redis_settings settings;
     struct known_nodes *known; /* shared with clones */

@@ -95,7 +95,7 @@ ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err)
                        redis_address(r));
         error_cause(err, "its maxmemory-policy is %s", out->evicts);
         error_hint(err, "set maxmemory-policy to noeviction, or use a Redis that is not a cache");
-    } else if (!out->is_durable && !r->config->redis.is_volatile) {
+    } else if (!out->is_durable && !r->config->is_volatile) {
         error_describe(err, TS_ERR_REFUSED, "Redis at %s would lose events in a crash", redis_address(r));
         error_cause(err, "it has neither an append-only file nor a replica");
         error_hint(err, "start it with --appendonly yes; or, if all the input can always be read again, put "

@@ -4,7 +4,7 @@
  * replies of those behind it are dropped so that they run again after it. */
 #include "sync/redis/cluster.h"
 
-static ts_status make_redis(const config *c, const redis *parent, const observer *o, redis **out,
+static ts_status make_redis(const redis_config *c, const redis *parent, const observer *o, redis **out,
                             ts_error *err)
 {
     g_autoptr(redis) r = g_new0(redis, 1);
@@ -17,7 +17,7 @@ static ts_status make_redis(const config *c, const redis *parent, const observer
     return TS_OK;
 }
 
-ts_status redis_new(const config *c, const observer *o, redis **out, ts_error *err)
+ts_status redis_new(const redis_config *c, const observer *o, redis **out, ts_error *err)
 {
     return make_redis(c, NULL, o, out, err);
 }

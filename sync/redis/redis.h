@@ -4,14 +4,14 @@
 
 #include <hiredis/hiredis.h>
 
-#include "mapping/config/config.h"
+#include "mapping/config/connections.h"
 #include "sync/observer.h"
 
 typedef struct redis redis;
 
 /* Borrows both. Reads the settings, with TAGSYNC_REDIS_URL and the secrets, but connects on first use, and
  * only then fails for want of a secret. */
-ts_status redis_new(const config *c, const observer *o, redis **out, ts_error *err);
+ts_status redis_new(const redis_config *c, const observer *o, redis **out, ts_error *err);
 /* New sockets for another thread. The clone shares what `parent` has learnt of the cluster's nodes, so it
  * gets in even when the node in the URL has died. `parent` may be in use, and may be freed first. */
 ts_status redis_clone(const redis *parent, const observer *o, redis **out, ts_error *err);

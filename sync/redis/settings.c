@@ -37,27 +37,25 @@ static ts_status read_place(GUri *uri, const char *what, redis_settings *s, ts_e
     return TS_OK;
 }
 
-static ts_status read_login(const config *c, GUri *uri, redis_settings *s, ts_error *err)
+static ts_status read_login(const redis_config *c, GUri *uri, redis_settings *s, ts_error *err)
 {
-    const redis_config *given = &c->redis;
     const char *user = g_uri_get_user(uri);
-    TRY(credentials_read_secret(c, "TAGSYNC_REDIS_PASSWORD", given->password_file, &s->password, err));
+    TRY(credentials_read_secret(c->directory, "TAGSYNC_REDIS_PASSWORD", c->password_file, &s->password, err));
     if (!s->password)
         s->password = g_strdup(g_uri_get_password(uri));
-    s->user = g_strdup(user && *user ? user : given->user);
-    return tls_files_find(c, given->ca_file, given->cert_file, given->key_file, &s->tls, err);
+    s->user = g_strdup(user && *user ? user : c->user);
+    return tls_files_find(c->directory, c->ca_file, c->cert_file, c->key_file, &s->tls, err);
 }
 
-ts_status redis_settings_read(const config *c, redis_settings *out, ts_error *err)
+ts_status redis_settings_read(const redis_config *c, redis_settings *out, ts_error *err)
 {
-    const redis_config *given = &c->redis;
     const char *url = credentials_variable("TAGSYNC_REDIS_URL");
     const char *what = url ? "TAGSYNC_REDIS_URL" : "the redis setting";
     g_autoptr(GUri) uri = NULL;
-    TRY(credentials_parse_url(url ? url : given->url, what, &uri, err));
+    TRY(credentials_parse_url(url ? url : c->url, what, &uri, err));
     TRY(read_place(uri, what, out, err));
 
-    if (!out->uses_tls && !url && (given->ca_file || given->cert_file))
+    if (!out->uses_tls && !url && (c->ca_file || c->cert_file))
         return refuse_url(what, "has certificates but a URL without TLS", err);
     read_login(c, uri, out, &out->unusable);
     return TS_OK;

@@ -1,6 +1,7 @@
 /* Where Redis is and how to get in, from the configuration and the environment. Private to this folder. */
 #pragma once
 
+#include "mapping/config/connections.h"
 #include "sync/credentials.h"
 
 typedef struct {
@@ -15,5 +16,5 @@ typedef struct {
 } redis_settings;
 
 /* `out` starts zeroed. Free it either way. */
-ts_status redis_settings_read(const config *c, redis_settings *out, ts_error *err);
+ts_status redis_settings_read(const redis_config *c, redis_settings *out, ts_error *err);
 void redis_settings_free(redis_settings *s);

@@ -4,9 +4,9 @@
 
 #include <pthread.h>
 
+#include "mapping/compute/report/analysis.h"
 #include "mapping/index/query.h"
-#include "mapping/index/user_id.h"
-#include "mapping/report/analysis.h"
+#include "mapping/model/user_id.h"
 #include "sync/audience/suppression.h"
 #include "sync/parallel.h"
 
@@ -27,7 +27,7 @@ typedef struct {
 
 static store_moment moment_of(const store_view *v)
 {
-    return (store_moment){v->config, v->clock_us, v->trimmed_until_us};
+    return (store_moment){v->config->definitions, v->clock_us, v->trimmed_until_us, v->config->audiences};
 }
 
 static ts_status refuse_unknown_user(const char *user, ts_error *err)

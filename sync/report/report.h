@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "mapping/report/history.h"
-#include "mapping/report/question.h"
+#include "mapping/compute/report/history.h"
+#include "mapping/compute/report/question.h"
 #include "sync/audience/ids.h"
 #include "sync/store/view.h"
 

@@ -8,7 +8,7 @@ ts_status handle_batch(request *r, ts_error *err)
 {
     workspace *w = r->worker->workspace;
     const source_config *source = NULL;
-    if (config_find_source(w->config, r->name, &source, err) != TS_OK)
+    if (definitions_find_source(w->config->definitions, r->name, &source, err) != TS_OK)
         return err->status = TS_ERR_NOT_FOUND;
     if (!r->body.size)
         return error_set(err, TS_ERR_DATA, "the body is empty; send rows as CSV or JSON Lines");
@@ -23,7 +23,7 @@ ts_status handle_batch(request *r, ts_error *err)
         return status;
 
     /* The rows are safe, so the sender may let go of them; a later sync does what is left. */
-    json_t *result = sync_summary_json(&summary, w->config->zone);
+    json_t *result = sync_summary_json(&summary, w->config->definitions->zone);
     if (status != TS_OK)
         json_object_set_new(result, "delayed_by", error_json(err));
     r->metrics->rows_posted += summary.rows_new;
@@ -34,7 +34,8 @@ ts_status handle_batch(request *r, ts_error *err)
 static json_t *sources_json(const config *c)
 {
     json_t *list = json_array();
-    for (const source_config *s = c->sources; s < c->sources + c->source_count; s++) {
+    for (const source_config *s = c->definitions->sources;
+         s < c->definitions->sources + c->definitions->source_count; s++) {
         json_t *fields = json_array();
         for (const source_field *f = s->fields; f < s->fields + s->field_count; f++)
             json_array_append_new(
@@ -48,7 +49,8 @@ static json_t *sources_json(const config *c)
 static json_t *funnels_json(const config *c)
 {
     json_t *list = json_array();
-    for (const funnel *f = c->funnels; f < c->funnels + c->funnel_count; f++) {
+    for (const funnel *f = c->definitions->funnels;
+         f < c->definitions->funnels + c->definitions->funnel_count; f++) {
         json_t *steps = json_array();
         for (size_t i = 0; i < f->step_count; i++)
             json_array_append_new(steps, json_string(f->steps[i].name));
@@ -62,7 +64,7 @@ static json_t *funnels_json(const config *c)
 static json_t *tags_json(const config *c)
 {
     json_t *list = json_array();
-    for (const tag *t = c->tags; t < c->tags + c->tag_count; t++)
+    for (const tag *t = c->definitions->tags; t < c->definitions->tags + c->definitions->tag_count; t++)
         if (t->origin != TAG_IMPORTED || t->is_seen)
             json_array_append_new(list, audience_describe_tag(t));
     return list;
@@ -73,13 +75,15 @@ ts_status handle_project(request *r, ts_error *err G_GNUC_UNUSED)
     const store_view *v = r->worker->view;
     const config *c = v->config;
     json_t *audiences = json_array();
-    for (const audience *a = c->audiences; a < c->audiences + c->audience_count; a++)
+    for (const audience *a = c->audiences.items; a < c->audiences.items + c->audiences.count; a++)
         json_array_append_new(audiences, json_pack("{ss ss}", "name", a->name, "condition", a->condition));
-    return reply_json(
-        r, json_pack("{ss ss ss so so so so ss? so}", "name", c->name, "timezone", zone_name(c->zone),
-                     "clock", time_text_of(v->clock_us, c->zone).text, "sources", sources_json(c), "funnels",
-                     funnels_json(c), "tags", tags_json(c), "audiences", audiences, "suppress", c->suppress,
-                     "keep_seconds", c->keep_us ? json_integer(c->keep_us / SECOND_US) : json_null()));
+    return reply_json(r, json_pack("{ss ss ss so so so so ss? so}", "name", c->name, "timezone",
+                                   zone_name(c->definitions->zone), "clock",
+                                   time_text_of(v->clock_us, c->definitions->zone).text, "sources",
+                                   sources_json(c), "funnels", funnels_json(c), "tags", tags_json(c),
+                                   "audiences", audiences, "suppress", c->suppress, "keep_seconds",
+                                   c->definitions->keep_us ? json_integer(c->definitions->keep_us / SECOND_US)
+                                                           : json_null()));
 }
 
 ts_status handle_status(request *r, ts_error *err)

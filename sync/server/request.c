@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "mapping/base/suggest.h"
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 
 static const struct {
     const char *expected;

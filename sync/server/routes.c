@@ -1,5 +1,5 @@
 /* Every route. Parameters are spelled as the command line's options are, so its messages hold here too. */
-#include "mapping/report/request.h"
+#include "mapping/compute/report/request.h"
 #include "sync/server/handlers.h"
 
 /* clang-format off */

@@ -23,6 +23,7 @@ typedef struct {
 struct batch {
     spill *rows;
     GPtrArray *readings;
+    imported_tags tags;
     pthread_mutex_t lock;
     adder adders[PARALLEL_MAX_THREADS];
 };
@@ -49,15 +50,21 @@ void batch_free(batch *b)
         return;
 
     spill_free(b->rows);
+    imported_tags_free(&b->tags);
     g_ptr_array_unref(b->readings);
     pthread_mutex_destroy(&b->lock);
     g_free(b);
 }
 
+imported_tags *batch_imported_tags(batch *b)
+{
+    return &b->tags;
+}
+
 reading *batch_begin_reading(batch *b, const source_config *source)
 {
     tracked_reading *tracked = g_new0(tracked_reading, 1);
-    tracked->public = (reading){.source = source, .index = b->readings->len};
+    tracked->public = (reading){.source = source, .index = b->readings->len, .tags = &b->tags};
     if (source->kind == SOURCE_TAGS)
         tracked->times = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_ptr_array_add(b->readings, tracked);

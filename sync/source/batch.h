@@ -11,6 +11,8 @@ batch *batch_new(void);
 void batch_free(batch *b); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(batch, batch_free)
 
+/* The tags that its input has named, for catalog_add_tags. */
+imported_tags *batch_imported_tags(batch *b);
 /* Readings of a source apply in the order in which they begin. The caller fills the reading in, at any time
  * before the batch is applied. Not while rows are being added. */
 reading *batch_begin_reading(batch *b, const source_config *source);

@@ -1,8 +1,8 @@
 #include "sync/source/feed.h"
 
 #include "mapping/base/hash.h"
+#include "mapping/base/take.h"
 #include "mapping/input/byte_scan.h"
-#include "mapping/input/take.h"
 
 enum {
     BLOCK_BYTES = 256 << 10, /* stays in a core's cache between reading and scanning */

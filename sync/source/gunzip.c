@@ -3,7 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "mapping/input/take.h"
+#include "mapping/base/take.h"
 
 enum { GZIP_WRAPPER = 16 };
 

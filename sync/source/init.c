@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "mapping/input/path.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/base/path.h"
+#include "mapping/base/time_parse.h"
 #include "sync/source/table.h"
 
 enum { MAX_UNREADABLE_ROWS = 100000 };

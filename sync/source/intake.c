@@ -70,7 +70,8 @@ ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error
     const source_request *request = p->request = in->request;
     p->done_bytes = in->done_bytes;
     p->total_bytes = in->total_bytes;
-    p->plan.config = request->config;
+    p->plan.definitions = request->config->definitions;
+    p->plan.imports = in->imports;
     p->plan.source = request->source;
     p->plan.layout = &p->feed->layout;
     TRY(bind_plan(in, &p->plan, err));
@@ -109,7 +110,7 @@ static void add_tag_once(GArray *tags, met_tag met)
 {
     for (unsigned i = 0; i < tags->len; i++) {
         met_tag *known = &g_array_index(tags, met_tag, i);
-        if (known->index == met.index) {
+        if (known->number == met.number) {
             known->latest_us = MAX(known->latest_us, met.latest_us);
             return;
         }
@@ -117,7 +118,7 @@ static void add_tag_once(GArray *tags, met_tag met)
     g_array_append_val(tags, met);
 }
 
-static void count_rows(source_totals *totals, const pump *p)
+void intake_count(source_totals *totals, const pump *p)
 {
     const tally *t = &p->tally;
     if (t->rows.kept) {
@@ -173,7 +174,7 @@ ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *e
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
     if (status != TS_OK)
         return status;
-    count_rows(in->totals, p);
+    intake_count(in->totals, p);
     note_quirks(in, p);
     note_keys_seen(in, p);
     return TS_OK;
@@ -190,7 +191,7 @@ void intake_record(intake *in, const pump *p, ledger_entry *e, bool is_from_star
     if (in->witnesses)
         witnesses_add(in->witnesses, e);
     if (e->kind != ENTRY_STREAMS && !in->request->source->snapshot)
-        entry_note_columns(e, in->request->config, p->plan.tags, p->plan.tag_count);
+        entry_note_columns(e, in->imports, p->plan.tags, p->plan.tag_count);
     e->is_changed = true;
     e->gave_stand_ins |= t->stand_ins > 0;
     if (pump_gave_rows(p))

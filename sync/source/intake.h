@@ -9,6 +9,7 @@ enum { MAX_NOTES = 5 };
 typedef struct {
     const source_request *request;
     source_totals *totals;
+    imported_tags *imports;
     GArray *files;        /* listed_file, oldest first; empty for a command or a request */
     witnesses *witnesses; /* made when first needed */
     feed *newest;         /* likewise: the last of the files, for its columns */
@@ -31,6 +32,8 @@ reading *intake_begin_reading(const intake *in, uint64_t holder);
 /* Follows the pump's other readings. This one is never discarded: a failed file may hold unsubscriptions. */
 void intake_begin_stand_ins(const intake *in, pump *p);
 uint64_t intake_take_holder(const intake *in);
+/* Adds the pump's rows and imported tags to the totals. */
+void intake_count(source_totals *totals, const pump *p);
 /* Ends the readings of a pump: discards them if `status` is a failure, and otherwise counts their rows. */
 ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *err);
 /* Records in the entry what the pump has read. */

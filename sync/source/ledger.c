@@ -1,7 +1,7 @@
 /* Keeps a ledger's entries: loading, saving, doubt and pruning. */
 #include "sync/source/ledger_entry.h"
 
-#include "mapping/input/take.h"
+#include "mapping/base/take.h"
 
 enum { KEPT_GONE_FILES = 20000, KEY_BYTES = 24 };
 

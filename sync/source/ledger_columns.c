@@ -21,14 +21,14 @@ static void follow(ledger_entry *e, json_t *before)
     e->columns = merged;
 }
 
-void entry_note_columns(ledger_entry *e, const config *c, const size_t *tags, size_t count)
+void entry_note_columns(ledger_entry *e, const imported_tags *names, const size_t *tags, size_t count)
 {
     json_auto_t *before = g_steal_pointer(&e->columns);
     if (!count)
         return;
     e->columns = json_object();
     for (size_t i = 0; i < count; i++)
-        json_object_set_new(e->columns, c->tags[tags[i]].name, json_true());
+        json_object_set_new(e->columns, imported_tag(names, tags[i])->name, json_true());
     follow(e, before);
 }
 

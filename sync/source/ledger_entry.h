@@ -7,6 +7,7 @@
 #pragma once
 
 #include "mapping/input/prefix_hash.h"
+#include "mapping/model/imported_tags.h"
 #include "sync/source/ledger.h"
 #include "sync/source/stream.h"
 
@@ -137,7 +138,7 @@ void ledger_prune(ledger *l);
 bool entry_is_on_disk(const ledger_entry *e, const config *c);
 
 /* In ledger_columns.c. The tags of the entry's header; none if it has no header, or they do not matter. */
-void entry_note_columns(ledger_entry *e, const config *c, const size_t *tags, size_t count);
+void entry_note_columns(ledger_entry *e, const imported_tags *names, const size_t *tags, size_t count);
 /* The entry comes to another path, where `former`, which may be NULL, has been. */
 void entry_move_columns(ledger_entry *e, const ledger_entry *former);
 /* The caller frees it with g_free. */

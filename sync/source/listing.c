@@ -4,7 +4,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
-#include "mapping/input/path.h"
+#include "mapping/base/path.h"
 #include "sync/source/rejects.h"
 
 static void clear_file(void *item)

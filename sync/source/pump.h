@@ -47,7 +47,7 @@ ts_status pump_rows(pump *p, ts_error *err);
 ts_status pump_last_line(pump *p, bool is_tail, ts_error *err);
 /* Whether no row of JSON had this input. */
 bool pump_never_saw(const pump *p, size_t input);
-/* The index in config->tags of each imported tag that the input has. */
+/* The number of each imported tag that the input has. */
 const size_t *pump_imported_tags(const pump *p, size_t *count);
 /* After that, for a snapshot: the users of its rejected rows are in the table, so they keep the tags they
  * had. */

@@ -1,6 +1,6 @@
 #include "sync/source/rotation.h"
 
-#include "mapping/input/path.h"
+#include "mapping/base/path.h"
 
 /* Each search lists a folder, and a run in which more files are replaced is a new export, not a rotation. */
 enum { MAX_SEARCHES = 100 };

@@ -99,7 +99,10 @@ static void note_unseen_keys(const intake *in)
 
 ts_status source_read(const source_request *request, source_totals *totals, ts_error *err)
 {
-    g_auto(intake) in = {.request = request, .totals = totals, .files = listing_new()};
+    g_auto(intake) in = {.request = request,
+                         .totals = totals,
+                         .imports = batch_imported_tags(request->batch),
+                         .files = listing_new()};
     const bool is_first = !has_had_input(request->ledger);
     ts_status status = read_input(&in, err);
 

@@ -8,7 +8,7 @@
 #include "sync/source/rejects.h"
 
 typedef struct {
-    config *config; /* gains the imported tags that headers name */
+    const config *config;
     const source_config *source;
     ledger *ledger;
     batch *batch;
@@ -36,5 +36,6 @@ typedef struct {
 ts_status source_read(const source_request *request, source_totals *totals, ts_error *err);
 /* Cheap: whether source_read would find any file changed, by their names, sizes and times alone. */
 bool source_has_news(const config *c, const source_config *source, const ledger *l);
-/* For `check`: appends a ts_error for each input whose start cannot be read as configured. */
+/* For `check`: appends a ts_error for each input whose start cannot be read as configured. The definitions
+ * gain the tags that it has, as in a sync. */
 void source_check(config *c, const source_config *source, GArray *problems);

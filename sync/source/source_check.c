@@ -18,6 +18,7 @@ static ts_status check_file(intake *in, const listed_file *file, ts_error *err)
     const span whole = {UINT64_MAX, NULL};
     p.spans = &whole;
     TRY(pump_rows(&p, err));
+    intake_count(in->totals, &p);
     /* A sample with no users says little about the rest of a long file. */
     return pump_judge(&p, (row_counts){0}, f.passed.size < file->stamp.size / 2, err);
 }
@@ -26,7 +27,10 @@ void source_check(config *c, const source_config *source, GArray *problems)
 {
     g_autoptr(ledger) unused = ledger_new(0);
     const source_request request = {.config = c, .source = source, .ledger = unused};
-    g_auto(intake) in = {.request = &request, .files = listing_new()};
+    g_auto(imported_tags) imports = {0};
+    g_autoptr(GArray) met = g_array_new(FALSE, FALSE, sizeof(met_tag));
+    source_totals totals = {.imported_tags = met};
+    g_auto(intake) in = {.request = &request, .totals = &totals, .imports = &imports, .files = listing_new()};
     GArray *files = in.files;
     ts_error err;
     if (source->command && command_check(c, source, &err) != TS_OK)
@@ -45,4 +49,8 @@ void source_check(config *c, const source_config *source, GArray *problems)
         g_array_append_val(problems, err);
         found++;
     }
+    g_autoptr(catalog) trial = catalog_new("");
+    if (catalog_adopt(trial, c->definitions, &err) != TS_OK ||
+        catalog_add_tags(trial, catalog_source(trial, source->index), met, &imports, &err) != TS_OK)
+        g_array_append_val(problems, err);
 }

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "mapping/input/take.h"
+#include "mapping/base/take.h"
 #include "sync/source/gunzip.h"
 #include "sync/source/libarchive.h"
 

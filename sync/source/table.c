@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "mapping/input/take.h"
+#include "mapping/base/take.h"
 #include "sync/source/feed.h"
 
 enum { JSON_MAX_COLUMNS = 10000 };

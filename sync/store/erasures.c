@@ -1,6 +1,6 @@
 #include "sync/store/erasures.h"
 
-#include "mapping/index/user_id.h"
+#include "mapping/model/user_id.h"
 #include "sync/elastic/control.h"
 
 erasure_id erasure_id_of(const workspace *w, str user)

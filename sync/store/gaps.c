@@ -2,7 +2,7 @@
  *     lost_columns:SOURCE  JSON: {TAG: INPUT} */
 #include "sync/store/gaps.h"
 
-#include "mapping/timeline/feeds.h"
+#include "mapping/compute/tags/feeds.h"
 
 static const char FAILED[] = "failed:", LOST[] = "lost_columns:";
 
@@ -92,7 +92,7 @@ ts_status gaps_check(workspace *w, const catalog *c, const bool *wanted, ts_erro
     for (size_t i = 0; i < c->sources->len; i++) {
         const stored_source *source = catalog_source(c, i);
         const str failed = reply_str(redis_reply(&q, i)->element[0]);
-        if (failed.size && source_feeds_tags(source, c->config, wanted))
+        if (failed.size && source_feeds_tags(source, c->adopted, wanted))
             return refuse_failed(source, failed, err);
         TRY(check_columns(source, reply_str(redis_reply(&q, i)->element[1]), wanted, err));
     }

@@ -53,7 +53,7 @@ static ts_status load(store_view *v, ts_error *err)
     TRY(meta_load(v->workspace, &loaded, err));
     TRY(meta_require_catalog(v->workspace, &loaded, err));
     TRY(config_with_definitions(v->workspace->config, loaded.catalog->definitions, &stored, err));
-    TRY(catalog_adopt(loaded.catalog, stored, err));
+    TRY(catalog_adopt(loaded.catalog, stored->definitions, err));
 
     struct store_view_state *state = v->state;
     desk_clear(&state->usual);
@@ -115,7 +115,8 @@ ts_status store_view_refresh(store_view *v, ts_error *err)
 static desk *open_desk(store_view *v, desk *d)
 {
     if (!d->record)
-        *d = (desk){.record = record_new(v->state->meta.catalog), .profiler = profiler_new(v->config)};
+        *d = (desk){.record = record_new(v->state->meta.catalog),
+                    .profiler = profiler_new(v->config->definitions)};
     return d;
 }
 
@@ -242,7 +243,7 @@ void store_view_note_if_old(const store_view *v)
     if (meta_now_us(&v->state->meta) - v->clock_us > OLD_CLOCK_HOURS * HOUR_US)
         observer_note(v->workspace->observer,
                       "the tags are old: they are as of %s, the clock of the last sync",
-                      time_text_of(v->clock_us, v->config->zone).text);
+                      time_text_of(v->clock_us, v->config->definitions->zone).text);
 }
 
 static ts_status is_behind(store_view *v, backlog *waiting, bool *behind, ts_error *err)

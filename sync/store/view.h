@@ -1,7 +1,7 @@
 /* Reads the store as the last sync left it. Use a view from one thread at a time. */
 #pragma once
 
-#include "mapping/tags/profile.h"
+#include "mapping/compute/tags/profile.h"
 #include "sync/workspace.h"
 
 typedef struct store_view {

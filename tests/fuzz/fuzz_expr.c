@@ -34,17 +34,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const expr *e = NULL;
     const measure *m = NULL;
     ts_error err;
-    if (is_compiled(compile_audience(s->c, text, SAMPLE_NOW_US, &owner, &e, &err), &err, text)) {
+    if (is_compiled(
+            compile_audience(s->c->definitions, s->c->audiences, text, SAMPLE_NOW_US, &owner, &e, &err), &err,
+            text)) {
         g_assert_true(is_audience_form(e));
         evaluate(e, s);
     }
-    if (is_compiled(compile_tag_reference(s->c, text, &owner, &e, &err), &err, text))
+    if (is_compiled(compile_tag_reference(s->c->definitions, s->c->audiences, text, &owner, &e, &err), &err,
+                    text))
         evaluate(e, s);
-    if (is_compiled(compile_step(s->c, text, SAMPLE_NOW_US, &owner, &e, &err), &err, text))
+    if (is_compiled(compile_step(s->c->definitions, text, SAMPLE_NOW_US, &owner, &e, &err), &err, text))
         evaluate(e, s);
-    if (is_compiled(compile_event_value(s->c, text, SAMPLE_NOW_US, &owner, &e, &err), &err, text))
+    if (is_compiled(compile_event_value(s->c->definitions, text, SAMPLE_NOW_US, &owner, &e, &err), &err,
+                    text))
         evaluate(e, s);
-    if (is_compiled(compile_measure(s->c, text, SAMPLE_NOW_US, &owner, &m, &err), &err, text)) {
+    if (is_compiled(compile_measure(s->c->definitions, text, SAMPLE_NOW_US, &owner, &m, &err), &err, text)) {
         evaluate(m->arguments[0], s);
         evaluate(m->where, s);
         evaluate(m->by, s);

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static tag tags[] = {{.name = "t.n_i", .type = VALUE_INTEGER},
                          {.name = "t.top_s", .type = VALUE_STRING, .shape = SHAPE_LIST},
                          {.name = "t.by_d", .type = VALUE_DOUBLE, .shape = SHAPE_KEYED}};
-    static const config SETTINGS = {.tags = tags, .tag_count = G_N_ELEMENTS(tags)};
+    static const definitions SETTINGS = {.tags = tags, .tag_count = G_N_ELEMENTS(tags)};
     g_auto(reply_page) page = {0};
     if (!reply_page_split(&page, (str){(const char *)data, size}))
         return 0;

@@ -1,6 +1,6 @@
 /* The input is a time or a number, and may go on with a line that is a time_format. */
-#include "mapping/input/number_parse.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/base/number_parse.h"
+#include "mapping/base/time_parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,8 +1,9 @@
 /* Properties of the scanners that hold for any bytes. Fuzz targets and seeded unit tests share them. */
 #pragma once
 
+#include "mapping/base/take.h"
+#include "mapping/config/config.h"
 #include "mapping/input/row_map.h"
-#include "mapping/input/take.h"
 
 /* Appends the rows as "LINE:cell|cell\n", or "LINE!\n" for one that cannot be read. Returns the next line. */
 static inline uint64_t spell_rows(buffer *out, dialect d, str text, uint64_t first_line)
@@ -98,10 +99,16 @@ static inline bool json_agrees_with_jansson(str text)
 /* Takes the text through layout, binding and mapping, for every source of the configuration. */
 static inline void map_rows(config *c, str text)
 {
-    for (const source_config *source = c->sources; source < c->sources + c->source_count; source++) {
+    for (const source_config *source = c->definitions->sources;
+         source < c->definitions->sources + c->definitions->source_count; source++) {
         const layout_hints hints = layout_hints_of(source);
         g_auto(layout) l = {0};
-        g_auto(row_plan) plan = {.config = c, .source = source, .layout = &l, .file = "dt=2026-09-01/a"};
+        g_auto(imported_tags) imports = {0};
+        g_auto(row_plan) plan = {.definitions = c->definitions,
+                                 .imports = &imports,
+                                 .source = source,
+                                 .layout = &l,
+                                 .file = "dt=2026-09-01/a"};
         ts_error err;
         if (layout_detect(text, true, &hints, &l, &err) != TS_OK || l.is_empty ||
             row_plan_bind(&plan, NULL, &err) != TS_OK)
@@ -117,7 +124,7 @@ static inline void map_rows(config *c, str text)
     }
 }
 
-/* Sources that use most settings between them. The imported tags that one input adds must not outlive it. */
+/* Sources that use most settings between them. */
 static inline void map_rows_every_way(str text)
 {
     const str yaml =
@@ -132,6 +139,4 @@ static inline void map_rows_every_way(str text)
     if (!c && config_parse(yaml, "fuzz.yaml", "/", &c, NULL, &err) != TS_OK)
         g_error("%s", err.message);
     map_rows(c, text);
-    if (c->tag_count)
-        g_clear_pointer(&c, config_free);
 }

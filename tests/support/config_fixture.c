@@ -14,7 +14,7 @@ size_t config_fixture_tag(const config *c, const char *name)
 {
     size_t index = 0;
     ts_error err = {0};
-    assert_ok(config_find_tag(c, str_of(name), &index, &err), &err);
+    assert_ok(definitions_find_tag(c->definitions, str_of(name), &index, &err), &err);
     return index;
 }
 
@@ -28,13 +28,13 @@ void assert_definitions_rebuild(const config *c)
 {
     g_autoptr(config) again = NULL;
     ts_error err = {0};
-    if (config_with_definitions(c, c->definitions, &again, &err) != TS_OK)
+    if (config_with_definitions(c, c->definitions->text, &again, &err) != TS_OK)
         g_error("%s", err.message);
-    g_assert_cmpstr(again->definitions, ==, c->definitions);
-    g_assert_cmpuint(again->source_count, ==, c->source_count);
-    for (size_t i = 0; i < c->source_count; i++)
-        g_assert_cmpstr(again->sources[i].signature, ==, c->sources[i].signature);
-    g_assert_cmpuint(again->tag_count, ==, c->tag_count);
-    for (size_t i = 0; i < c->tag_count; i++)
-        g_assert_cmpstr(again->tags[i].name, ==, c->tags[i].name);
+    g_assert_cmpstr(again->definitions->text, ==, c->definitions->text);
+    g_assert_cmpuint(again->definitions->source_count, ==, c->definitions->source_count);
+    for (size_t i = 0; i < c->definitions->source_count; i++)
+        g_assert_cmpstr(again->definitions->sources[i].signature, ==, c->definitions->sources[i].signature);
+    g_assert_cmpuint(again->definitions->tag_count, ==, c->definitions->tag_count);
+    for (size_t i = 0; i < c->definitions->tag_count; i++)
+        g_assert_cmpstr(again->definitions->tags[i].name, ==, c->definitions->tags[i].name);
 }

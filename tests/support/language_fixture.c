@@ -32,8 +32,8 @@ static const char YAML[] = "name: sample\n"
 void sample_set_field(language_sample *s, const char *name, value v)
 {
     size_t slot = 0;
-    while (!g_str_equal(s->c->slots[slot].name, name))
-        g_assert_true(++slot < s->c->slot_count);
+    while (!g_str_equal(s->c->definitions->slots[slot].name, name))
+        g_assert_true(++slot < s->c->definitions->slot_count);
     if (v.kind == VALUE_STRING)
         s->cells[slot] = text_table_add(&s->texts, value_str(v));
     else
@@ -44,7 +44,7 @@ void sample_set_tag(language_sample *s, const char *name, value v)
 {
     size_t index = 0;
     ts_error err;
-    if (config_find_tag(s->c, str_of(name), &index, &err) != TS_OK)
+    if (definitions_find_tag(s->c->definitions, str_of(name), &index, &err) != TS_OK)
         g_error("%s", err.message);
     s->tags[index] = v;
 }
@@ -82,7 +82,7 @@ static void set_tags(language_sample *s)
     sample_set_tag(s, "u.sizes_i", (value){.kind = VALUE_LIST, .size = 2, .members = SIZES});
     sample_set_tag(s, "u.time_i", (value){.kind = VALUE_MAP, .size = 2, .members = TIMES});
     sample_set_tag(s, "crm.out_i", value_integer(1));
-    s->tags[s->c->tag_count] = value_string(STR("255"));
+    s->tags[s->c->definitions->tag_count] = value_string(STR("255"));
 }
 
 language_sample *language_sample_get(void)
@@ -91,16 +91,16 @@ language_sample *language_sample_get(void)
     size_t index = 0;
     ts_error err;
     if (!s.c && (config_parse(str_of(YAML), "sample.yaml", "/", &s.c, NULL, &err) != TS_OK ||
-                 config_import_tag(s.c, STR("crm.out_i"), &index, &err) != TS_OK))
+                 definitions_import_tag(s.c->definitions, STR("crm.out_i"), &index, &err) != TS_OK))
         g_error("%s", err.message);
     arena_reset(&s.scratch);
     s.failure.status = TS_OK;
     set_event(&s);
     set_tags(&s);
-    s.context = (expr_context){.event = &s.event,
+    s.context = (expr_context){.row = &s.event,
                                .texts = &s.texts,
                                .values = s.tags,
-                               .zone = s.c->zone,
+                               .zone = s.c->definitions->zone,
                                .scratch = &s.scratch,
                                .failure = &s.failure};
     return &s;

@@ -1,7 +1,8 @@
 /* One configuration, event and profile on which tests and fuzzers try expressions. Uses no test framework. */
 #pragma once
 
-#include "mapping/config/compile.h"
+#include "mapping/config/config.h"
+#include "mapping/model/names/compile.h"
 
 /* 2026-09-15 10:00:00 in Asia/Shanghai, the sample's zone. */
 #define SAMPLE_NOW_US (INT64_C(1789437600) * SECOND_US)

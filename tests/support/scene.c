@@ -11,16 +11,16 @@ int64_t scene_time(double seconds)
     return SCENE_EPOCH_SECONDS * SECOND_US + llround(seconds * 1e6);
 }
 
-void scene_open(scene *s, const char *definitions)
+void scene_open(scene *s, const char *text)
 {
     g_autofree char *yaml =
         g_strconcat("name: scene\n"
                     "sources:\n"
                     "  log: {user: u, time: t, event: e, session: s,\n"
                     "        fields: {app: string, item: string, seconds: integer, amount: double}}\n",
-                    definitions, NULL);
+                    text, NULL);
     *s = (scene){.config = config_fixture(yaml)};
-    s->profiler = profiler_new(s->config);
+    s->profiler = profiler_new(s->config->definitions);
 }
 
 static cell read_cell(scene *s, value_kind type, const char *text)
@@ -35,8 +35,8 @@ static cell read_cell(scene *s, value_kind type, const char *text)
 static event read_event(scene *s, char *line)
 {
     const config *c = s->config;
-    cell *cells = ARENA_NEW(&s->memory, cell, c->slot_count);
-    for (size_t slot = 0; slot < c->slot_count; slot++)
+    cell *cells = ARENA_NEW(&s->memory, cell, c->definitions->slot_count);
+    for (size_t slot = 0; slot < c->definitions->slot_count; slot++)
         cells[slot] = CELL_MISSING;
     char *rest = NULL;
     const int64_t time_us = scene_time(g_ascii_strtod(strtok_r(line, " ", &rest), NULL));
@@ -45,9 +45,9 @@ static event read_event(scene *s, char *line)
     for (char *word = NULL; (word = strtok_r(NULL, " ", &rest));) {
         const char *name = strsep(&word, "=");
         size_t slot = 0;
-        while (!g_str_equal(c->slots[slot].name, name))
-            assert_in_range(++slot, 0, c->slot_count - 1);
-        cells[slot] = read_cell(s, c->slots[slot].type, word);
+        while (!g_str_equal(c->definitions->slots[slot].name, name))
+            assert_in_range(++slot, 0, c->definitions->slot_count - 1);
+        cells[slot] = read_cell(s, c->definitions->slots[slot].type, word);
     }
     return (event){time_us, cells, cells[SLOT_SESSION]};
 }

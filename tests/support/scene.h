@@ -5,8 +5,9 @@
  * double) and session. Events at one instant keep the order in which they are written. */
 #pragma once
 
-#include "mapping/report/row_text.h"
-#include "mapping/tags/profile.h"
+#include "mapping/compute/tags/profile.h"
+#include "mapping/config/config.h"
+#include "mapping/output/row_text.h"
 
 #define SCENE_EPOCH_SECONDS INT64_C(1788220800)
 

@@ -2,10 +2,10 @@
  * categories. Personal details are left for the user to add. */
 #include "mapping/input/guess/guess.h"
 
-#include "mapping/config/event_scope.h"
-#include "mapping/input/number_parse.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/base/number_parse.h"
+#include "mapping/base/time_parse.h"
 #include "mapping/lang/lexer.h"
+#include "mapping/model/names/event_scope.h"
 
 enum { LONGEST_USUAL_BYTES = 60, FEW_VALUES = 100 };
 

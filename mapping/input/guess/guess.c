@@ -1,8 +1,8 @@
 /* Finds the user, the event and the session. */
 #include "mapping/input/guess/guess.h"
 
-#include "mapping/index/user_id.h"
 #include "mapping/input/row_plan.h"
+#include "mapping/model/user_id.h"
 
 enum { MAX_WORD_BYTES = 40, MAX_EVENT_NAMES = 50 };
 

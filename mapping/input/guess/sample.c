@@ -1,7 +1,7 @@
 #include "mapping/input/guess/sample.h"
 
-#include "mapping/input/number_parse.h"
-#include "mapping/input/time_parse.h"
+#include "mapping/base/number_parse.h"
+#include "mapping/base/time_parse.h"
 
 enum { MAX_ROWS = 100000, MAX_CELLS = 2000000, MAX_BYTES = 32 << 20, MAX_COLUMNS = 2000 };
 

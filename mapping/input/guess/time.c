@@ -1,8 +1,8 @@
 /* Finds the time column, and its format if it needs one. */
 #include "mapping/input/guess/guess.h"
 
+#include "mapping/base/time_parse.h"
 #include "mapping/input/row_plan.h"
-#include "mapping/input/time_parse.h"
 
 enum { TRIED_VALUES = 2000 };
 

@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-#include "mapping/input/path.h"
+#include "mapping/base/path.h"
 
 enum { COMMENT_COLUMN = 36, TOP_TAGS = 3 };
 

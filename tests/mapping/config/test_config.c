@@ -10,7 +10,8 @@ static void test_defaults(G_GNUC_UNUSED void **state)
     assert_string_equal(c->redis.url, "redis://127.0.0.1:6379");
     assert_string_equal(c->engine.urls[0], "http://127.0.0.1:9200");
     assert_true(c->engine.shards == -1 && c->engine.replicas == -1 && !c->redis.is_volatile);
-    assert_true(c->session_gap_us == HOUR_US / 2 && c->keep_us == 0 && zone_to_local(c->zone, 0) == 0);
+    assert_true(c->definitions->session_gap_us == HOUR_US / 2 && c->definitions->keep_us == 0 &&
+                zone_to_local(c->definitions->zone, 0) == 0);
     g_autofree char *relative = config_path(c, "logs/a.csv"), *absolute = config_path(c, "/b");
     assert_string_equal(relative, "/logs/a.csv");
     assert_string_equal(absolute, "/b");
@@ -37,9 +38,9 @@ static void test_funnels(G_GNUC_UNUSED void **state)
         "      within: 1d, over: 1w, scope: session, same: item, exclude: refund, strict: true}\n"
         "  a: {mode: last_visit, steps: [a.html, null, it's (new)], interval: {from: a.html, to: null, over: "
         "2h}}\n");
-    const funnel *a = &c->funnels[0], *b = NULL;
+    const funnel *a = &c->definitions->funnels[0], *b = NULL;
     ts_error err;
-    assert_ok(config_find_funnel(c, "b", &b, &err), &err);
+    assert_ok(definitions_find_funnel(c->definitions, "b", &b, &err), &err);
     assert_true(b->mode == FUNNEL_ORDERED && b->within_us == DAY_US && b->over_us == 7 * DAY_US);
     assert_true(b->in_one_session && b->strict && b->same->op == EXPR_SLOT);
     assert_str_equal(value_str(b->exclude->operands[1]->literal), "refund");
@@ -51,10 +52,10 @@ static void test_funnels(G_GNUC_UNUSED void **state)
     assert_true(a->mode == FUNNEL_LAST_VISIT && a->within_us == NEVER_US && a->has_interval);
     assert_true(a->interval_from == 0 && a->interval_to == 1 && a->interval_over_us == 2 * HOUR_US);
     assert_str_equal(value_str(a->steps[2].condition->operands[1]->literal), "it's (new)");
-    assert_int_equal(c->tags[config_fixture_tag(c, "funnel.a.label_s")].shape, SHAPE_LIST);
-    assert_int_equal(c->tags[config_fixture_tag(c, "funnel.b.label_s")].shape, SHAPE_SCALAR);
-    assert_true(g_str_has_prefix(c->tags[b->first_tag].name, "funnel.b."));
-    assert_true(g_str_has_prefix(c->tags[b->first_tag - 1].name, "funnel.a."));
+    assert_int_equal(c->definitions->tags[config_fixture_tag(c, "funnel.a.label_s")].shape, SHAPE_LIST);
+    assert_int_equal(c->definitions->tags[config_fixture_tag(c, "funnel.b.label_s")].shape, SHAPE_SCALAR);
+    assert_true(g_str_has_prefix(c->definitions->tags[b->first_tag].name, "funnel.b."));
+    assert_true(g_str_has_prefix(c->definitions->tags[b->first_tag - 1].name, "funnel.a."));
 }
 
 static void test_derived_tags_follow_what_they_read(G_GNUC_UNUSED void **state)
@@ -66,17 +67,18 @@ static void test_derived_tags_follow_what_they_read(G_GNUC_UNUSED void **state)
                                          "  u.c_i: u.items_i['tv'] + crm.age_i\n"
                                          "  u.items_i: count(*) by item\n");
     const char *const order[] = {"u.c_i", "u.b_i", "u.a_d"};
-    assert_int_equal(c->derived_count, G_N_ELEMENTS(order));
+    assert_int_equal(c->definitions->derived_count, G_N_ELEMENTS(order));
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
-        assert_string_equal(c->tags[c->derived_order[i]].name, order[i]);
-    assert_int_equal(c->tags[c->derived_order[1]].derived->type, VALUE_INTEGER);
-    assert_int_equal(c->tags[config_fixture_tag(c, "u.items_i")].shape, SHAPE_KEYED);
+        assert_string_equal(c->definitions->tags[c->definitions->derived_order[i]].name, order[i]);
+    assert_int_equal(c->definitions->tags[c->definitions->derived_order[1]].derived->type, VALUE_INTEGER);
+    assert_int_equal(c->definitions->tags[config_fixture_tag(c, "u.items_i")].shape, SHAPE_KEYED);
 
     size_t index = 0;
     ts_error err;
-    assert_int_equal(config_find_tag(c, STR("crm.age_i"), &index, &err), TS_ERR_CONFIG);
-    assert_ok(config_import_tag(c, STR("crm.age_i"), &index, &err), &err);
-    assert_int_equal(index, c->tags[c->derived_order[0]].derived->operands[1]->index);
+    assert_int_equal(definitions_find_tag(c->definitions, STR("crm.age_i"), &index, &err), TS_ERR_CONFIG);
+    assert_ok(definitions_import_tag(c->definitions, STR("crm.age_i"), &index, &err), &err);
+    assert_int_equal(index,
+                     c->definitions->tags[c->definitions->derived_order[0]].derived->operands[1]->index);
     assert_int_equal(index, config_fixture_tag(c, "crm.age_i"));
 }
 
@@ -86,22 +88,23 @@ static void test_imported_tags(G_GNUC_UNUSED void **state)
         config_fixture("name: t\n" SOURCES "tags: {u.a_i: count()}\nsuppress: crm.城市_s = 'a'");
     size_t index = 0;
     ts_error err;
-    assert_ok(config_import_tag(c, STR("crm.城市_s"), &index, &err), &err);
-    assert_true(c->tags[index].type == VALUE_STRING && c->tags[index].origin == TAG_IMPORTED);
+    assert_ok(definitions_import_tag(c->definitions, STR("crm.城市_s"), &index, &err), &err);
+    assert_true(c->definitions->tags[index].type == VALUE_STRING &&
+                c->definitions->tags[index].origin == TAG_IMPORTED);
 
     const str refused[] = {STR("u.a_i"),          STR("u.a_i.b_i"), STR("age"),
                            STR("funnel.f.a_i"),   STR("a.b c_i"),   STR("a.\xFF_i"),
                            STR("crm.城市_s\0_s"), STR("")};
     for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
-        assert_int_equal(config_import_tag(c, refused[i], &index, &err), TS_ERR_DATA);
+        assert_int_equal(definitions_import_tag(c->definitions, refused[i], &index, &err), TS_ERR_DATA);
 
     ts_status status = TS_OK;
     for (int i = 0; i < 1000 && status == TS_OK; i++) {
         g_autofree char *name = g_strdup_printf("crm.t%d_i", i);
-        status = config_import_tag(c, str_of(name), &index, &err);
+        status = definitions_import_tag(c->definitions, str_of(name), &index, &err);
     }
     assert_error_says(&err, "1000 fields", "");
-    assert_int_equal(c->tag_count, 997); /* with user_id, u and crm */
+    assert_int_equal(c->definitions->tag_count, 997); /* with user_id, u and crm */
     assert_int_equal(config_fixture_tag(c, "u.a_i"), 0);
 }
 
@@ -118,8 +121,8 @@ static void test_definitions_are_canonical(G_GNUC_UNUSED void **state)
     g_autoptr(config) edited =
         config_fixture("name: a\nsources: {s: {user: u, time: t, fields: {n: integer}}}\n"
                        "tags: {u.a_i: count(), u.b_i: max(n)}\n");
-    assert_string_equal(a->definitions, b->definitions);
-    assert_string_not_equal(a->definitions, edited->definitions);
+    assert_string_equal(a->definitions->text, b->definitions->text);
+    assert_string_not_equal(a->definitions->text, edited->definitions->text);
 }
 
 static void test_readers_see_what_was_synced(G_GNUC_UNUSED void **state)
@@ -133,20 +136,22 @@ static void test_readers_see_what_was_synced(G_GNUC_UNUSED void **state)
     g_autoptr(config) reader = NULL;
     ts_error err;
     assert_int_equal(config_with_definitions(local, "[1", &reader, &err), TS_ERR_CONFIG);
-    assert_ok(config_with_definitions(local, synced->definitions, &reader, &err), &err);
+    assert_ok(config_with_definitions(local, synced->definitions->text, &reader, &err), &err);
     assert_string_equal(reader->redis.url, "redis://h");
     assert_string_equal(reader->suppress, "fresh");
-    assert_ptr_equal(reader->zone, synced->zone);
+    assert_ptr_equal(reader->definitions->zone, synced->definitions->zone);
 
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     const funnel *f = NULL;
-    assert_ok(compile_audience(reader, "u.old_i > 0", 0, &owner, &e, &err), &err);
-    assert_int_equal(compile_audience(reader, "fresh", 0, &owner, &e, &err), TS_ERR_CONFIG);
+    assert_ok(compile_audience(reader->definitions, reader->audiences, "u.old_i > 0", 0, &owner, &e, &err),
+              &err);
+    assert_int_equal(compile_audience(reader->definitions, reader->audiences, "fresh", 0, &owner, &e, &err),
+                     TS_ERR_CONFIG);
     assert_error_says(&err, "u.new_i is defined but not synced yet", "run tagsync sync");
-    assert_int_equal(compile_step(reader, "big", 0, &owner, &e, &err), TS_ERR_CONFIG);
+    assert_int_equal(compile_step(reader->definitions, "big", 0, &owner, &e, &err), TS_ERR_CONFIG);
     assert_error_says(&err, "\"big\" is defined but not synced yet", "run tagsync sync");
-    assert_int_equal(config_find_funnel(reader, "f", &f, &err), TS_ERR_CONFIG);
+    assert_int_equal(definitions_find_funnel(reader->definitions, "f", &f, &err), TS_ERR_CONFIG);
     assert_error_says(&err, "f is defined but not synced yet", "run tagsync sync");
 }
 

@@ -95,7 +95,7 @@ static void test_row(void **state)
 {
     const struct row_case *row = *state;
     g_autoptr(config) c = source_with(row->settings);
-    const source_config *source = c->sources;
+    const source_config *source = c->definitions->sources;
     assert_gives(source, source->where ? source->where : source->session.computed, row->expected);
 }
 
@@ -105,8 +105,8 @@ static void test_only_a_user_passes_over_spellings_of_null(G_GNUC_UNUSED void **
         config_fixture("name: t\nsources:\n  a:\n    time: t\n"
                        "    user: {expr: 'coalesce(empty, country, gone, id)'}\n"
                        "    fields: {country: {type: string, expr: 'coalesce(gone, id)'}}\n");
-    assert_gives(c->sources, c->sources->user.computed, "\"1234567890123456789\"");
-    assert_gives(c->sources, c->sources->fields->column.computed, "\"NA\"");
+    assert_gives(c->definitions->sources, c->definitions->sources->user.computed, "\"1234567890123456789\"");
+    assert_gives(c->definitions->sources, c->definitions->sources->fields->column.computed, "\"NA\"");
 }
 
 static const struct delimiter_case {
@@ -122,7 +122,7 @@ static void test_delimiter(void **state)
 {
     const struct delimiter_case *d = *state;
     g_autoptr(config) c = source_with(d->settings);
-    assert_int_equal(c->sources->delimiter, d->delimiter);
+    assert_int_equal(c->definitions->sources->delimiter, d->delimiter);
 }
 
 static const struct signature_case {
@@ -158,7 +158,7 @@ static void test_signature(void **state)
 {
     const struct signature_case *s = *state;
     g_autoptr(config) before = source_with(s->before), after = source_with(s->after);
-    const source_config *a = before->sources, *b = after->sources;
+    const source_config *a = before->definitions->sources, *b = after->definitions->sources;
     assert_int_equal(!g_str_equal(a->signature, b->signature), s->source_changes);
     assert_int_equal(a->field_count && !g_str_equal(a->fields->signature, b->fields->signature),
                      s->field_changes);
@@ -168,10 +168,10 @@ static void test_signature(void **state)
 static void test_signatures_keep_their_form(G_GNUC_UNUSED void **state)
 {
     g_autoptr(config) c = source_with("where: n > 1, fields: {n: integer}");
-    assert_string_equal(c->sources->signature,
+    assert_string_equal(c->definitions->sources->signature,
                         "timezone=\"Asia/Shanghai\" user=column:\"u\" time=column:\"t\" "
                         "where=(> (number column:\"n\") 1)");
-    assert_string_equal(c->sources->fields->signature, "type=1 value=column:\"n\"");
+    assert_string_equal(c->definitions->sources->fields->signature, "type=1 value=column:\"n\"");
 }
 
 static void test_sources_share_slots(G_GNUC_UNUSED void **state)
@@ -181,21 +181,21 @@ static void test_sources_share_slots(G_GNUC_UNUSED void **state)
                        "sources:\n"
                        "  web: &web {user: u, time: [d, c], id: [u, k], fields: {z: double, b: string}}\n"
                        "  app: {<<: *web, user: v, fields: {b: string, a: integer}}\n");
-    const source_config *app = &c->sources[0], *web = &c->sources[1];
+    const source_config *app = &c->definitions->sources[0], *web = &c->definitions->sources[1];
     assert_string_equal(app->inputs[app->user.input].name, "v");
     assert_string_equal(app->inputs[app->clock.input].name, "c");
     assert_true(web->index == 1 && web->id_count == 2 && web->id[0].input == web->user.input);
     assert_false(web->event.is_set);
-    assert_int_equal(c->slot_count, SLOT_FIRST_FIELD + 3);
+    assert_int_equal(c->definitions->slot_count, SLOT_FIRST_FIELD + 3);
     assert_int_equal(app->fields[1].slot, web->fields[0].slot);
-    assert_string_equal(c->slots[web->fields[1].slot].name, "z");
-    assert_int_equal(c->slots[web->fields[1].slot].type, VALUE_DOUBLE);
+    assert_string_equal(c->definitions->slots[web->fields[1].slot].name, "z");
+    assert_int_equal(c->definitions->slots[web->fields[1].slot].type, VALUE_DOUBLE);
 
     const source_config *found = NULL;
     ts_error err;
-    assert_ok(config_find_source(c, "web", &found, &err), &err);
+    assert_ok(definitions_find_source(c->definitions, "web", &found, &err), &err);
     assert_ptr_equal(found, web);
-    assert_int_equal(config_find_source(c, NULL, &found, &err), TS_ERR_CONFIG);
+    assert_int_equal(definitions_find_source(c->definitions, NULL, &found, &err), TS_ERR_CONFIG);
     assert_error_says(&err, "2 sources", "app, web");
 }
 

@@ -16,8 +16,8 @@ static ts_status build(const char *condition, json_t **query, ts_error *err)
     g_autoptr(config) c = config_fixture(YAML);
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
-    TRY(compile_audience(c, condition, 0, &owner, &e, err));
-    return query_build(c, e, query, err);
+    TRY(compile_audience(c->definitions, c->audiences, condition, 0, &owner, &e, err));
+    return query_build(c->definitions, e, query, err);
 }
 
 #define N1 "{'term':{'t.n_i':1}}"

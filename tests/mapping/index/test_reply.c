@@ -58,7 +58,7 @@ static void test_document(void **state)
     g_autoptr(config) c = config_fixture(
         "name: t\nsources: {s: {user: u, time: t, fields: {app: string, n: integer, x: double}}}\n"
         "tags: {t.n_i: sum(n), t.x_d: sum(x), t.top_s: top3(app), t.by_i: sum(n) by app}");
-    g_autoptr(document_reader) reader = document_reader_new(c, (bool[]){true, true, true, true});
+    g_autoptr(document_reader) reader = document_reader_new(c->definitions, (bool[]){true, true, true, true});
     g_autofree char *document = g_strdelimit(g_strdup(d->document), "'", '"');
     assert_non_null(document_values(reader, STR("before"), STR("{\"t\":{\"n_i\":9}}")));
     const value *values = document_values(reader, STR("u"), str_of(document));
@@ -68,7 +68,7 @@ static void test_document(void **state)
     g_auto(buffer) text = {0};
     json_write_value(&text, values[config_fixture_tag(c, d->tag)]);
     assert_string_equal(g_strdelimit((char *)buffer_text(&text), "\"", '\''), d->value);
-    assert_str_equal(value_str(values[c->tag_count]), "u");
+    assert_str_equal(value_str(values[c->definitions->tag_count]), "u");
 }
 
 int main(void)

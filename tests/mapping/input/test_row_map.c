@@ -1,7 +1,7 @@
 /* From text to rows: layout, binding and mapping together. */
 #include "mapping/base/json_writer.h"
+#include "mapping/base/take.h"
 #include "mapping/input/row_map.h"
-#include "mapping/input/take.h"
 #include "tests/support/config_fixture.h"
 #include "tests/support/unit.h"
 
@@ -86,9 +86,9 @@ static void spell_row(GString *out, const row_mapper *m, row_outcome outcome)
     for (size_t i = 0; i < m->row.value_count; i++) {
         g_auto(buffer) text = {0};
         json_write_value(&text, m->row.values[i]);
-        g_string_append_printf(out, " %s%s%s", m->row.tags ? m->plan->config->tags[m->row.tags[i]].name : "",
-                               m->row.tags ? "=" : "",
-                               value_is_unreadable(m->row.values[i]) ? "?" : buffer_text(&text));
+        g_string_append_printf(
+            out, " %s%s%s", m->row.tags ? imported_tag(m->plan->imports, m->row.tags[i])->name : "",
+            m->row.tags ? "=" : "", value_is_unreadable(m->row.values[i]) ? "?" : buffer_text(&text));
     }
     if (m->cells_rejected)
         g_string_append_printf(out, " !%s", m->problem.message);
@@ -99,9 +99,14 @@ static uint64_t map(const char *source, const char *text, GString *out)
 {
     g_autofree char *yaml = g_strdup_printf("name: t\nsources:\n  app: {%s}\n", source);
     g_autoptr(config) c = config_fixture(yaml);
-    const layout_hints hints = layout_hints_of(c->sources);
+    const layout_hints hints = layout_hints_of(c->definitions->sources);
     g_auto(layout) l = {0};
-    g_auto(row_plan) plan = {.config = c, .source = c->sources, .layout = &l, .file = "dt=2001-09-09/a.csv"};
+    g_auto(imported_tags) imports = {0};
+    g_auto(row_plan) plan = {.definitions = c->definitions,
+                             .imports = &imports,
+                             .source = c->definitions->sources,
+                             .layout = &l,
+                             .file = "dt=2001-09-09/a.csv"};
     ts_error err;
     if (layout_detect(str_of(text), true, &hints, &l, &err) != TS_OK ||
         row_plan_bind(&plan, NULL, &err) != TS_OK) {

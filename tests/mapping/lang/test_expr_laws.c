@@ -156,7 +156,9 @@ static void check_condition(model *m, const language_sample *s, bool is_audience
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    if ((is_audience ? compile_audience : compile_step)(s->c, m->text->str, 0, &owner, &e, &err) != TS_OK)
+    const definitions *d = s->c->definitions;
+    if ((is_audience ? compile_audience(d, s->c->audiences, m->text->str, 0, &owner, &e, &err)
+                     : compile_step(d, m->text->str, 0, &owner, &e, &err)) != TS_OK)
         fail_msg("%s: %s", m->text->str, err.message);
     if (expr_holds(e, &s->context) != expected || expr_eval(e, &s->context).integer != expected)
         fail_msg("%s should be %d", m->text->str, expected);

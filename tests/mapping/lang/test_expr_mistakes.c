@@ -99,7 +99,7 @@ static ts_status try_audience(const config *c, const char *text, ts_error *err)
 {
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
-    return compile_audience(c, text, SAMPLE_NOW_US, &owner, &e, err);
+    return compile_audience(c->definitions, c->audiences, text, SAMPLE_NOW_US, &owner, &e, err);
 }
 
 static void test_in_audience(void **state)
@@ -116,8 +116,9 @@ static void test_in_measure(void **state)
     g_auto(compiled) owner = {0};
     const measure *result = NULL;
     ts_error err;
-    assert_int_equal(compile_measure(language_sample_get()->c, m->text, 0, &owner, &result, &err),
-                     TS_ERR_CONFIG);
+    assert_int_equal(
+        compile_measure(language_sample_get()->c->definitions, m->text, 0, &owner, &result, &err),
+        TS_ERR_CONFIG);
     assert_mistake(&err, m);
 }
 
@@ -142,7 +143,7 @@ static ts_status try_repeated(const struct limit_case *c, size_t count, ts_error
         g_string_append(text, i < count ? c->before : i == count ? c->middle : c->after);
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
-    return compile_event_value(language_sample_get()->c, text->str, 0, &owner, &e, err);
+    return compile_event_value(language_sample_get()->c->definitions, text->str, 0, &owner, &e, err);
 }
 
 static void test_limit(void **state)

@@ -119,7 +119,7 @@ static void test_on_event(void **state)
     g_auto(buffer) json = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_event_value(s->c, c->text, SAMPLE_NOW_US, &owner, &e, &err), &err);
+    assert_ok(compile_event_value(s->c->definitions, c->text, SAMPLE_NOW_US, &owner, &e, &err), &err);
     const value result = expr_eval(e, &s->context);
     json_write_value(&json, result);
     assert_string_equal(buffer_text(&json), c->expected);
@@ -130,9 +130,11 @@ static void write_name(buffer *out, const expr *leaf, const void *data)
 {
     const config *c = data;
     if (leaf->op == EXPR_SLOT)
-        buffer_add_text(out, c->slots[leaf->index].name);
+        buffer_add_text(out, c->definitions->slots[leaf->index].name);
     else
-        buffer_add_text(out, leaf->index == c->tag_count ? "user_id" : c->tags[leaf->index].name);
+        buffer_add_text(out, leaf->index == c->definitions->tag_count
+                                 ? "user_id"
+                                 : c->definitions->tags[leaf->index].name);
     if (leaf->op == EXPR_KEYED) {
         json_write_value(out, leaf->literal);
         json_write_value(out, leaf->fallback);
@@ -182,7 +184,8 @@ static void test_audience(void **state)
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_audience(s->c, c->text, SAMPLE_NOW_US, &owner, &e, &err), &err);
+    assert_ok(compile_audience(s->c->definitions, s->c->audiences, c->text, SAMPLE_NOW_US, &owner, &e, &err),
+              &err);
     assert_tree(s->c, e, c->tree);
     assert_true(is_audience_form(e));
     assert_int_equal(expr_holds(e, &s->context), c->holds);
@@ -209,7 +212,7 @@ static void test_step(void **state)
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_step(s->c, c->text, 0, &owner, &e, &err), &err);
+    assert_ok(compile_step(s->c->definitions, c->text, 0, &owner, &e, &err), &err);
     assert_tree(s->c, e, c->expected);
 }
 
@@ -222,7 +225,7 @@ static void test_clauses_come_in_any_order(G_GNUC_UNUSED void **state)
         g_auto(compiled) owner = {0};
         const measure *m = NULL;
         ts_error err;
-        assert_ok(compile_measure(c, texts[i], 0, &owner, &m, &err), &err);
+        assert_ok(compile_measure(c->definitions, texts[i], 0, &owner, &m, &err), &err);
         assert_true(m->leading == 3 && m->argument_count == 2 && m->over_us == 7 * DAY_US);
         assert_tree(c, m->arguments[1], "n");
         assert_tree(c, m->where, "(= event \"pay\")");
@@ -237,12 +240,15 @@ static void test_tag_references(G_GNUC_UNUSED void **state)
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_tag_reference(c, "u.sizes_i", &owner, &e, &err), &err);
+    assert_ok(compile_tag_reference(c->definitions, c->audiences, "u.sizes_i", &owner, &e, &err), &err);
     assert_tree(c, e, "u.sizes_i");
-    assert_ok(compile_tag_reference(c, "u.time_i['微 信']", &owner, &e, &err), &err);
+    assert_ok(compile_tag_reference(c->definitions, c->audiences, "u.time_i['微 信']", &owner, &e, &err),
+              &err);
     assert_tree(c, e, "u.time_i\"微 信\"0");
-    assert_int_equal(compile_tag_reference(c, "buyers", &owner, &e, &err), TS_ERR_CONFIG);
-    assert_int_equal(compile_tag_reference(c, "u.time_i", &owner, &e, &err), TS_ERR_CONFIG);
+    assert_int_equal(compile_tag_reference(c->definitions, c->audiences, "buyers", &owner, &e, &err),
+                     TS_ERR_CONFIG);
+    assert_int_equal(compile_tag_reference(c->definitions, c->audiences, "u.time_i", &owner, &e, &err),
+                     TS_ERR_CONFIG);
 }
 
 static void test_calendar_before_1970(G_GNUC_UNUSED void **state)
@@ -253,7 +259,7 @@ static void test_calendar_before_1970(G_GNUC_UNUSED void **state)
     const expr *e = NULL;
     ts_error err;
     assert_ok(compile_step(
-                  s->c,
+                  s->c->definitions,
                   "date = '1969-12-31' and month = '1969-12' and hour = 23 and weekday = 3 and time = -28801",
                   0, &owner, &e, &err),
               &err);
@@ -268,10 +274,11 @@ static void test_hopeless_patterns_end(G_GNUC_UNUSED void **state)
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_step(s->c, "path like '%a%a%a%a%a%a%a%a%a%a%a%a%b'", 0, &owner, &e, &err), &err);
+    assert_ok(compile_step(s->c->definitions, "path like '%a%a%a%a%a%a%a%a%a%a%a%a%b'", 0, &owner, &e, &err),
+              &err);
     assert_false(expr_holds(e, &s->context));
     assert_int_equal(s->failure.status, TS_OK);
-    assert_ok(compile_step(s->c, "not path matches '^(a+)+$'", 0, &owner, &e, &err), &err);
+    assert_ok(compile_step(s->c->definitions, "not path matches '^(a+)+$'", 0, &owner, &e, &err), &err);
     bool gave_up = false;
     expr_context context = s->context;
     context.gave_up = &gave_up;

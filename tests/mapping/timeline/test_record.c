@@ -25,7 +25,7 @@ static void bench_open(bench *b, bool has_words)
     *b = (bench){.config = config_fixture(YAML),
                  .catalog = catalog_new("id"),
                  .tails = {NO_TAIL, NO_TAIL, NO_TAIL, NO_TAIL}};
-    assert_ok(catalog_adopt(b->catalog, b->config, &err), &err);
+    assert_ok(catalog_adopt(b->catalog, b->config->definitions, &err), &err);
     for (size_t i = 0; has_words && i < 2; i++)
         stored_source_append_word(catalog_source(b->catalog, 0), i ? STR("apple") : STR("b"));
     b->record = record_new(b->catalog);
@@ -72,7 +72,7 @@ static str pack_row(arena *memory, const reading *from, int row, bool is_tail)
 static void read_more(bench *b, GRand *random)
 {
     const int file = g_rand_int_range(random, 0, FILES);
-    reading from = {.source = &b->config->sources[0], .holder = (uint64_t)file};
+    reading from = {.source = &b->config->definitions->sources[0], .holder = (uint64_t)file};
     g_auto(arena) memory = {0};
     str arrivals[16];
     size_t count = 0;
@@ -110,10 +110,11 @@ static bool is_row(const bench *b, const timeline *t, const event *e, int row)
     value expected[5];
     row_values(row, expected);
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
-        const size_t slot =
-            i < ROW_FIRST_FIELD ? SLOT_EVENT + i : b->config->sources[0].fields[i - ROW_FIRST_FIELD].slot;
-        if (value_compare(cell_value(e->cells[slot], b->config->slots[slot].type, t->texts), expected[i]) !=
-            0)
+        const size_t slot = i < ROW_FIRST_FIELD
+                                ? SLOT_EVENT + i
+                                : b->config->definitions->sources[0].fields[i - ROW_FIRST_FIELD].slot;
+        if (value_compare(cell_value(e->cells[slot], b->config->definitions->slots[slot].type, t->texts),
+                          expected[i]) != 0)
             return false;
     }
     return e->time_us == row_time(row);

@@ -9,7 +9,7 @@
 static struct {
     char *folder, *socket, *url;
     GPid process;
-    config config;
+    redis_config config;
     redis *redis;
 } server;
 
@@ -38,7 +38,7 @@ static int set_up(G_GNUC_UNUSED void **state)
     server.folder = g_dir_make_tmp("tagsync-XXXXXX", NULL);
     server.socket = g_build_filename(server.folder, "socket", NULL);
     server.url = g_strconcat("unix://", server.socket, "?db=3", NULL);
-    server.config.redis.url = server.url;
+    server.config.url = server.url;
     start_server();
     for (int i = 0; i < 6000 && !g_file_test(server.socket, G_FILE_TEST_EXISTS); i++)
         g_usleep(5000);
@@ -177,7 +177,7 @@ static void an_unsafe_server_is_refused(G_GNUC_UNUSED void **state)
     ts_error err;
     assert_int_equal(redis_check_safe(server.redis, &health, &err), TS_ERR_REFUSED);
     assert_non_null(strstr(err.hint, "volatile: true"));
-    server.config.redis.is_volatile = true;
+    server.config.is_volatile = true;
     configure("maxmemory-policy", "allkeys-lru");
     assert_int_equal(redis_check_safe(server.redis, &health, &err), TS_ERR_REFUSED);
     assert_string_equal(health.evicts, "allkeys-lru");
@@ -223,7 +223,7 @@ static const struct url_case {
 static void test_url(void **state)
 {
     const struct url_case *c = *state;
-    const config settings = {.redis.url = c->url};
+    const redis_config settings = {.url = c->url};
     g_autoptr(redis) r = NULL;
     ts_error err = {0};
     assert_int_equal(redis_new(&settings, NULL, &r, &err), c->address ? TS_OK : TS_ERR_CONFIG);

@@ -118,8 +118,8 @@ static const char *read_source(bench *b, bool is_following, ts_status expected)
 {
     g_autoptr(batch) rows = batch_new();
     g_autoptr(rejects) rejected = rejects_new(b->config, NULL);
-    const source_request request = {b->config, b->config->sources, b->ledger,
-                                    rows,      rejected,           .is_following = is_following};
+    const source_request request = {b->config, b->config->definitions->sources, b->ledger, rows,
+                                    rejected,  .is_following = is_following};
     ts_error err = {0};
     b->totals = (source_totals){0};
     if (source_read(&request, &b->totals, &err) != expected)
@@ -144,12 +144,12 @@ static void test_a_file_goes_on_under_its_holder(void **state)
     bench *b = configured(state, "files: '*'");
     put(b, "log", "w", HEADER ROW(a) TAIL(b));
     assert_run(b, "a1 b1?");
-    assert_false(source_has_news(b->config, b->config->sources, b->ledger));
+    assert_false(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     assert_string_equal(read_source(b, false, TS_OK), "");
     assert_false(ledger_has_changes(b->ledger));
 
     put(b, "log", "a", "0\n" ROW(c));
-    assert_true(source_has_news(b->config, b->config->sources, b->ledger));
+    assert_true(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     assert_run(b, "-b1 b1 c1");
 
     put(b, "log.1", "w", HEADER ROW(a) TAIL(b) "0\n" ROW(c) ROW(d));
@@ -176,7 +176,7 @@ static void test_following_waits_for_a_fresh_line(void **state)
     put(b, "log", "w", HEADER ROW(a) TAIL(b));
     assert_string_equal(read_source(b, true, TS_OK), "a1");
     save_and_load(b);
-    assert_false(source_has_news(b->config, b->config->sources, b->ledger));
+    assert_false(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     put(b, "log", "a", "\n" TAIL(c));
     assert_string_equal(read_source(b, true, TS_OK), "b1");
     save_and_load(b);
@@ -285,7 +285,7 @@ static void test_a_failed_file_is_tried_again(void **state)
     put(b, "bad", "w", HEADER "a,never,1\n");
     put(b, "good", "w", HEADER ROW(b));
     assert_string_equal(read_source(b, false, TS_ERR_DATA), "b2");
-    assert_false(source_has_news(b->config, b->config->sources, b->ledger));
+    assert_false(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     save_and_load(b);
     assert_string_equal(read_source(b, false, TS_ERR_DATA), "");
 }

@@ -1,0 +1,115 @@
+/* What the two modes share, and how their results become tags. */
+#include "mapping/compute/funnel/funnel_plan.h"
+
+void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
+{
+    *plan = (funnel_plan){.funnel = definition,
+                          .frame = f,
+                          .exclude = frame_condition(f, definition->exclude),
+                          .same = frame_column(f, definition->same)};
+    for (size_t i = 0; i < definition->step_count; i++)
+        plan->steps[i] = frame_condition(f, definition->steps[i].condition);
+    if (definition->in_one_session || definition->mode == FUNNEL_LAST_VISIT)
+        plan->session = frame_session_column(f);
+}
+
+funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64_t *due_us)
+{
+    frame *f = plan->frame;
+    step_set *steps_of = ARENA_NEW0(&f->work, step_set, f->count);
+    uint32_t *fitting = ARENA_NEW(&f->work, uint32_t, f->count), *end = fitting;
+    const size_t step_count = plan->funnel->step_count;
+    for (size_t word = 0; word < frame_word_count(f); word++) {
+        event_bits fits[FUNNEL_MAX_STEPS], fits_any = 0;
+        for (size_t step = 0; step < step_count; step++)
+            fits_any |= fits[step] = condition_holds(f, plan->steps[step])[word];
+        const uint32_t *position = end;
+        for (end = bits_list(fits_any, word, end); position < end; position++) {
+            step_set steps = 0;
+            for (size_t step = step_count; step--;)
+                steps = 2 * steps + bit_at(&fits[step], *position % EVENTS_PER_WORD);
+            steps_of[*position] = steps;
+        }
+    }
+
+    int64_t any_leaves_us = NEVER_US;
+    const funnel_events found = {
+        .window = selection_over(f, frame_all(f), over_us, &any_leaves_us),
+        .step_events = selection_over(f, (selection){fitting, (size_t)(end - fitting)}, over_us, due_us),
+        .steps_of = steps_of,
+    };
+    /* Only here does an event that comes before every step count for anything. */
+    if (plan->funnel->mode == FUNNEL_LAST_VISIT && plan->funnel->strict && found.step_events.count)
+        due_by(due_us, any_leaves_us);
+    return found;
+}
+
+static attempt_label label_attempt(const funnel_plan *plan, const attempt *current, int64_t *due_us)
+{
+    if (current->depth == plan->funnel->step_count)
+        return LABEL_CONVERTED;
+    const int64_t deadline_us = attempt_deadline(plan, current);
+    if (deadline_us <= plan->frame->clock_us)
+        return LABEL_DROPPED;
+    due_by(due_us, deadline_us);
+    return LABEL_IN_PROGRESS;
+}
+
+static void tag_ordered(const funnel_plan *plan, const funnel_events *events, value *outputs, int64_t *due_us)
+{
+    ordered_result result;
+    ordered_match(plan, events, &result);
+    outputs[OUTPUT_LEVEL] = value_integer((int64_t)result.level);
+    outputs[OUTPUT_CONVERSIONS] = value_integer((int64_t)result.conversions);
+    if (result.conversions)
+        outputs[OUTPUT_SECONDS] =
+            value_integer((result.last_conversion.end_us - result.last_conversion.start_us) / SECOND_US);
+    if (result.level == 0)
+        return;
+    const attempt *current = &result.current;
+    outputs[OUTPUT_LABEL] =
+        value_string(str_of(FUNNEL_LABELS[FUNNEL_ORDERED][label_attempt(plan, current, due_us)]));
+    outputs[OUTPUT_STEP] = value_string(str_of(plan->funnel->steps[current->depth - 1].name));
+    outputs[OUTPUT_AT] = value_integer(floor_divide(current->end_us, SECOND_US));
+    if (plan->same)
+        outputs[OUTPUT_KEY] =
+            column_key(plan->frame, plan->same, column_cells(plan->frame, plan->same)[current->position]);
+}
+
+static bool is_later_visit(const funnel_plan *plan, const visit *a, const visit *b)
+{
+    const int64_t a_us = selection_time(plan->frame, a->step_events, a->step_events.count - 1);
+    const int64_t b_us = selection_time(plan->frame, b->step_events, b->step_events.count - 1);
+    return a_us != b_us ? a_us > b_us
+                        : column_compare(plan->frame, plan->session, a->session, b->session) > 0;
+}
+
+static void tag_last_visit(const funnel_plan *plan, const funnel_events *events, value *outputs)
+{
+    const visit *visits = NULL;
+    const size_t count = last_visit_judge(plan, events, &visits);
+    const visit *latest = &visits[count - 1];
+    int64_t ordered = 0, interval = 0;
+    for (size_t i = 0; i < count; i++) {
+        ordered += visits[i].is_ordered;
+        interval += visits[i].is_interval;
+        if (is_later_visit(plan, &visits[i], latest))
+            latest = &visits[i];
+    }
+    outputs[OUTPUT_ORDERED_SESSIONS] = value_integer(ordered);
+    outputs[OUTPUT_OUT_OF_ORDER_SESSIONS] = value_integer((int64_t)count - ordered);
+    outputs[OUTPUT_LATEST_LABELS] = visit_labels(latest);
+    if (plan->funnel->has_interval)
+        outputs[OUTPUT_INTERVAL_SESSIONS] = value_integer(interval);
+}
+
+void funnel_evaluate(const funnel_plan *plan, value *outputs, int64_t *due_us)
+{
+    const funnel_events events = funnel_find_events(plan, plan->funnel->over_us, due_us);
+    if (events.step_events.count == 0)
+        return;
+    if (plan->funnel->mode == FUNNEL_ORDERED)
+        tag_ordered(plan, &events, outputs, due_us);
+    else
+        tag_last_visit(plan, &events, outputs);
+}

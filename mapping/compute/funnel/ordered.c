@@ -1,0 +1,274 @@
+/* The `ordered` mode, in one pass over each *track*: the events that share a session and a value of `same`,
+ * as far as the funnel asks for those.
+ *
+ * Of the attempts that reach a step at one instant, only the one that started latest matters: it has the most
+ * time left, and it is the one that conversions and the current attempt prefer. Call that an *arrival*. Along
+ * a track, later arrivals at a step never started earlier, because two attempts that cross can swap their
+ * beginnings. So the best way into a step is from the latest arrival at the step before that `min_gap`
+ * allows, and if that one is too old or cut off, so are all the others. */
+#include "mapping/compute/funnel/instant.h"
+#include "mapping/compute/tags/grouping.h"
+
+#define NO_TIME INT64_MIN
+
+typedef struct {
+    int64_t start_us, end_us;
+} arrival;
+
+/* A track's arrivals at one step. Earlier ones are kept only if the next step has a `min_gap`. */
+typedef struct {
+    arrival latest;
+    arrival *all;
+    size_t count, ripe; /* the first `ripe` of them are old enough for the next step */
+} arrivals;
+
+typedef struct {
+    const funnel_plan *plan;
+    const step_set *steps_of;
+    const int64_t *barrier_us; /* by position: when the last earlier event that ends attempts was; or NULL */
+    uint8_t *owners;
+    arrivals at_step[FUNNEL_MAX_STEPS];
+    int64_t *converted_from_us; /* by position: the start of a complete attempt that ends there, or NO_TIME */
+    attempt *furthest;          /* the latest arrival of each track at each step */
+    size_t furthest_count;
+    ordered_result *result;
+} search;
+
+/* The best arrival at the step before from an earlier instant, or one with NO_TIME. */
+static arrival way_into(search *s, size_t step, uint32_t position, int64_t now_us)
+{
+    const arrival none = {NO_TIME, NO_TIME};
+    if (step == 0)
+        return (arrival){now_us, now_us};
+    const funnel *definition = s->plan->funnel;
+    const funnel_step *rules = &definition->steps[step];
+    arrivals *before = &s->at_step[step - 1];
+    if (before->count == 0)
+        return none;
+    arrival from = before->latest;
+    if (before->all) {
+        while (before->ripe < before->count && now_us - before->all[before->ripe].end_us >= rules->min_gap_us)
+            before->ripe++;
+        if (before->ripe == 0)
+            return none;
+        from = before->all[before->ripe - 1];
+    }
+    const bool is_allowed = now_us - from.end_us <= rules->max_gap_us &&
+                            now_us - from.start_us <= definition->within_us &&
+                            (!s->barrier_us || from.end_us >= s->barrier_us[position]);
+    return is_allowed ? from : none;
+}
+
+/* `from` is the attempt as it was at the step before. */
+static void arrive(search *s, size_t step, uint32_t position, int64_t now_us, arrival from)
+{
+    arrivals *here = &s->at_step[step];
+    here->latest = (arrival){from.start_us, now_us};
+    if (here->all)
+        here->all[here->count] = here->latest;
+    here->count++;
+    if (step + 1 == s->plan->funnel->step_count)
+        s->converted_from_us[position] = from.start_us;
+
+    ordered_result *result = s->result;
+    const int64_t gap_us = now_us - from.end_us;
+    if (now_us < result->reached_us[step] ||
+        (now_us == result->reached_us[step] && gap_us < result->gap_us[step])) {
+        result->reached_us[step] = now_us;
+        result->gap_us[step] = gap_us;
+    }
+}
+
+/* Deepest step first, so that the event cannot follow itself. */
+static void pass_event(search *s, uint32_t position, int64_t now_us)
+{
+    for (step_set left = s->steps_of[position]; left;) {
+        const size_t step = g_bit_storage(left) - 1;
+        left ^= (step_set)1 << step;
+        const arrival from = way_into(s, step, position, now_us);
+        if (from.start_us != NO_TIME)
+            arrive(s, step, position, now_us, from);
+    }
+}
+
+/* Several events at once: an attempt may enter at one step and run through the next ones without a pause. */
+static void pass_instant(search *s, selection events, int64_t now_us)
+{
+    const funnel *definition = s->plan->funnel;
+    uint8_t earliest[FUNNEL_MAX_STEPS];
+    memset(earliest, FUNNEL_MAX_STEPS, sizeof earliest);
+    instant_find_runs(events, s->steps_of, s->owners, earliest);
+    arrival entries[FUNNEL_MAX_STEPS];
+    for (size_t step = 0; step < definition->step_count; step++)
+        entries[step] = way_into(s, step, events.at[0], now_us);
+
+    for (size_t step = 0; step < definition->step_count; step++) {
+        if (earliest[step] > step)
+            continue;
+        arrival from = entries[step];
+        for (size_t entry = step; entry > earliest[step] && definition->steps[entry].min_gap_us == 0; entry--)
+            if (entries[entry - 1].start_us != NO_TIME)
+                from = (arrival){MAX(from.start_us, entries[entry - 1].start_us), now_us};
+        if (from.start_us != NO_TIME)
+            arrive(s, step, events.at[0], now_us, from);
+    }
+}
+
+static void follow_track(search *s, selection track)
+{
+    const frame *f = s->plan->frame;
+    for (size_t first = 0, end = 0; first < track.count; first = end) {
+        const int64_t now_us = selection_time(f, track, first);
+        for (end = first + 1; end < track.count && selection_time(f, track, end) == now_us;)
+            end++;
+        if (end - first == 1)
+            pass_event(s, track.at[first], now_us);
+        else
+            pass_instant(s, selection_part(track, first, end), now_us);
+    }
+    /* A step is reached only after the one before, and by an event of its own. */
+    for (size_t step = 0; step < s->plan->funnel->step_count && s->at_step[step].count; step++) {
+        arrivals *here = &s->at_step[step];
+        s->furthest[s->furthest_count++] =
+            (attempt){step + 1, here->latest.start_us, here->latest.end_us, track.at[0]};
+        s->result->level = MAX(s->result->level, step + 1);
+        here->count = here->ripe = 0;
+    }
+}
+
+/* Splits the events by each of the columns that is not NULL, and follows every part that has values. */
+static void follow_tracks(search *s, selection events, column *first, column *second)
+{
+    if (!first && !second) {
+        follow_track(s, events);
+    } else if (!first) {
+        follow_tracks(s, events, second, NULL);
+    } else {
+        const grouping groups = group_events(s->plan->frame, first, events);
+        const selection *parts = grouping_split(s->plan->frame, groups, events);
+        for (size_t i = 0; i < groups.count; i++)
+            if (groups.keys[i] != CELL_MISSING)
+                follow_tracks(s, parts[i], second, NULL);
+    }
+}
+
+static const int64_t *find_barriers(const funnel_plan *plan)
+{
+    frame *f = plan->frame;
+    if (!plan->funnel->strict && !plan->exclude)
+        return NULL;
+    const event_bits *excluded = plan->funnel->strict ? NULL : condition_holds(f, plan->exclude);
+    int64_t *barrier_us = ARENA_NEW(&f->work, int64_t, f->count);
+    int64_t latest_us = NO_TIME, earlier_us = NO_TIME;
+    for (size_t i = 0; i < f->count; i++) {
+        if (latest_us < f->events[i].time_us)
+            earlier_us = latest_us;
+        barrier_us[i] = earlier_us;
+        if (!excluded || bit_at(excluded, i))
+            latest_us = f->events[i].time_us;
+    }
+    return barrier_us;
+}
+
+static int compare_at(frame *f, column *c, uint32_t a, uint32_t b)
+{
+    return c ? column_compare(f, c, column_cells(f, c)[a], column_cells(f, c)[b]) : 0;
+}
+
+/* Deeper, then later to end, then later to start. Values settle ties, so the events' order cannot. */
+static bool is_preferred(const funnel_plan *plan, const attempt *a, const attempt *b)
+{
+    if (a->depth != b->depth)
+        return a->depth > b->depth;
+    if (a->end_us != b->end_us)
+        return a->end_us > b->end_us;
+    if (a->start_us != b->start_us)
+        return a->start_us > b->start_us;
+    const int order = compare_at(plan->frame, plan->same, a->position, b->position);
+    return (order ? order : compare_at(plan->frame, plan->session, a->position, b->position)) > 0;
+}
+
+static void take_conversions(const search *s, selection events)
+{
+    ordered_result *result = s->result;
+    attempt *last = &result->last_conversion;
+    for (size_t i = 0; i < events.count; i++) {
+        const attempt complete = {s->plan->funnel->step_count, s->converted_from_us[events.at[i]],
+                                  selection_time(s->plan->frame, events, i), events.at[i]};
+        if (complete.start_us > last->end_us) {
+            result->conversions++;
+            *last = complete;
+        } else if (complete.end_us == last->end_us && is_preferred(s->plan, &complete, last)) {
+            *last = complete;
+        }
+    }
+}
+
+void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered_result *out)
+{
+    frame *f = plan->frame;
+    const funnel *definition = plan->funnel;
+    const selection step_events = events->step_events;
+    search s; /* filled in below, as far as there are steps */
+    s.plan = plan;
+    s.steps_of = events->steps_of;
+    s.barrier_us = find_barriers(plan);
+    s.owners = ARENA_NEW(&f->work, uint8_t, step_events.count);
+    s.converted_from_us = ARENA_NEW(&f->work, int64_t, f->count);
+    s.furthest = ARENA_NEW(&f->work, attempt, step_events.count);
+    s.furthest_count = 0;
+    s.result = out;
+    out->level = out->conversions = 0;
+    out->last_conversion = out->current = (attempt){.end_us = NO_TIME};
+    for (size_t step = 0; step < definition->step_count; step++) {
+        const bool next_waits = step + 1 < definition->step_count && definition->steps[step + 1].min_gap_us;
+        s.at_step[step] =
+            (arrivals){.all = next_waits ? ARENA_NEW(&f->work, arrival, step_events.count) : NULL};
+        out->reached_us[step] = out->gap_us[step] = NEVER_US;
+    }
+    for (size_t i = 0; i < step_events.count; i++)
+        s.converted_from_us[step_events.at[i]] = NO_TIME;
+
+    follow_tracks(&s, step_events, plan->session, plan->same);
+    if (out->level == definition->step_count)
+        take_conversions(&s, step_events);
+    for (size_t i = 0; i < s.furthest_count; i++)
+        if (s.furthest[i].start_us > out->last_conversion.end_us &&
+            is_preferred(plan, &s.furthest[i], &out->current))
+            out->current = s.furthest[i];
+    if (out->current.depth == 0)
+        out->current = out->last_conversion;
+}
+
+static bool is_cut_off(const funnel_plan *plan, const attempt *a)
+{
+    frame *f = plan->frame;
+    if (plan->funnel->strict)
+        return f->events[f->count - 1].time_us > a->end_us;
+    const event_bits *excluded = plan->exclude ? condition_holds(f, plan->exclude) : NULL;
+    for (size_t end = f->count; excluded && end && f->events[end - 1].time_us > a->end_us; end--)
+        if (bit_at(excluded, end - 1))
+            return true;
+    return false;
+}
+
+/* No log says that a session has ended, so one with an id of its own is also over after `session_gap`. */
+static int64_t session_deadline(const frame *f, uint32_t position)
+{
+    size_t last = f->count - 1;
+    while (f->events[last].session != f->events[position].session)
+        last--;
+    return time_after(f->events[last].time_us, f->definitions->session_gap_us);
+}
+
+int64_t attempt_deadline(const funnel_plan *plan, const attempt *unfinished)
+{
+    const funnel_step *next = &plan->funnel->steps[unfinished->depth];
+    int64_t deadline_us = time_after(unfinished->start_us, plan->funnel->within_us);
+    due_by(&deadline_us, time_after(unfinished->end_us, next->max_gap_us));
+    if (time_after(unfinished->end_us, next->min_gap_us) > deadline_us || is_cut_off(plan, unfinished))
+        return unfinished->end_us;
+    if (plan->session)
+        due_by(&deadline_us, session_deadline(plan->frame, unfinished->position));
+    return deadline_us;
+}

@@ -1,0 +1,140 @@
+/* One user's events as columns. Tags, funnels and reports first say which expressions they need; each
+ * distinct one is then evaluated at most once for a user, when it is first read. One frame a thread. */
+#pragma once
+
+#include "mapping/lang/date_parts.h"
+#include "mapping/model/definitions.h"
+#include "mapping/timeline/timeline.h"
+
+/* Positions in the frame's `events`, ascending. */
+typedef struct {
+    const uint32_t *at;
+    size_t count;
+} selection;
+
+/* Equal values have equal cells. A date or a month is held as a number, which sorts as its text does. */
+typedef struct column {
+    const expr *source;
+    value_kind kind;          /* of the cells */
+    struct column *only_text; /* the one text field that `source` reads, if it reads nothing else */
+    const cell *cells;
+    uint64_t load; /* the one that `cells` belongs to */
+    struct column *next;
+} column;
+
+typedef struct {
+    const definitions *definitions;
+    timeline *timeline;
+    const event *events;
+    size_t count;
+    int64_t clock_us;
+    bool gave_up;  /* since frame_load, a pattern ran past its limit: what was computed is a guess */
+    uint64_t load; /* counts the loads, so that what an earlier one computed is seen to be stale */
+
+    arena plans;   /* lasts as long as the frame */
+    arena results; /* lasts until the next load */
+    arena work;    /* lasts until the next load or frame_relieve */
+    arena cache;   /* likewise: columns, conditions and filters */
+    size_t cached_bytes;
+
+    bool uses_sessions;
+    column *columns;
+    struct condition *conditions;
+    struct filter *filters;
+    const int64_t *local_seconds;
+    uint32_t *positions; /* 0, 1, 2, ... */
+    size_t position_count;
+    uint32_t *text_marks; /* by text number, for grouping; all zero between calls */
+    size_t text_mark_count;
+} frame;
+
+/* Borrows the configuration, and every expression that it is later given. */
+void frame_init(frame *f, const definitions *d);
+void frame_free(frame *f);
+
+/* Shows the events that count at the clock: none later, and none that `keep` has let go. */
+void frame_load(frame *f, timeline *t, int64_t clock_us);
+/* Right after a load, shows only the events with from_us <= time < to_us. Sessions stay as they were cut. */
+void frame_narrow(frame *f, int64_t from_us, int64_t to_us);
+
+/* Between two tags, releases working memory, and for a user with very many events the columns too, so that
+ * memory does not grow with the number of tags. That counts as a load, but `results` stay. */
+void frame_relieve(frame *f);
+
+static inline void *frame_cache(frame *f, size_t bytes)
+{
+    f->cached_bytes += bytes;
+    return arena_alloc(&f->cache, bytes);
+}
+
+/* Before the first load. Equal expressions share a column; NULL gives NULL. A condition gives 0 or 1. */
+column *frame_column(frame *f, const expr *e);
+column *frame_session_column(frame *f);
+/* By slot: whether any column reads it. */
+const bool *frame_slots(frame *f);
+/* Whether two expressions are written alike. Accepts NULL. */
+bool frame_same_expr(const expr *a, const expr *b);
+
+/* A column's cells can be read in whole blocks of this many. */
+enum { CELLS_PER_BLOCK = 8 };
+
+static inline size_t frame_column_bytes(const frame *f)
+{
+    return (f->count + CELLS_PER_BLOCK) * sizeof(cell);
+}
+
+void column_fill(frame *f, column *c);
+/* By position. */
+static inline const cell *column_cells(frame *f, column *c)
+{
+    if (c->load != f->load)
+        column_fill(f, c);
+    return c->cells;
+}
+
+/* Evaluates the column afresh into `cells`, which has frame_column_bytes, and remembers nothing. */
+void column_evaluate(frame *f, const column *c, cell *cells);
+/* What a cell that holds a number stands for. The text of a date or a month goes into `memory`. */
+value column_number_value(const column *c, cell held, arena *memory);
+
+static inline value column_value(frame *f, const column *c, cell held)
+{
+    if (c->kind == VALUE_STRING || c->source->type != VALUE_STRING)
+        return cell_value(held, c->kind, f->timeline->texts);
+    return column_number_value(c, held, &f->results);
+}
+
+/* The value as a key: numbers become their text. */
+value column_key(frame *f, const column *c, cell held);
+/* Orders two cells that are not missing as their values. */
+int column_compare(const frame *f, const column *c, cell a, cell b);
+
+static inline selection frame_all(const frame *f)
+{
+    return (selection){f->positions, f->count};
+}
+
+static inline int64_t selection_time(const frame *f, selection s, size_t i)
+{
+    return f->events[s.at[i]].time_us;
+}
+
+static inline selection selection_part(selection s, size_t first, size_t end)
+{
+    return (selection){s.at + first, end - first};
+}
+
+/* What `over` leaves of a selection; 0 leaves it all. Lowers *due_us to when the oldest event drops out. */
+selection selection_over(const frame *f, selection s, int64_t over_us, int64_t *due_us);
+
+/* A time plus a duration that may be NEVER_US. */
+static inline int64_t time_after(int64_t time_us, int64_t duration_us)
+{
+    int64_t sum = 0;
+    return duration_us == NEVER_US || __builtin_add_overflow(time_us, duration_us, &sum) ? NEVER_US : sum;
+}
+
+static inline void due_by(int64_t *due_us, int64_t time_us)
+{
+    *due_us = MIN(*due_us, time_us);
+}

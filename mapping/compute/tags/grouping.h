@@ -1,0 +1,33 @@
+/* Sorts a user's events into groups by the value of a column. Results live in the frame's `work`. */
+#pragma once
+
+#include "mapping/compute/tags/frame.h"
+
+/* Groups are numbered in order of first appearance. Missing is a value like any other. */
+typedef struct {
+    size_t count;
+    const cell *keys;         /* by group */
+    const uint32_t *group_of; /* by place in the selection */
+} grouping;
+
+grouping group_events(frame *f, column *c, selection s);
+/* The same for any numbers, given by position. */
+grouping group_numbers(frame *f, const cell *cells, selection s);
+/* The events of each group. */
+const selection *grouping_split(frame *f, grouping groups, selection s);
+
+/* A place in an array for the cell of a text: 0 for missing, and n + 1 for text n. */
+static inline size_t text_mark_of(cell text)
+{
+    return text == CELL_MISSING ? 0 : text + 1;
+}
+
+/* 2^64 over the golden ratio: the top bits of its multiples are spread evenly. */
+#define GOLDEN_RATIO UINT64_C(0x9E3779B97F4A7C15)
+
+/* Spreads numbers that differ in few bits over all of them. */
+static inline uint64_t scramble(uint64_t n)
+{
+    n = (n ^ n >> 32) * GOLDEN_RATIO;
+    return n ^ n >> 32;
+}

@@ -1,0 +1,34 @@
+/* The one idea: a profile is a pure function of a timeline, the definitions and the clock. */
+#pragma once
+
+#include "mapping/model/definitions.h"
+#include "mapping/timeline/timeline.h"
+
+typedef struct {
+    str user;
+    bool exists;  /* the user has an event or an imported value at or before the clock */
+    bool gave_up; /* a pattern ran past its limit. Better no profile than a guess, so `exists` is false */
+    const value *values; /* by index in definitions->tags, then the user's id; absent tags are missing */
+    int64_t due_us;      /* the earliest later clock at which anything may differ, or NEVER_US */
+    size_t keys_dropped; /* values of `by` tags that the engine's limit for a document left out */
+} profile;
+
+/* What evaluation prepares once. One for each thread; make a new one after the configuration gains a tag. */
+typedef struct profiler profiler;
+
+profiler *profiler_new(const definitions *d);
+void profiler_free(profiler *p); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profiler, profiler_free)
+
+/* The result is valid until the next call, and while the timeline is. With `keep`, only events later than the
+ * clock less `keep` count. */
+void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out);
+/* Appends the document on one line, with no line end. Equal profiles give equal bytes, whatever the order of
+ * definitions->tags: user_id first, then by name. */
+void profile_write(const profiler *p, const profile *user, buffer *out);
+
+/* Sets wanted[i], which has room for every tag, for each tag that the expression reads, directly or not. */
+void profile_mark_tags(const definitions *d, const expr *e, bool *wanted);
+bool profile_wants_funnel(const funnel *f, const bool *wanted);
+/* A profiler that computes only those tags, and whose due time is theirs. The others are not to be read. */
+profiler *profiler_new_for(const definitions *d, const bool *wanted);

@@ -1,0 +1,23 @@
+/* Compiles text from a command line or a request against the definitions. Safe to call from any thread.
+ * Results live in a `compiled`; mistakes are TS_ERR_CONFIG with a position. */
+#pragma once
+
+#include "mapping/base/duration.h"
+#include "mapping/lang/compiled.h"
+#include "mapping/model/definitions.h"
+
+/* An audience's name, or a condition on tags and `user_id`. An imported tag that no input has had is unknown.
+ * `user_id` is an EXPR_TAG whose index is d->tag_count. */
+ts_status compile_audience(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
+                           compiled *owner, const expr **out, ts_error *err);
+/* A tag, or one key of a `by` tag: the result is an EXPR_TAG or an EXPR_KEYED. */
+ts_status compile_tag_reference(const definitions *d, audience_set audiences, const char *text,
+                                compiled *owner, const expr **out, ts_error *err);
+/* A condition on events. Plain words that name no action are an event's name, as in a funnel's step. */
+ts_status compile_step(const definitions *d, const char *text, int64_t now_us, compiled *owner,
+                       const expr **out, ts_error *err);
+/* A field of an event, or any expression on one. */
+ts_status compile_event_value(const definitions *d, const char *text, int64_t now_us, compiled *owner,
+                              const expr **out, ts_error *err);
+ts_status compile_measure(const definitions *d, const char *text, int64_t now_us, compiled *owner,
+                          const measure **out, ts_error *err);

@@ -1,8 +1,0 @@
-/* Which sources a tag can depend on. */
-#pragma once
-
-#include "mapping/timeline/catalog.h"
-
-/* False only if no row of the source could change a tag that `wanted` flags. A source of tags is taken to
- * give the tags that it has given so far, or any if it has given none. The catalog has adopted `c`. */
-bool source_feeds_tags(const stored_source *source, const config *c, const bool *wanted);
