@@ -19,10 +19,6 @@ clang_tidy() {
     on_files '*.c' -n 4 -P "$(nproc)" nice clang-tidy -p .dev --quiet 2>&1 | sed '/^[0-9]* warnings* generated/d'
 }
 
-mapping_is_pure() {
-    ! grep -rnE '#include *[<"](sync/|curl/|hiredis|archive|microhttpd)' mapping
-}
-
 if [[ ${1-} == --fix ]]; then
     on_files '*.[ch]' clang-format -i
     "$python_tools/ruff" check --quiet --fix-only
@@ -30,7 +26,7 @@ if [[ ${1-} == --fix ]]; then
 fi
 
 stage "clang-format" on_files '*.[ch]' clang-format --dry-run --Werror
-stage "mapping/ includes no I/O" mapping_is_pure
+stage "layers" "$python_tools/python" scripts/layers.py
 stage "shellcheck" shellcheck dev .ci/run scripts/*.sh scripts/lib/*.sh
 stage "ruff check" "$python_tools/ruff" check --quiet
 stage "ruff format" "$python_tools/ruff" format --quiet --check
