@@ -262,7 +262,6 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
     if (status == TS_OK)
         status = http_settings_check(&w->http, err);
     if (status == TS_OK) {
-        http_start();
         w->multi = curl_multi_init();
         errno = w->multi ? pthread_create(&w->thread, NULL, run_writer, w) : ENOMEM;
         w->has_thread = errno == 0;

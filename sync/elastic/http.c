@@ -1,22 +1,9 @@
 #include "sync/elastic/http.h"
 
-#include <pthread.h>
-
 #include "mapping/index/engine_error.h"
 #include "sync/retry.h"
 
 enum { MAX_REPLY_BYTES = 1 << 30, TRANSFER_BUFFER_BYTES = 256 * 1024 };
-
-static void start_curl(void)
-{
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
-void http_start(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_curl);
-}
 
 static size_t keep_reply(char *data, size_t size, size_t count, void *context)
 {
@@ -30,7 +17,6 @@ static size_t keep_reply(char *data, size_t size, size_t count, void *context)
 /* libcurl verifies certificates and names, and follows no redirect, unless told otherwise. */
 static void open_exchange(http_exchange *x, const tls_files *tls)
 {
-    http_start();
     CURL *curl = x->curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tagsync/" TAGSYNC_VERSION);

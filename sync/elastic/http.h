@@ -46,9 +46,6 @@ typedef struct {
     str body; /* borrowed until the request ends */
 } http_request;
 
-/* Sets libcurl up, once. It takes a millisecond, so it is left until a request is to be made. */
-void http_start(void);
-
 /* Makes `x->curl` ready to perform. `turn` picks the URL, counting round. */
 void http_prepare(http_exchange *x, const http_settings *s, size_t turn, const http_request *request);
 /* After the transfer: TS_OK for a 2xx, TS_ERR_UNAVAILABLE for what is worth sending again, else

@@ -1,6 +1,8 @@
 /* Reads the engine's URLs and credentials. The environment beats the *_file settings, which beat the URL. */
 #include "sync/elastic/http.h"
 
+#include <pthread.h>
+
 typedef enum { LOGIN_BASIC, LOGIN_API_KEY, LOGIN_TOKEN, LOGIN_KINDS } login_kind;
 
 typedef struct {
@@ -93,9 +95,15 @@ static ts_status read_endpoint(const engine_config *c, const char *url, const ch
     return TS_OK;
 }
 
+static void start_curl(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
 ts_status http_settings_read(const engine_config *c, http_settings *out, ts_error *err)
 {
-
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_curl);
     const char *override = credentials_variable("TAGSYNC_ES_URL");
     const char *what = override ? "TAGSYNC_ES_URL" : "the elasticsearch setting";
     g_auto(GStrv) urls =

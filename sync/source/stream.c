@@ -1,6 +1,8 @@
 /* Three layers: raw bytes, unpacked bytes, text. A regular file that needs no unpacking is read directly. */
 #include "sync/source/stream.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -9,7 +11,6 @@
 
 #include "mapping/base/take.h"
 #include "sync/source/gunzip.h"
-#include "sync/source/libarchive.h"
 
 enum { PIECE_BYTES = 65536, STOP_CHECK_MS = 100 };
 
@@ -77,7 +78,7 @@ static la_ssize_t give_piece(struct archive *archive, void *context, const void 
     const ssize_t got = s->unused.size ? (ssize_t)s->unused.size : read_raw(s, s->piece, sizeof s->piece);
     s->unused.size = 0;
     if (got < 0)
-        libarchive.set_error(archive, errno, "%s", g_strerror(errno));
+        archive_set_error(archive, errno, "%s", g_strerror(errno));
     return got;
 }
 
@@ -95,17 +96,17 @@ static ts_status next_member(stream *s, ts_error *err)
 {
     for (;;) {
         struct archive_entry *member = NULL;
-        const int result = libarchive.read_next_header(s->archive, &member);
+        const int result = archive_read_next_header(s->archive, &member);
         s->is_unpacked = result == ARCHIVE_EOF;
         if (s->is_unpacked)
             return TS_OK;
         if (result < ARCHIVE_WARN)
-            return refuse(s, libarchive.error_string(s->archive), err);
-        const char *name = libarchive.entry_pathname(member) ? libarchive.entry_pathname(member) : "";
+            return refuse(s, archive_error_string(s->archive), err);
+        const char *name = archive_entry_pathname(member) ? archive_entry_pathname(member) : "";
         if (g_str_has_prefix(name, "xl/") || g_str_has_prefix(name, "docProps/") ||
             g_str_equal(name, "[Content_Types].xml") || g_str_has_prefix(name, "_rels/"))
             return refuse(s, "it is a spreadsheet; save it as CSV", err);
-        if (libarchive.entry_filetype(member) == AE_IFREG && !g_str_has_prefix(name, "__MACOSX/") &&
+        if (archive_entry_filetype(member) == AE_IFREG && !g_str_has_prefix(name, "__MACOSX/") &&
             !g_str_has_suffix(name, ".DS_Store"))
             return TS_OK;
     }
@@ -113,21 +114,20 @@ static ts_status next_member(stream *s, ts_error *err)
 
 static ts_status open_archive(stream *s, ts_error *err)
 {
-    TRY(libarchive_load(err));
-    struct archive *a = s->archive = libarchive.read_new();
-    libarchive.read_support_filter_zstd(a);
-    libarchive.read_support_filter_xz(a);
-    libarchive.read_support_filter_bzip2(a);
-    libarchive.read_support_format_zip(a);
-    libarchive.read_support_format_raw(a);
-    libarchive.read_support_format_empty(a);
+    struct archive *a = s->archive = archive_read_new();
+    archive_read_support_filter_zstd(a);
+    archive_read_support_filter_xz(a);
+    archive_read_support_filter_bzip2(a);
+    archive_read_support_format_zip(a);
+    archive_read_support_format_raw(a);
+    archive_read_support_format_empty(a);
     if (s->is_regular || s->origin.bytes)
-        libarchive.read_set_seek_callback(a, move_to);
-    if (libarchive.read_open(a, s, NULL, give_piece, NULL) != ARCHIVE_OK)
-        return refuse(s, libarchive.error_string(a), err);
+        archive_read_set_seek_callback(a, move_to);
+    if (archive_read_open(a, s, NULL, give_piece, NULL) != ARCHIVE_OK)
+        return refuse(s, archive_error_string(a), err);
     TRY(next_member(s, err));
-    s->is_zip = (libarchive.format(a) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
-    s->is_direct = s->is_regular && libarchive.filter_count(a) == 1 && !s->is_zip;
+    s->is_zip = (archive_format(a) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+    s->is_direct = s->is_regular && archive_filter_count(a) == 1 && !s->is_zip;
     if (s->is_direct)
         s->raw_position = s->converter ? 0 : (uint64_t)MAX(lseek(s->origin.fd, 0, SEEK_DATA), 0);
     s->hole = s->is_direct ? s->raw_position : 0;
@@ -136,7 +136,7 @@ static ts_status open_archive(stream *s, ts_error *err)
 
 static ts_status start_unpacking(stream *s, ts_error *err)
 {
-    g_clear_pointer(&s->archive, libarchive.read_free);
+    g_clear_pointer(&s->archive, archive_read_free);
     g_clear_pointer(&s->gzip, gunzip_free);
     s->raw_position = s->position = 0;
     s->unused = (str){s->piece, 0};
@@ -175,10 +175,9 @@ static ts_status read_unpacked(stream *s, char *into, size_t size, size_t *got, 
         return read_gzip(s, into, size, got, err);
     if (s->is_unpacked)
         return TS_OK;
-    const ssize_t result =
-        s->is_direct ? read_raw(s, into, size) : libarchive.read_data(s->archive, into, size);
+    const ssize_t result = s->is_direct ? read_raw(s, into, size) : archive_read_data(s->archive, into, size);
     if (result < 0)
-        return refuse(s, s->is_direct ? g_strerror(errno) : libarchive.error_string(s->archive), err);
+        return refuse(s, s->is_direct ? g_strerror(errno) : archive_error_string(s->archive), err);
     *got = (size_t)result;
     if (result || !s->is_zip)
         return TS_OK;
@@ -309,7 +308,7 @@ void stream_close(stream *s)
 {
     if (!s)
         return;
-    g_clear_pointer(&s->archive, libarchive.read_free);
+    g_clear_pointer(&s->archive, archive_read_free);
     gunzip_free(s->gzip);
     if (s->converter)
         g_iconv_close(s->converter);
