@@ -44,7 +44,7 @@ static ts_status scrub_ledgers(void *context, redis_commands *along, ts_error *e
         g_auto(source_progress) progress = {0};
         TRY(progress_load(p->workspace, catalog_source(p->meta.catalog, i)->number, &progress, err));
         TRY(progress_forget_erased(p->workspace, &progress, err));
-        if (!ledger_has_changes(progress.ledger))
+        if (!checkpoint_has_changes(progress.checkpoint))
             continue;
         g_auto(buffer) changes = {0};
         progress_check(&progress, &p->states);

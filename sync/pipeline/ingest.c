@@ -124,7 +124,7 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
     TRY(load_progress(in, s, err));
     source_request request = {.config = p->config,
                               .source = s->config,
-                              .ledger = s->progress.ledger,
+                              .checkpoint = s->progress.checkpoint,
                               .batch = in->batch,
                               .rejects = in->rejects,
                               .observer = p->workspace->observer,
@@ -139,7 +139,7 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
     TRY(ingest_read_source(in, s, &request, err));
     if (request.paths || request.body || s->has_failed)
         return TS_OK;
-    g_autoptr(GPtrArray) gone = ledger_gone(s->progress.ledger, true);
+    g_autoptr(GPtrArray) gone = checkpoint_gone(s->progress.checkpoint, true);
     for (size_t i = 0; i < gone->len; i++)
         observer_note(request.observer,
                       "source %s: the store may lack rows of %s, which cannot be read again; supply it again",

@@ -123,7 +123,7 @@ static void share_out(ingest *in)
         for (unsigned i = 0; s->is_held && i < PARTITIONS; i++)
             touches_any |= share->touches[i] = batch_touches(in->batch, s->config, i);
         if (!s->is_held ||
-            !(touches_any || s->progress.has_changed || ledger_has_changes(s->progress.ledger)))
+            !(touches_any || s->progress.has_changed || checkpoint_has_changes(s->progress.checkpoint)))
             continue;
         progress_begin_batch(&s->progress, &s->ledger_changes);
         share->batch_number = s->progress.batch;
@@ -220,7 +220,7 @@ static ts_status scrub_ledger(ingest *in, ingest_source *s, ts_error *err)
     TRY(progress_forget_erased(in->pipeline->workspace, &s->progress, err));
     if (share->batch_number) {
         progress_pack_changes(&s->progress, &s->ledger_changes);
-    } else if (ledger_has_changes(s->progress.ledger)) {
+    } else if (checkpoint_has_changes(s->progress.checkpoint)) {
         progress_begin_batch(&s->progress, &s->ledger_changes);
         share->batch_number = s->progress.batch;
         share->first_new_dump = SIZE_MAX;

@@ -16,7 +16,7 @@ static bool is_given_by_another(const catalog *c, const source_config *source, c
 static ts_status note_columns(ingest *in, const ingest_source *s, bool is_applied, ts_error *err)
 {
     pipeline *p = in->pipeline;
-    json_auto_t *lost = ledger_lost_columns(s->progress.ledger);
+    json_auto_t *lost = checkpoint_lost_columns(s->progress.checkpoint);
     /* A command cannot be renamed as a file can, and its column may have moved. */
     const char *column = NULL;
     json_t *input = NULL;

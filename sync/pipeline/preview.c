@@ -80,9 +80,9 @@ static ts_status read_source(pipeline *p, source_request request, source_totals 
 {
     if (!request.paths && !request.source->files && !request.source->command)
         return TS_OK;
-    g_autoptr(ledger) fresh = ledger_new(0);
+    g_autoptr(checkpoint) fresh = checkpoint_new(0);
     g_autoptr(GArray) tags = g_array_new(FALSE, FALSE, sizeof(met_tag));
-    request.ledger = fresh;
+    request.checkpoint = fresh;
     totals->imported_tags = tags;
     TRY(source_read(&request, totals, err));
     stored_source *stored = catalog_source(p->meta.catalog, request.source->index);

@@ -44,7 +44,7 @@ ts_status redefine_check_removed(ingest *in, ts_error *err)
             continue;
         g_auto(source_progress) old = {0};
         TRY(progress_load(p->workspace, stored->number, &old, err));
-        g_autoptr(GPtrArray) gone = ledger_gone_by_stat(old.ledger, p->config);
+        g_autoptr(GPtrArray) gone = checkpoint_gone_by_stat(old.checkpoint, p->config);
         if (gone->len)
             return refuse_loss(stored->name, "is no longer in the configuration", gone, err);
     }
@@ -53,10 +53,10 @@ ts_status redefine_check_removed(ingest *in, ts_error *err)
 
 /* The configured input, files that were once named on the command line, and what this run was given. */
 static ts_status read_everything(ingest *in, ingest_source *source, source_request request,
-                                 const ledger *known, ts_error *err)
+                                 const checkpoint *known, ts_error *err)
 {
     const char *const *given = request.paths;
-    g_autoptr(GPtrArray) paths = ledger_paths(known, request.config);
+    g_autoptr(GPtrArray) paths = checkpoint_paths(known, request.config);
     request.paths = NULL;
     request.skips_command = false;
     TRY(ingest_read_source(in, source, &request, err));
@@ -71,16 +71,16 @@ static ts_status read_everything(ingest *in, ingest_source *source, source_reque
 
 static ts_status replace(ingest *in, ingest_source *source, source_request *request, ts_error *err)
 {
-    g_autoptr(ledger) old = g_steal_pointer(&source->progress.ledger);
-    g_autoptr(GPtrArray) gone_already = ledger_gone_by_stat(old, request->config);
+    g_autoptr(checkpoint) old = g_steal_pointer(&source->progress.checkpoint);
+    g_autoptr(GPtrArray) gone_already = checkpoint_gone_by_stat(old, request->config);
     progress_start(&source->progress);
-    request->ledger = source->progress.ledger;
+    request->checkpoint = source->progress.checkpoint;
     /* A command or stdin may hand its rows over only once, so they are not read for a change that will be
      * refused. */
     if (source->config->command && gone_already->len)
         return refuse_loss(source->config->name, "is to be read differently", gone_already, err);
     TRY(read_everything(in, source, *request, old, err));
-    g_autoptr(GPtrArray) gone = ledger_gone_since(old, source->progress.ledger);
+    g_autoptr(GPtrArray) gone = checkpoint_gone_since(old, source->progress.checkpoint);
     return gone->len ? refuse_loss(source->config->name, "is to be read differently", gone, err) : TS_OK;
 }
 
@@ -89,9 +89,9 @@ ts_status redefine_read_again(ingest *in, ingest_source *source, source_request 
     if (source->change == SOURCE_REPLACED)
         return replace(in, source, request, err);
     if (source->change == SOURCE_GAINS_DATA)
-        ledger_doubt(request->ledger, 0);
-    TRY(read_everything(in, source, *request, request->ledger, err));
-    g_autoptr(GPtrArray) gone = ledger_gone(request->ledger, true);
+        checkpoint_doubt(request->checkpoint, 0);
+    TRY(read_everything(in, source, *request, request->checkpoint, err));
+    g_autoptr(GPtrArray) gone = checkpoint_gone(request->checkpoint, true);
     if (gone->len && source->change == SOURCE_SAME)
         return refuse_loss(source->config->name, "was being read anew when a run was cut short", gone, err);
     g_autofree char *names = list_names(gone);

@@ -62,7 +62,7 @@ static void note_inputs(runner *r)
     for (const ingest_source *s = r->ingest->sources; s->config; s++) {
         if (!r->pipeline->shares[s->config->index].batch_number)
             continue;
-        g_autoptr(GPtrArray) names = ledger_just_read(s->progress.ledger);
+        g_autoptr(GPtrArray) names = checkpoint_just_read(s->progress.checkpoint);
         for (size_t i = 0; i < names->len; i++)
             link_note_input(&r->link, g_ptr_array_index(names, i));
     }

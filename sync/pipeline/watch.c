@@ -34,8 +34,9 @@ static bool has_news(const watcher *w, const ingest_source *s)
         return false;
     if (s->config->command)
         return monotonic_ms() >= timer->command_at_ms;
-    return s->config->files && (!s->progress.ledger ||
-                                source_has_news(w->runner.pipeline->config, s->config, s->progress.ledger));
+    return s->config->files &&
+           (!s->progress.checkpoint ||
+            source_has_news(w->runner.pipeline->config, s->config, s->progress.checkpoint));
 }
 
 static ts_status wait_for_work(watcher *w, ts_error *err)

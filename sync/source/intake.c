@@ -78,7 +78,7 @@ ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error
     if (request->source->kind != SOURCE_EVENTS || request->source->id_count || request->body)
         return TS_OK;
     if (!in->witnesses)
-        in->witnesses = witnesses_new(request->ledger);
+        in->witnesses = witnesses_new(request->checkpoint);
     p->witnesses = witnesses_begin(in->witnesses, &p->plan, self) ? in->witnesses : NULL;
     return TS_OK;
 }
@@ -103,7 +103,7 @@ void intake_begin_stand_ins(const intake *in, pump *p)
 
 uint64_t intake_take_holder(const intake *in)
 {
-    return in->request->ledger->last_holder = ledger_take_number(in->request->ledger);
+    return in->request->checkpoint->last_holder = checkpoint_take_number(in->request->checkpoint);
 }
 
 static void add_tag_once(GArray *tags, met_tag met)

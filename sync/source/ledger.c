@@ -1,11 +1,11 @@
 /* Keeps a ledger's entries: loading, saving, doubt and pruning. */
-#include "sync/source/ledger_entry.h"
+#include "sync/source/ledger.h"
 
 #include "mapping/base/take.h"
 
 enum { KEPT_GONE_FILES = 20000, KEY_BYTES = 24 };
 
-ledger *ledger_new(uint64_t last_number)
+ledger *checkpoint_new(uint64_t last_number)
 {
     ledger *l = g_new(ledger, 1);
     *l = (ledger){.last_number = last_number,
@@ -16,7 +16,7 @@ ledger *ledger_new(uint64_t last_number)
     return l;
 }
 
-void ledger_free(ledger *l)
+void checkpoint_free(ledger *l)
 {
     if (!l)
         return;
@@ -27,7 +27,7 @@ void ledger_free(ledger *l)
     g_free(l);
 }
 
-uint64_t ledger_take_number(ledger *l)
+uint64_t checkpoint_take_number(ledger *l)
 {
     return ++l->last_number;
 }
@@ -65,7 +65,7 @@ ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool 
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
         if (e->kind == kind && g_str_equal(e->name, name))
             return e;
-    e = adds ? ledger_add(l, kind, ledger_take_number(l)) : NULL;
+    e = adds ? ledger_add(l, kind, checkpoint_take_number(l)) : NULL;
     if (e)
         e->name = g_strdup(name);
     return e;
@@ -93,7 +93,7 @@ void ledger_note_reading(ledger_entry *e)
     e->is_changed = e->is_unstamped = e->was_just_read = true;
 }
 
-ts_status ledger_load(ledger *l, str key, str entry, ts_error *err)
+ts_status checkpoint_load(ledger *l, str key, str entry, ts_error *err)
 {
     int64_t number = 0;
     ledger_entry *e = g_new0(ledger_entry, 1);
@@ -111,7 +111,7 @@ ts_status ledger_load(ledger *l, str key, str entry, ts_error *err)
     return TS_OK;
 }
 
-bool ledger_has_changes(const ledger *l)
+bool checkpoint_has_changes(const ledger *l)
 {
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
@@ -134,8 +134,8 @@ static str key_text(char text[KEY_BYTES], uint64_t key)
     return (str){text, (size_t)g_snprintf(text, KEY_BYTES, "%" G_GUINT64_FORMAT, key)};
 }
 
-void ledger_save(ledger *l, uint64_t batch_number, void (*put)(void *context, str key, str entry),
-                 void *context)
+void checkpoint_save(ledger *l, uint64_t batch_number, void (*put)(void *context, str key, str entry),
+                     void *context)
 {
     char key[KEY_BYTES];
     g_auto(buffer) encoded = {0};
@@ -159,7 +159,7 @@ void ledger_save(ledger *l, uint64_t batch_number, void (*put)(void *context, st
     l->was_saved = true;
 }
 
-void ledger_doubt(ledger *l, uint64_t from_batch)
+void checkpoint_doubt(ledger *l, uint64_t from_batch)
 {
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
@@ -173,7 +173,7 @@ void ledger_doubt(ledger *l, uint64_t from_batch)
     }
 }
 
-void ledger_forbid_resuming(ledger *l)
+void checkpoint_forbid_resuming(ledger *l)
 {
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
@@ -181,7 +181,7 @@ void ledger_forbid_resuming(ledger *l)
             e->is_unresumable = e->is_changed = true;
 }
 
-GArray *ledger_tail_users(const ledger *l, arena *names)
+GArray *checkpoint_tail_users(const ledger *l, arena *names)
 {
     GArray *users = g_array_new(FALSE, FALSE, sizeof(str));
     ledger_entry *e = NULL;
@@ -194,7 +194,7 @@ GArray *ledger_tail_users(const ledger *l, arena *names)
     return users;
 }
 
-void ledger_forget_user(ledger *l, str user)
+void checkpoint_forget_user(ledger *l, str user)
 {
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)

@@ -1,50 +1,161 @@
-/* What one source has read: its files, known by their content. The ledger lives in memory; the store keeps
- * its entries as opaque bytes, and preview starts from an empty one. */
+/* The inside of a checkpoint, for this folder and its tests: a ledger of files, known by their content.
+ *
+ *   a file:   | header | row | row | ... | row | tail
+ *             |<---------- prefix ------------>|<- tail_size ->|
+ *
+ * An entry outlives its file, since the same content may come back under any name. */
 #pragma once
 
-#include "mapping/base/arena.h"
-#include "mapping/config/config.h"
+#include "mapping/input/prefix_hash.h"
+#include "sync/source/source.h"
+#include "sync/source/stream.h"
 
-typedef struct ledger ledger;
+enum { KEPT_TAILS = 8, KEPT_STRETCHES = 16, KEPT_RUNS = 16 };
 
-/* Holders and batches take their numbers from one counter; `last_number` is the greatest ever used. */
-ledger *ledger_new(uint64_t last_number);
-void ledger_free(ledger *l); /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ledger, ledger_free)
-uint64_t ledger_take_number(ledger *l);
+/* The numbers are part of the stored format. */
+typedef enum {
+    ENTRY_FILE,
+    ENTRY_COPY,     /* a file that was not read: it is what `original` was, or with none, has no row yet */
+    ENTRY_STREAMS,  /* every stream or request of one name */
+    ENTRY_COMMAND,  /* every run of the command */
+    ENTRY_FORGOTTEN /* gone files, once there are too many to remember one by one */
+} entry_kind;
 
-ts_status ledger_load(ledger *l, str key, str entry, ts_error *err);
-bool ledger_has_changes(const ledger *l);
-/* Stamps what was read since the last call with `batch_number`, and hands over every entry that changed, to
- * be stored before the batch is applied. An empty entry is deleted. */
-void ledger_save(ledger *l, uint64_t batch_number, void (*put)(void *context, str key, str entry),
-                 void *context);
+/* With `id`: the bytes up to `size` that no earlier stretch has were read under this holder. */
+typedef struct {
+    uint64_t size, hash, holder;
+    uint64_t is_next_holder; /* 1 if no other reading came between the stretch before and this one */
+} stretch;
 
-/* The store may lack rows of this batch and later ones; 0 doubts everything. Their files are read again from
- * the start, their tails withdrawn first, and a command's TAGSYNC_SINCE goes back to before them. Doubt is
- * stored in the entries, so it lasts until the input is read again. */
-void ledger_doubt(ledger *l, uint64_t from_batch);
-/* The store may have rows that the ledger does not know: a file that changes is read from the start. */
-void ledger_forbid_resuming(ledger *l);
-/* The only users that a ledger names: those given a last line that may yet be withdrawn. An array of str,
- * copied into `names`. */
-GArray *ledger_tail_users(const ledger *l, arena *names);
-/* Drops every mention of a user's id. */
-void ledger_forget_user(ledger *l, str user);
+typedef struct {
+    uint64_t holder;
+    char *user;
+} given_tail;
 
-/* After source_read: the names of input that gave rows and is not there to read again. That is files that are
- * gone or were overwritten, and streams, requests and commands. With `only_doubted`, just those in doubt,
- * which then stop being so. The caller frees the array and its strings with g_ptr_array_unref. */
-GPtrArray *ledger_gone(ledger *l, bool only_doubted);
-/* After source_read on an empty ledger `fresh`: the same names for input in `old` that `fresh` did not find,
- * neither as it was nor as the start of a longer file. */
-GPtrArray *ledger_gone_since(const ledger *old, const ledger *fresh);
-/* The names of the input that the last source_read took rows from, freed likewise. */
-GPtrArray *ledger_just_read(const ledger *l);
-/* The paths of known files that are still where they were, freed likewise. */
-GPtrArray *ledger_paths(const ledger *l, const config *c);
-/* Like ledger_gone, with no source_read: a file is gone unless its path still leads to it. */
-GPtrArray *ledger_gone_by_stat(const ledger *l, const config *c);
-/* After source_read: {TAG: INPUT} for each tag whose column a file that is still there, or the command, once
- * had and now lacks. The caller owns it. */
-json_t *ledger_lost_columns(const ledger *l);
+/* A run of the command that succeeded. `batch` is 0 until the ledger is saved. */
+typedef struct {
+    uint64_t started_us, batch;
+} command_run;
+
+/* One row, to know it again when it comes back with other columns. `content` is 0 if there is none. */
+typedef struct {
+    uint64_t content, fingerprint, shape, time_us;
+} witness;
+
+typedef struct {
+    uint64_t kept, filtered, userless, rejected;
+} row_counts;
+
+typedef struct {
+    uint64_t key;
+    entry_kind kind;
+    char *name; /* a file's path, from the configuration's directory if it is below it */
+    file_stamp stamp;
+    uint64_t head; /* as in a feed */
+    prefix_mark prefix;
+    uint64_t lines, tail_size, tail_hash; /* tail_hash is of the prefix and the tail together */
+    row_counts rows, tail_rows;
+    uint64_t holder, last_batch, original;
+    witness first, last;
+    GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
+    json_t *columns; /* in a table of tags: whether the header has each tag that one at this path has had */
+    bool is_doubted, is_unresumable;
+    bool is_lost;     /* it was in doubt and gone: should it come back, it is read from the start */
+    bool is_waiting;  /* it has a tail that was too fresh to read */
+    bool is_replaced; /* another entry has taken its path */
+    bool is_json;
+    bool gave_stand_ins; /* for rows that it rejected or skipped */
+
+    /* Not stored. */
+    bool is_claimed; /* in this source_read, by a file that is there */
+    bool is_found;   /* by a source_read since the last one of all the source's files */
+    bool is_changed, is_unstamped, was_just_read;
+} ledger_entry;
+
+typedef struct checkpoint {
+    uint64_t last_number;
+    uint64_t last_holder;
+    GHashTable *entries; /* by key; owns them */
+    GHashTable *by_name; /* files and copies that are not replaced */
+    GArray *deleted;     /* keys */
+    GHashTable *failed;  /* name to the file_stamp at which reading failed */
+    bool was_saved, has_listed_all;
+    const config *config; /* of the last source_read */
+    const source_config *source;
+} ledger;
+
+static inline GHashTableIter entry_walk(const ledger *l)
+{
+    GHashTableIter walk;
+    g_hash_table_iter_init(&walk, l->entries);
+    return walk;
+}
+
+static inline bool entry_next(GHashTableIter *walk, ledger_entry **e)
+{
+    return g_hash_table_iter_next(walk, NULL, (void **)e);
+}
+
+static inline uint64_t row_total(row_counts c)
+{
+    return c.kept + c.filtered + c.userless + c.rejected;
+}
+
+static inline bool entry_is_file(const ledger_entry *e)
+{
+    return e->kind == ENTRY_FILE || e->kind == ENTRY_COPY;
+}
+
+static inline bool entry_gave_rows(const ledger_entry *e)
+{
+    return e->kind != ENTRY_COPY && (e->rows.kept || e->tail_rows.kept || e->gave_stand_ins);
+}
+
+static inline bool entry_needs_reading_again(const ledger_entry *e)
+{
+    return e->is_doubted || e->is_lost;
+}
+
+static inline size_t list_length(const GArray *list)
+{
+    return list ? list->len : 0;
+}
+
+/* A key is a number from the counter, which a file's first holder may share. */
+ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key);
+ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
+/* The entry for input of this name that cannot be read again. NULL if there is none and not `adds`. */
+ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool adds);
+/* Puts a file's entry at this path, in place of any other. */
+void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp);
+/* Records that rows came from the entry, and are in the coming batch. */
+void ledger_note_reading(ledger_entry *e);
+bool ledger_has_had_rows(const ledger *l);
+/* Drops what is of no more use, after a source_read of all the source's files. */
+void ledger_prune(ledger *l);
+/* Whether the entry's path still leads to its file. */
+bool entry_is_on_disk(const ledger_entry *e, const config *c);
+
+/* In ledger_columns.c. The tags of the entry's header; none if it has no header, or they do not matter. */
+void entry_note_columns(ledger_entry *e, const imported_tags *names, const size_t *tags, size_t count);
+/* The entry comes to another path, where `former`, which may be NULL, has been. */
+void entry_move_columns(ledger_entry *e, const ledger_entry *former);
+/* The caller frees it with g_free. */
+static inline char *command_entry_name(const source_config *source)
+{
+    return g_strdup_printf("output of %s", source->command[0]);
+}
+
+void entry_add_tail(ledger_entry *e, uint64_t holder, str user);
+void entry_add_stretch(ledger_entry *e, stretch added);
+void entry_add_run(ledger_entry *e, command_run run);
+void entry_free(void *entry);
+void entry_encode(buffer *out, const ledger_entry *e);
+/* Fills in a zeroed entry. False if the bytes are damaged. */
+bool entry_decode(str bytes, ledger_entry *e);
+
+/* Finds the entries that a file may be, by its head or its inode. Entries must outlive the index. */
+GHashTable *entry_index_new(void);
+void entry_index_add(GHashTable *index, ledger_entry *e);
+/* The caller frees the array, which may have an entry twice. */
+GPtrArray *entry_index_find(GHashTable *index, uint64_t head, uint64_t inode);

@@ -1,7 +1,7 @@
 /* Which tags the header at a path has had. A table may carry any few of a source's tags, so a missing column
  * says nothing by itself; but one that goes from the same path, or the same command, was dropped or renamed.
  */
-#include "sync/source/ledger_entry.h"
+#include "sync/source/ledger.h"
 
 /* Takes what `e` has as the latest header at a place whose history is `before`, which may be NULL. */
 static void follow(ledger_entry *e, json_t *before)
@@ -50,7 +50,7 @@ static bool is_still_read(const ledger *l, const ledger_entry *e)
     return !e->is_replaced && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-json_t *ledger_lost_columns(const ledger *l)
+json_t *checkpoint_lost_columns(const ledger *l)
 {
     json_t *lost = json_object(), *has = NULL;
     ledger_entry *e = NULL;

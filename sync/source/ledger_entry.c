@@ -1,7 +1,7 @@
 /* One entry's bounded lists, and its stored form: a version, the kind, the flags, the name, the numbers in
  * the order of NUMBERS, the three lists, and the columns as JSON if there are any. Every number is a varint.
  */
-#include "sync/source/ledger_entry.h"
+#include "sync/source/ledger.h"
 
 #include <sys/stat.h>
 

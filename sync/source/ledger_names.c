@@ -1,5 +1,5 @@
 /* Answers which input a ledger knows, which of it was just read, and which is gone. */
-#include "sync/source/ledger_entry.h"
+#include "sync/source/ledger.h"
 
 #include "sync/source/feed.h"
 
@@ -31,7 +31,7 @@ static void add_name(GHashTable *names, const ledger_entry *e)
     g_hash_table_add(names, g_strconcat(e->kind == ENTRY_COMMAND ? "earlier " : "", e->name, NULL));
 }
 
-GPtrArray *ledger_just_read(const ledger *l)
+GPtrArray *checkpoint_just_read(const ledger *l)
 {
     GHashTable *names = new_names();
     ledger_entry *e = NULL;
@@ -41,7 +41,7 @@ GPtrArray *ledger_just_read(const ledger *l)
     return sorted(names);
 }
 
-GPtrArray *ledger_paths(const ledger *l, const config *c)
+GPtrArray *checkpoint_paths(const ledger *l, const config *c)
 {
     GHashTable *paths = new_names();
     ledger_entry *e = NULL;
@@ -51,7 +51,7 @@ GPtrArray *ledger_paths(const ledger *l, const config *c)
     return sorted(paths);
 }
 
-GPtrArray *ledger_gone_by_stat(const ledger *l, const config *c)
+GPtrArray *checkpoint_gone_by_stat(const ledger *l, const config *c)
 {
     GHashTable *names = new_names();
     ledger_entry *e = NULL;
@@ -61,7 +61,7 @@ GPtrArray *ledger_gone_by_stat(const ledger *l, const config *c)
     return sorted(names);
 }
 
-GPtrArray *ledger_gone(ledger *l, bool only_doubted)
+GPtrArray *checkpoint_gone(ledger *l, bool only_doubted)
 {
     GHashTable *names = new_names();
     ledger_entry *e = NULL;
@@ -107,7 +107,7 @@ static bool carries_on(const ledger *fresh, const ledger_entry *now, const ledge
            (encoding && file_starts_with(fresh, now, NULL, known));
 }
 
-GPtrArray *ledger_gone_since(const ledger *old, const ledger *fresh)
+GPtrArray *checkpoint_gone_since(const ledger *old, const ledger *fresh)
 {
     g_autoptr(GHashTable) alike = entry_index_new();
     ledger_entry *e = NULL;

@@ -39,7 +39,7 @@ static void begin_readings(file_pass *pass)
         if (end > pass->pump.feed->passed.size)
             *next++ = (span){end, intake_begin_reading(pass->in, s->holder)};
     }
-    pass->is_next_holder = e && e->holder == pass->in->request->ledger->last_holder;
+    pass->is_next_holder = e && e->holder == pass->in->request->checkpoint->last_holder;
     pass->holder = e && pass->resumes && !has_id ? e->holder : intake_take_holder(pass->in);
     *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->holder)};
     pass->pump.spans = pass->spans;
@@ -71,7 +71,7 @@ static bool may_lack_users(const file_pass *pass)
 {
     const source_request *request = pass->in->request;
     return (request->is_following || pass->pump.feed->layout.dialect.format == FORMAT_ACCESS_LOG) &&
-           ledger_has_had_rows(request->ledger);
+           ledger_has_had_rows(request->checkpoint);
 }
 
 static ts_status pump_file(file_pass *pass, ts_error *err)
@@ -111,7 +111,7 @@ static void record_stretch(const file_pass *pass, ledger_entry *e, prefix_mark e
 static ledger_entry *record(file_pass *pass)
 {
     const pump *p = &pass->pump;
-    ledger *l = pass->in->request->ledger;
+    ledger *l = pass->in->request->checkpoint;
     ledger_entry *e = pass->known.entry ? pass->known.entry : ledger_add(l, ENTRY_FILE, pass->holder);
     const prefix_mark end = prefix_mark_of(&p->feed->passed);
     if (pass->in->request->source->id_count)
@@ -166,7 +166,7 @@ ts_status read_file(intake *in, const listed_file *file, feed *f, recognition kn
         const bool starts_over = entry_needs_reading_again(e) || is_redated;
         if (known.is_same && !starts_over) {
             e->is_waiting = false;
-            ledger_place(in->request->ledger, e, file->name, stamp);
+            ledger_place(in->request->checkpoint, e, file->name, stamp);
             *out = e;
             return TS_OK;
         }

@@ -104,7 +104,7 @@ static ledger_entry *place_unread(const survey *s, const listed_file *file, cons
 {
     ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);
     if (!e || e->kind != ENTRY_COPY)
-        e = ledger_add(s->ledger, ENTRY_COPY, ledger_take_number(s->ledger));
+        e = ledger_add(s->ledger, ENTRY_COPY, checkpoint_take_number(s->ledger));
     ledger_place(s->ledger, e, file->name, stream_stamp(f->stream));
     e->original = 0;
     e->head = f->head;
@@ -238,7 +238,7 @@ static void add_orphaned_copies(survey *s)
 ts_status intake_read_files(intake *in, ts_error *err)
 {
     survey s = {.in = in,
-                .ledger = in->request->ledger,
+                .ledger = in->request->checkpoint,
                 .names_matter = source_uses_file(in->request->source),
                 .changed = g_array_new(false, false, sizeof(changed_file)),
                 .only_tails = g_ptr_array_new()};

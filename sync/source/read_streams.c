@@ -19,7 +19,7 @@ static ts_status finish_command(intake *in, pump *p, running_command *command, t
 static ts_status read_rows(intake *in, feed *f, const char *name, running_command *command, ts_error *failure,
                            ts_error *err)
 {
-    ledger *l = in->request->ledger;
+    ledger *l = in->request->checkpoint;
     g_auto(pump) p = {.feed = f, .plan = {.file = name, .undated_us = g_get_real_time()}};
     TRY(intake_prepare(in, &p, NULL, err));
     const uint64_t holder = in->request->source->id_count ? intake_take_holder(in) : 0;
@@ -62,7 +62,7 @@ ts_status intake_read_command(intake *in, ts_error *err)
     const source_request *request = in->request;
     g_autofree char *name = command_entry_name(request->source);
     const int64_t started_us = g_get_real_time();
-    const int64_t since_us = last_success_us(ledger_summary(request->ledger, ENTRY_COMMAND, name, false));
+    const int64_t since_us = last_success_us(ledger_summary(request->checkpoint, ENTRY_COMMAND, name, false));
     g_auto(running_command) command = {0};
     if (command_start(request->config, request->source, since_us, &command, err) != TS_OK)
         return intake_absorb(in, NULL, TS_ERR_DATA, err);
@@ -83,7 +83,7 @@ ts_status intake_read_command(intake *in, ts_error *err)
         return intake_absorb(in, request->source->name, failure.status, err);
     }
     if (status == TS_OK) {
-        ledger_entry *e = ledger_summary(request->ledger, ENTRY_COMMAND, name, true);
+        ledger_entry *e = ledger_summary(request->checkpoint, ENTRY_COMMAND, name, true);
         entry_add_run(e, (command_run){.started_us = (uint64_t)started_us});
         e->is_changed = true;
     }

@@ -5,11 +5,11 @@ typedef struct {
     uint64_t size, hash;
     ledger_entry *entry;
     enum { AT_PREFIX, AT_TAIL, AT_EARLIER_STATE } kind;
-} checkpoint;
+} known_prefix;
 
 static int nearest_first(const void *left, const void *right)
 {
-    const checkpoint *a = left, *b = right;
+    const known_prefix *a = left, *b = right;
     if (a->size != b->size)
         return COMPARE(a->size, b->size);
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->entry->key, b->entry->key);
@@ -25,7 +25,7 @@ static uint64_t whole_hash(const feed *f)
     return prefix_mark_of(&whole).hash;
 }
 
-static void add_checkpoint(GArray *points, checkpoint point, uint64_t whole)
+static void add_checkpoint(GArray *points, known_prefix point, uint64_t whole)
 {
     if (!point.entry->is_claimed || (point.kind != AT_PREFIX && (!whole || whole == point.hash)))
         g_array_append_val(points, point);
@@ -33,11 +33,11 @@ static void add_checkpoint(GArray *points, checkpoint point, uint64_t whole)
 
 static void add_checkpoints(GArray *points, ledger_entry *e, uint64_t whole)
 {
-    add_checkpoint(points, (checkpoint){e->prefix.size, e->prefix.hash, e, AT_PREFIX}, whole);
-    add_checkpoint(points, (checkpoint){e->prefix.size + e->tail_size, e->tail_hash, e, AT_TAIL}, whole);
+    add_checkpoint(points, (known_prefix){e->prefix.size, e->prefix.hash, e, AT_PREFIX}, whole);
+    add_checkpoint(points, (known_prefix){e->prefix.size + e->tail_size, e->tail_hash, e, AT_TAIL}, whole);
     for (size_t i = 0; e->is_claimed && i < list_length(e->stretches); i++) {
         const stretch *s = &g_array_index(e->stretches, stretch, i);
-        add_checkpoint(points, (checkpoint){s->size, s->hash, e, AT_EARLIER_STATE}, whole);
+        add_checkpoint(points, (known_prefix){s->size, s->hash, e, AT_EARLIER_STATE}, whole);
     }
 }
 
@@ -48,7 +48,7 @@ static bool prefix_is_enough(const ledger_entry *e, const char *name)
     return row_total(e->rows) && g_str_equal(e->name, name);
 }
 
-static ts_status reach(feed *f, const char *name, const checkpoint *point, recognition *best, ts_error *err)
+static ts_status reach(feed *f, const char *name, const known_prefix *point, recognition *best, ts_error *err)
 {
     ledger_entry *e = point->entry;
     bool matches = false, is_at_end = false;
@@ -67,13 +67,13 @@ static ts_status reach(feed *f, const char *name, const checkpoint *point, recog
 ts_status recognise(feed *f, const char *name, GPtrArray *candidates, recognition *out, ts_error *err)
 {
     *out = (recognition){0};
-    g_autoptr(GArray) points = g_array_new(false, false, sizeof(checkpoint));
+    g_autoptr(GArray) points = g_array_new(false, false, sizeof(known_prefix));
     const uint64_t whole = candidates->len ? whole_hash(f) : 0;
     for (unsigned i = 0; i < candidates->len; i++)
         add_checkpoints(points, g_ptr_array_index(candidates, i), whole);
     g_array_sort(points, nearest_first);
     for (unsigned i = 0; i < points->len; i++)
-        TRY(reach(f, name, &g_array_index(points, checkpoint, i), out, err));
+        TRY(reach(f, name, &g_array_index(points, known_prefix, i), out, err));
     return TS_OK;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sync/source/feed.h"
-#include "sync/source/ledger_entry.h"
+#include "sync/source/ledger.h"
 
 typedef struct {
     ledger_entry *entry; /* NULL for a file that is new */

@@ -67,7 +67,7 @@ void list_rotated(intake *in)
         g_hash_table_add(listed, (char *)g_array_index(in->files, listed_file, i).name);
     for (unsigned i = 0, searches = 0; i < count && searches < MAX_SEARCHES; i++) {
         const listed_file *file = &g_array_index(in->files, listed_file, i);
-        const ledger_entry *e = g_hash_table_lookup(request->ledger->by_name, file->name);
+        const ledger_entry *e = g_hash_table_lookup(request->checkpoint->by_name, file->name);
         if (!e || e->kind != ENTRY_FILE || !row_total(e->rows) ||
             file_is_settled(e, file, request->is_following) || !is_started_afresh(in, file, e))
             continue;

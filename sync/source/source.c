@@ -18,7 +18,7 @@ static ts_status list_globs(intake *in, ts_error *err)
         TRY(intake_absorb(in, NULL, listing_add_glob(in->files, request->config, *pattern, err), err));
         empty = !empty && in->files->len == before ? *pattern : empty;
     }
-    if (!empty || has_had_input(request->ledger))
+    if (!empty || has_had_input(request->checkpoint))
         return TS_OK;
     const ts_status status = listing_refuse_empty(request->config, request->source, empty, err);
     if (!in->files->len)
@@ -31,7 +31,7 @@ static ts_status list_globs(intake *in, ts_error *err)
 static void list_doubted(intake *in)
 {
     ledger_entry *e = NULL;
-    for (GHashTableIter at = entry_walk(in->request->ledger); entry_next(&at, &e);) {
+    for (GHashTableIter at = entry_walk(in->request->checkpoint); entry_next(&at, &e);) {
         if (!e->is_doubted || !entry_is_on_disk(e, in->request->config))
             continue;
         g_autofree char *path = config_path(in->request->config, e->name);
@@ -42,7 +42,7 @@ static void list_doubted(intake *in)
 
 static void begin_ledger(const source_request *request, bool lists_all)
 {
-    ledger *l = request->ledger;
+    ledger *l = request->checkpoint;
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
         e->is_claimed = false;
@@ -55,8 +55,15 @@ static void begin_ledger(const source_request *request, bool lists_all)
     l->source = request->source;
 }
 
-static ts_status read_listed(intake *in, ts_error *err)
+static ts_status read_files(intake *in, ts_error *err)
 {
+    for (const char *const *path = in->request->paths; path && *path; path++)
+        TRY(intake_absorb(in, NULL, listing_add_path(in->files, in->request->config, *path, err), err));
+    if (!in->request->paths) {
+        TRY(list_globs(in, err));
+        list_rotated(in);
+        list_doubted(in);
+    }
     listing_sort(in->files, source_uses_file(in->request->source));
     TRY(intake_read_files(in, err));
     for (unsigned i = 0; i < in->files->len; i++) {
@@ -68,23 +75,31 @@ static ts_status read_listed(intake *in, ts_error *err)
     return TS_OK;
 }
 
-static ts_status read_input(intake *in, ts_error *err)
+static bool has_body(const source_request *request)
 {
-    const source_request *request = in->request;
-    begin_ledger(request, !request->body && !request->paths);
-    if (request->body)
-        return intake_read_stream(in, "request body", (stream_origin){.bytes = request->body}, err);
-    if (request->paths) {
-        for (const char *const *path = request->paths; *path; path++)
-            TRY(intake_absorb(in, NULL, listing_add_path(in->files, request->config, *path, err), err));
-        return read_listed(in, err);
-    }
-    TRY(list_globs(in, err));
-    list_rotated(in);
-    list_doubted(in);
-    TRY(read_listed(in, err));
-    return request->source->command && !request->skips_command ? intake_read_command(in, err) : TS_OK;
+    return request->body != NULL;
 }
+
+static ts_status read_body(intake *in, ts_error *err)
+{
+    return intake_read_stream(in, "request body", (stream_origin){.bytes = in->request->body}, err);
+}
+
+static bool has_files(const source_request *request)
+{
+    return !request->body;
+}
+
+static bool has_command(const source_request *request)
+{
+    return !request->body && !request->paths && request->source->command && !request->skips_command;
+}
+
+/* The kinds of input. Each adds rows to the batch, and notes in the checkpoint how far it has come. */
+static const struct {
+    bool (*is_in)(const source_request *request);
+    ts_status (*read)(intake *in, ts_error *err);
+} KINDS[] = {{has_body, read_body}, {has_files, read_files}, {has_command, intake_read_command}};
 
 /* JSON has no header to catch a misspelt key. Later runs may be too small to have every key, and pass. */
 static void note_unseen_keys(const intake *in)
@@ -103,11 +118,15 @@ ts_status source_read(const source_request *request, source_totals *totals, ts_e
                          .totals = totals,
                          .imports = batch_imported_tags(request->batch),
                          .files = listing_new()};
-    const bool is_first = !has_had_input(request->ledger);
-    ts_status status = read_input(&in, err);
-
-    if (status == TS_OK && !request->body && !request->paths)
-        ledger_prune(request->ledger);
+    const bool is_first = !has_had_input(request->checkpoint);
+    const bool lists_all = !request->body && !request->paths;
+    begin_ledger(request, lists_all);
+    ts_status status = TS_OK;
+    for (size_t i = 0; status == TS_OK && i < G_N_ELEMENTS(KINDS); i++)
+        if (KINDS[i].is_in(request))
+            status = KINDS[i].read(&in, err);
+    if (status == TS_OK && lists_all)
+        ledger_prune(request->checkpoint);
     if (status == TS_OK && is_first && !request->body)
         note_unseen_keys(&in);
     if (in.later_failures > MAX_NOTES)
@@ -120,7 +139,7 @@ ts_status source_read(const source_request *request, source_totals *totals, ts_e
     return status;
 }
 
-bool source_has_news(const config *c, const source_config *source, const ledger *l)
+bool source_has_news(const config *c, const source_config *source, const checkpoint *l)
 {
     g_autoptr(GArray) files = listing_new();
     ts_error unreadable;

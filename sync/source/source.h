@@ -1,16 +1,63 @@
-/* Reads whatever is new in a source into a batch. */
+/* A source yields rows, into a batch, and a checkpoint. This is all that callers see of any kind of source.
+ */
 #pragma once
 
+#include "mapping/config/config.h"
 #include "mapping/timeline/catalog.h"
 #include "sync/observer.h"
 #include "sync/source/batch.h"
-#include "sync/source/ledger.h"
 #include "sync/source/rejects.h"
+
+/* How far one source has been read. The store keeps its entries as opaque pairs of key and bytes, and preview
+ * starts from an empty one. */
+typedef struct checkpoint checkpoint;
+
+/* Holders and batches take their numbers from one counter; `last_number` is the greatest ever used. */
+checkpoint *checkpoint_new(uint64_t last_number);
+void checkpoint_free(checkpoint *l); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(checkpoint, checkpoint_free)
+uint64_t checkpoint_take_number(checkpoint *l);
+
+ts_status checkpoint_load(checkpoint *l, str key, str entry, ts_error *err);
+bool checkpoint_has_changes(const checkpoint *l);
+/* Stamps what was read since the last call with `batch_number`, and hands over every entry that changed, to
+ * be stored before the batch is applied. An empty entry is deleted. */
+void checkpoint_save(checkpoint *l, uint64_t batch_number, void (*put)(void *context, str key, str entry),
+                     void *context);
+
+/* The store may lack rows of this batch and later ones; 0 doubts everything. Their files are read again from
+ * the start, their tails withdrawn first, and a command's TAGSYNC_SINCE goes back to before them. Doubt is
+ * stored in the entries, so it lasts until the input is read again. */
+void checkpoint_doubt(checkpoint *l, uint64_t from_batch);
+/* The store may have rows that the checkpoint does not know: a file that changes is read from the start. */
+void checkpoint_forbid_resuming(checkpoint *l);
+/* The only users that a checkpoint names: those given a last line that may yet be withdrawn. An array of str,
+ * copied into `names`. */
+GArray *checkpoint_tail_users(const checkpoint *l, arena *names);
+/* Drops every mention of a user's id. */
+void checkpoint_forget_user(checkpoint *l, str user);
+
+/* After source_read: the names of input that gave rows and is not there to read again. That is files that are
+ * gone or were overwritten, and streams, requests and commands. With `only_doubted`, just those in doubt,
+ * which then stop being so. The caller frees the array and its strings with g_ptr_array_unref. */
+GPtrArray *checkpoint_gone(checkpoint *l, bool only_doubted);
+/* After source_read on an empty checkpoint `fresh`: the same names for input in `old` that `fresh` did not
+ * find, neither as it was nor as the start of a longer file. */
+GPtrArray *checkpoint_gone_since(const checkpoint *old, const checkpoint *fresh);
+/* The names of the input that the last source_read took rows from, freed likewise. */
+GPtrArray *checkpoint_just_read(const checkpoint *l);
+/* The paths of known files that are still where they were, freed likewise. */
+GPtrArray *checkpoint_paths(const checkpoint *l, const config *c);
+/* Like checkpoint_gone, with no source_read: a file is gone unless its path still leads to it. */
+GPtrArray *checkpoint_gone_by_stat(const checkpoint *l, const config *c);
+/* After source_read: {TAG: INPUT} for each tag whose column a file that is still there, or the command, once
+ * had and now lacks. The caller owns it. */
+json_t *checkpoint_lost_columns(const checkpoint *l);
 
 typedef struct {
     const config *config;
     const source_config *source;
-    ledger *ledger;
+    checkpoint *checkpoint;
     batch *batch;
     rejects *rejects;
     const observer *observer;
@@ -30,12 +77,12 @@ typedef struct {
     GArray *imported_tags;     /* if not NULL, gets a met_tag for each tag column */
 } source_totals;
 
-/* Adds to `totals`. When one file or the command fails, the rest is still read, the ledger and the batch stay
- * fit to apply, and the first failure is returned; later ones are noted. TS_ERR_STOPPED and TS_ERR_SYSTEM
- * mean that nothing may be applied. */
+/* Adds to `totals`. When one file or the command fails, the rest is still read, the checkpoint and the batch
+ * stay fit to apply, and the first failure is returned; later ones are noted. TS_ERR_STOPPED and
+ * TS_ERR_SYSTEM mean that nothing may be applied. */
 ts_status source_read(const source_request *request, source_totals *totals, ts_error *err);
 /* Cheap: whether source_read would find any file changed, by their names, sizes and times alone. */
-bool source_has_news(const config *c, const source_config *source, const ledger *l);
+bool source_has_news(const config *c, const source_config *source, const checkpoint *l);
 /* For `check`: appends a ts_error for each input whose start cannot be read as configured. The definitions
  * gain the tags that it has, as in a sync. */
 void source_check(config *c, const source_config *source, GArray *problems);

@@ -25,8 +25,8 @@ static ts_status check_file(intake *in, const listed_file *file, ts_error *err)
 
 void source_check(config *c, const source_config *source, GArray *problems)
 {
-    g_autoptr(ledger) unused = ledger_new(0);
-    const source_request request = {.config = c, .source = source, .ledger = unused};
+    g_autoptr(checkpoint) unused = checkpoint_new(0);
+    const source_request request = {.config = c, .source = source, .checkpoint = unused};
     g_auto(imported_tags) imports = {0};
     g_autoptr(GArray) met = g_array_new(FALSE, FALSE, sizeof(met_tag));
     source_totals totals = {.imported_tags = met};

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "mapping/input/row_map.h"
-#include "sync/source/ledger_entry.h"
+#include "sync/source/ledger.h"
 
 typedef struct witnesses witnesses;
 

@@ -5,7 +5,7 @@
 
 void progress_free(source_progress *p)
 {
-    ledger_free(p->ledger);
+    checkpoint_free(p->checkpoint);
     buffer_free(&p->stored);
     *p = (source_progress){0};
 }
@@ -13,7 +13,7 @@ void progress_free(source_progress *p)
 void progress_start(source_progress *p)
 {
     progress_free(p);
-    p->ledger = ledger_new(0);
+    p->checkpoint = checkpoint_new(0);
 }
 
 static void pack_head(const source_progress *p, buffer *out)
@@ -69,20 +69,20 @@ static ts_status read_fields(source_progress *p, const redisReply *pairs, ts_err
     for (size_t i = 0; i + 1 < pairs->elements; i += 2)
         if (str_equal(reply_str(pairs->element[i]), STR("head")))
             unpack_head(p, reply_str(pairs->element[i + 1]));
-    p->ledger = ledger_new(p->batch); /* a batch takes its number after its holders */
+    p->checkpoint = checkpoint_new(p->batch); /* a batch takes its number after its holders */
     for (size_t i = 0; i + 1 < pairs->elements; i += 2) {
         const str field = reply_str(pairs->element[i]);
         if (field.size && field.data[0] == 'e')
-            TRY(ledger_load(p->ledger, (str){field.data + 1, field.size - 1},
-                            reply_str(pairs->element[i + 1]), err));
+            TRY(checkpoint_load(p->checkpoint, (str){field.data + 1, field.size - 1},
+                                reply_str(pairs->element[i + 1]), err));
     }
     return TS_OK;
 }
 
 ts_status progress_load(workspace *w, uint64_t source_number, source_progress *p, ts_error *err)
 {
-    bool is_stale =
-        !p->ledger || p->source_number != source_number || p->has_changed || ledger_has_changes(p->ledger);
+    bool is_stale = !p->checkpoint || p->source_number != source_number || p->has_changed ||
+                    checkpoint_has_changes(p->checkpoint);
     if (!is_stale)
         TRY(progress_is_overtaken(w, p, &is_stale, err));
     if (!is_stale)
@@ -109,10 +109,10 @@ void progress_check(source_progress *p, const store_states *states)
         p->marks[i] = found;
     }
     if (doubted_from != UINT64_MAX)
-        ledger_doubt(p->ledger, doubted_from);
+        checkpoint_doubt(p->checkpoint, doubted_from);
     if (latest > p->batch) { /* the ledger has gone back, and must not use its lost numbers again */
-        ledger_forbid_resuming(p->ledger);
-        while (ledger_take_number(p->ledger) < latest)
+        checkpoint_forbid_resuming(p->checkpoint);
+        while (checkpoint_take_number(p->checkpoint) < latest)
             continue;
     }
     p->has_changed |= doubted_from != UINT64_MAX || latest > p->batch;
@@ -121,7 +121,7 @@ void progress_check(source_progress *p, const store_states *states)
 ts_status progress_forget_erased(workspace *w, source_progress *p, ts_error *err)
 {
     g_auto(arena) names = {0};
-    g_autoptr(GArray) users = ledger_tail_users(p->ledger, &names);
+    g_autoptr(GArray) users = checkpoint_tail_users(p->checkpoint, &names);
     g_autofree int64_t *erased_us = g_new(int64_t, users->len + 1);
     TRY(erasures_find(w, (const str *)(void *)users->data, users->len, erased_us, err));
     for (size_t i = 0; i < users->len; i++) {
@@ -132,7 +132,7 @@ ts_status progress_forget_erased(workspace *w, source_progress *p, ts_error *err
         partition_users_command(&q, "HEXISTS", w, partition_of(user), "users", &user, 1);
         TRY(redis_run(w->redis, &q, err));
         if (!redis_reply(&q, 0)->integer)
-            ledger_forget_user(p->ledger, user);
+            checkpoint_forget_user(p->checkpoint, user);
     }
     return TS_OK;
 }
@@ -149,12 +149,12 @@ void progress_pack_changes(source_progress *p, buffer *changes)
 {
     p->has_changed = true;
     changes->size = 0;
-    ledger_save(p->ledger, p->batch, pack_change, changes);
+    checkpoint_save(p->checkpoint, p->batch, pack_change, changes);
 }
 
 void progress_begin_batch(source_progress *p, buffer *changes)
 {
-    p->batch = ledger_take_number(p->ledger);
+    p->batch = checkpoint_take_number(p->checkpoint);
     progress_pack_changes(p, changes);
 }
 

@@ -3,13 +3,13 @@
  * doubt, and so is any that a partition's mark shows to have been lost. */
 #pragma once
 
-#include "sync/source/ledger.h"
+#include "sync/source/source.h"
 #include "sync/store/state.h"
 
 /* A zeroed one is empty and ready. */
 typedef struct {
     uint64_t source_number;
-    ledger *ledger;
+    checkpoint *checkpoint;
     uint64_t batch, confirmed; /* the last one recorded, and the last one wholly applied */
     uint64_t marks[PARTITIONS];
     buffer stored; /* the head as Redis had it; empty if there was none */

@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "sync/source/source.h"
+#include "sync/source/ledger.h"
 #include "tests/support/unit.h"
 
 #define HEADER "u,t,i\n"
@@ -25,7 +25,7 @@ static int set_up(void **state)
     bench *b = *state = g_new0(bench, 1);
     b->folder = g_dir_make_tmp("tagsync-XXXXXX", NULL);
     b->stored = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
-    b->ledger = ledger_new(0);
+    b->ledger = checkpoint_new(0);
     b->arrivals = g_string_new("");
     return 0;
 }
@@ -39,7 +39,7 @@ static int tear_down(void **state)
         g_unlink(path);
     }
     g_rmdir(b->folder);
-    ledger_free(b->ledger);
+    checkpoint_free(b->ledger);
     config_free(b->config);
     g_hash_table_unref(b->stored);
     g_string_free(b->arrivals, true);
@@ -77,18 +77,18 @@ static void store_entry(void *context, str key, str entry)
 
 static void save_and_load(bench *b)
 {
-    b->last_batch = ledger_take_number(b->ledger);
-    ledger_save(b->ledger, b->last_batch, store_entry, b->stored);
-    assert_false(ledger_has_changes(b->ledger));
-    ledger_free(b->ledger);
-    b->ledger = ledger_new(b->last_batch);
+    b->last_batch = checkpoint_take_number(b->ledger);
+    checkpoint_save(b->ledger, b->last_batch, store_entry, b->stored);
+    assert_false(checkpoint_has_changes(b->ledger));
+    checkpoint_free(b->ledger);
+    b->ledger = checkpoint_new(b->last_batch);
     GHashTableIter at;
     g_hash_table_iter_init(&at, b->stored);
     for (void *key = NULL, *bytes = NULL; g_hash_table_iter_next(&at, &key, &bytes);) {
         ts_error err;
         const str entry = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
         if (entry.size)
-            assert_ok(ledger_load(b->ledger, str_of(key), entry, &err), &err);
+            assert_ok(checkpoint_load(b->ledger, str_of(key), entry, &err), &err);
     }
 }
 
@@ -146,7 +146,7 @@ static void test_a_file_goes_on_under_its_holder(void **state)
     assert_run(b, "a1 b1?");
     assert_false(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     assert_string_equal(read_source(b, false, TS_OK), "");
-    assert_false(ledger_has_changes(b->ledger));
+    assert_false(checkpoint_has_changes(b->ledger));
 
     put(b, "log", "a", "0\n" ROW(c));
     assert_true(source_has_news(b->config, b->config->definitions->sources, b->ledger));
@@ -156,7 +156,7 @@ static void test_a_file_goes_on_under_its_holder(void **state)
     put(b, "log", "w", HEADER ROW(e));
     assert_non_null(strstr(read_source(b, false, TS_OK), "d1 e"));
     assert_int_equal(b->totals.rows_added, 2);
-    assert_names(ledger_gone(b->ledger, false), "");
+    assert_names(checkpoint_gone(b->ledger, false), "");
 }
 
 static void test_a_header_alone_does_not_make_it_the_same_file(void **state)
@@ -192,13 +192,13 @@ static void test_doubt_reads_again_under_a_new_holder(void **state)
     assert_run(b, "a3 b3?");
     put(b, "log", "a", "\n" TAIL(c));
     assert_run(b, "-b3 b3 c3?");
-    ledger_doubt(b->ledger, b->last_batch);
+    checkpoint_doubt(b->ledger, b->last_batch);
     save_and_load(b);
     assert_run(b, "a7 -b3 b7 -c3 c7?");
     assert_run(b, "");
 
-    ledger_forget_user(b->ledger, STR("b"));
-    ledger_forbid_resuming(b->ledger);
+    checkpoint_forget_user(b->ledger, STR("b"));
+    checkpoint_forbid_resuming(b->ledger);
     assert_run(b, "");
     put(b, "log", "a", "\n");
     assert_run(b, "a11 b11 -c3 -c7 c11");
@@ -215,13 +215,13 @@ static void test_what_is_doubted_and_gone_is_named_once(void **state)
     assert_int_equal(b->totals.rows_repeated, 1);
     put(b, "log", NULL, NULL);
     put(b, "other", NULL, NULL);
-    ledger_doubt(b->ledger, 0);
+    checkpoint_doubt(b->ledger, 0);
     assert_string_equal(read_source(b, false, TS_OK), "b6");
-    assert_names(ledger_just_read(b->ledger), "copy");
-    assert_names(ledger_gone(b->ledger, true), "log");
-    assert_names(ledger_gone(b->ledger, true), "");
-    assert_names(ledger_gone(b->ledger, false), "log");
-    assert_names(ledger_gone_by_stat(b->ledger, b->config), "log");
+    assert_names(checkpoint_just_read(b->ledger), "copy");
+    assert_names(checkpoint_gone(b->ledger, true), "log");
+    assert_names(checkpoint_gone(b->ledger, true), "");
+    assert_names(checkpoint_gone(b->ledger, false), "log");
+    assert_names(checkpoint_gone_by_stat(b->ledger, b->config), "log");
     save_and_load(b);
     put(b, "found", "w", HEADER ROW(a));
     assert_run(b, "a8");
@@ -238,7 +238,7 @@ static void test_old_bytes_keep_their_rank(void **state)
     assert_run(b, "-b1 b1 c5");
     put(b, "backup", "w", HEADER ROW(a) TAIL(b));
     assert_run(b, "");
-    ledger_doubt(b->ledger, 0);
+    checkpoint_doubt(b->ledger, 0);
     read_source(b, false, TS_OK);
     assert_true(g_str_equal(b->arrivals->str, "a1 -b1 b1 b3 c5") ||
                 g_str_equal(b->arrivals->str, "a1 b3 -b1 b1 c5"));
@@ -256,7 +256,7 @@ static void test_many_appends_keep_their_order(void **state)
         read_source(b, false, TS_OK);
         save_and_load(b);
     }
-    ledger_doubt(b->ledger, 0);
+    checkpoint_doubt(b->ledger, 0);
     assert_true(g_str_has_prefix(read_source(b, false, TS_OK), "a1 b3 c"));
     assert_true(g_str_has_suffix(b->arrivals->str, " c83"));
     assert_int_equal(b->totals.rows_added, 42);
@@ -273,10 +273,10 @@ static void test_a_fresh_ledger_tells_what_is_gone(void **state)
     put(b, "elsewhere", "w", HEADER ROW(b) ROW(f));
     put(b, "moved", NULL, NULL);
     put(b, "rewritten", "w", HEADER ROW(c) ROW(e) ROW(f));
-    g_autoptr(ledger) old = b->ledger;
-    b->ledger = ledger_new(b->last_batch);
+    g_autoptr(checkpoint) old = b->ledger;
+    b->ledger = checkpoint_new(b->last_batch);
     read_source(b, false, TS_OK);
-    assert_names(ledger_gone_since(old, b->ledger), "rewritten");
+    assert_names(checkpoint_gone_since(old, b->ledger), "rewritten");
 }
 
 static void test_a_failed_file_is_tried_again(void **state)
@@ -298,11 +298,11 @@ static void test_doubt_takes_a_command_back(void **state)
     assert_run(b, "a0");
     const uint64_t first = b->last_batch;
     assert_run(b, "b0");
-    ledger_doubt(b->ledger, b->last_batch);
+    checkpoint_doubt(b->ledger, b->last_batch);
     assert_run(b, "b0");
-    ledger_doubt(b->ledger, first);
+    checkpoint_doubt(b->ledger, first);
     assert_string_equal(read_source(b, false, TS_OK), "a0");
-    assert_names(ledger_gone(b->ledger, true), "earlier output of sh");
+    assert_names(checkpoint_gone(b->ledger, true), "earlier output of sh");
 }
 
 static void test_a_damaged_entry_is_refused(void **state)
@@ -312,9 +312,9 @@ static void test_a_damaged_entry_is_refused(void **state)
     assert_run(b, "a1 b1?");
     GBytes *entry = g_hash_table_lookup(b->stored, "1");
     for (size_t size = 0; size < g_bytes_get_size(entry); size++) {
-        g_autoptr(ledger) l = ledger_new(0);
+        g_autoptr(checkpoint) l = checkpoint_new(0);
         ts_error err;
-        assert_int_equal(ledger_load(l, STR("1"), (str){g_bytes_get_data(entry, NULL), size}, &err),
+        assert_int_equal(checkpoint_load(l, STR("1"), (str){g_bytes_get_data(entry, NULL), size}, &err),
                          TS_ERR_REFUSED);
     }
 }
