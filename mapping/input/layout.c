@@ -25,8 +25,8 @@ typedef struct {
 
 layout_hints layout_hints_of(const source_config *source)
 {
-    return (layout_hints){source->format, source->delimiter, source->columns, source->inputs,
-                          source->input_count};
+    return (layout_hints){source->format, source->delimiter,   source->columns,
+                          source->inputs, source->input_count, NULL};
 }
 
 static void restart(sample *s, char delimiter)
@@ -149,7 +149,8 @@ static ts_status take_header(layout *l, const sample *s, ts_error *err)
     l->is_header_unended = row->at == row->end && row->end[-1] != s->dialect.newline;
     if (row->problem) {
         error_describe(err, TS_ERR_DATA, "the header cannot be read: %s", row->problem);
-        error_hint(err, "%s", row->is_bad_text ? ENCODING_HINT : "");
+        if (row->is_bad_text)
+            error_hint(err, "%s", s->hints->encoding_hint ? s->hints->encoding_hint : ENCODING_HINT);
         return TS_ERR_DATA;
     }
     l->name_count = row->count;
@@ -238,14 +239,15 @@ static input_format detect_format(sample *s)
     return FORMAT_CSV;
 }
 
-static ts_status refuse_other_kinds(str text, ts_error *err)
+static ts_status refuse_other_kinds(str text, const char *encoding_hint, ts_error *err)
 {
     static const char TWICE[] = "it is compressed twice", UNPACK_ONCE[] = "unpack it once";
-    static const struct {
+    const char *to_utf16 = encoding_hint ? encoding_hint : "set the source's `encoding` to UTF-16";
+    const struct {
         const char *start, *problem, *hint;
     } KINDS[] = {
-        {"\xFF\xFE", "it is in UTF-16", "set the source's `encoding` to UTF-16"},
-        {"\xFE\xFF", "it is in UTF-16", "set the source's `encoding` to UTF-16"},
+        {"\xFF\xFE", "it is in UTF-16", to_utf16},
+        {"\xFE\xFF", "it is in UTF-16", to_utf16},
         {"PAR1\x15", "it is a Parquet file", "read it through a `command`, such as DuckDB"},
         {"\xD0\xCF\x11\xE0", "it is a spreadsheet", "save it as CSV"},
         {"\x1F\x8B", TWICE, UNPACK_ONCE},
@@ -285,7 +287,7 @@ ts_status layout_detect(str start, bool is_whole, const layout_hints *hints, lay
         out->is_empty = true;
         return is_whole ? TS_OK : error_set(err, TS_ERR_DATA, "it starts with a great deal of white space");
     }
-    TRY(refuse_other_kinds(s.text, err));
+    TRY(refuse_other_kinds(s.text, hints->encoding_hint, err));
     s.dialect.newline = detect_newline(s.text);
     s.dialect.format = detect_format(&s);
     ts_status status = TS_OK;

@@ -14,6 +14,7 @@ typedef struct {
     const char *const *columns;
     const source_input *wanted; /* columns that the header should have, which tell it from a title */
     size_t wanted_count;
+    const char *encoding_hint; /* for text that is not UTF-8, in place of advice to set `encoding` */
 } layout_hints;
 
 /* Owns its texts. Free it even after a failure. */

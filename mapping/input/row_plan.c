@@ -10,10 +10,13 @@ bool source_uses_file(const source_config *source)
     return false;
 }
 
+/* In place of an input: every expression reads it, and no plain column does. */
+#define ANY_EXPRESSION SIZE_MAX
+
 static bool expr_reads(const expr *e, size_t input)
 {
-    if (!e)
-        return false;
+    if (!e || input == ANY_EXPRESSION)
+        return e != NULL;
     for (size_t i = 0; i < e->operand_count; i++)
         if (expr_reads(e->operands[i], input))
             return true;
@@ -153,17 +156,6 @@ static ts_status bind_columns(row_plan *plan, const bool *excused, ts_error *err
     return plan->source->kind == SOURCE_TAGS ? bind_tags(plan, err) : TS_OK;
 }
 
-static bool has_expressions(const source_config *source)
-{
-    bool has_one = source->where || source->user.computed || source->time.computed ||
-                   source->clock.computed || source->event.computed || source->session.computed;
-    for (size_t i = 0; i < source->id_count; i++)
-        has_one |= source->id[i].computed != NULL;
-    for (size_t i = 0; i < source->field_count; i++)
-        has_one |= source->fields[i].column.computed != NULL;
-    return has_one;
-}
-
 static uint64_t name_of(const row_plan *plan, const column_ref *ref)
 {
     if (!ref->is_set || ref->computed)
@@ -208,7 +200,9 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
     plan->numbers = style_of(source, plan->layout->dialect);
     plan->uses_file = source_uses_file(source);
     plan->retracts = can_skip_corrections(source);
-    plan->has_expressions = has_expressions(source);
+    plan->has_expressions = !source_input_is_optional(source, ANY_EXPRESSION);
+    for (size_t i = 0; i < source->field_count; i++)
+        plan->has_expressions |= source->fields[i].column.computed != NULL;
     plan->ignored_column = NO_COLUMN;
     plan->columns = ARENA_NEW(&plan->memory, size_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++)

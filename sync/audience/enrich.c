@@ -208,13 +208,13 @@ ts_status audience_enrich(store_view *v, const enrich_request *request, const ou
                           enrich_totals *totals, ts_error *err)
 {
     const table_options options = {.encoding = request->encoding,
+                                   .encoding_hint =
+                                       "name its encoding with --encoding, such as GBK or Windows-1252",
                                    .columns = request->columns,
                                    .needed = request->on,
                                    .observer = v->workspace->observer};
     g_auto(enricher) e = {.view = v, .request = request, .compiled_for = v->config, .out.sink = sink};
     const ts_status status = enrich(&e, &options, err);
-    if (status == TS_ERR_DATA && strstr(err->hint, "`encoding`"))
-        error_hint(err, "name its encoding with --encoding, such as GBK or Windows-1252");
     *totals = e.totals;
     return status;
 }

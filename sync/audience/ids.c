@@ -168,7 +168,8 @@ static ts_status read_ids(sorter *ids, table_reader *t, uint64_t *line, const ob
 
 ts_status id_set_read(const char *path, const observer *o, id_set **out, ts_error *err)
 {
-    const table_options options = {.needed = "user_id", .observer = o};
+    const table_options options = {
+        .needed = "user_id", .encoding_hint = "save the list as UTF-8", .observer = o};
     g_autoptr(table_reader) t = NULL;
     g_autoptr(sorter) ids = sorter_new(SORTER_MEMORY_BYTES);
     uint64_t line = 1;
@@ -178,8 +179,6 @@ ts_status id_set_read(const char *path, const observer *o, id_set **out, ts_erro
         status = read_ids(ids, t, &line, o, err);
     if (status == TS_ERR_DATA && t)
         error_prefix(err, "%s:%" G_GUINT64_FORMAT ": ", path, line);
-    if (status == TS_ERR_DATA && strstr(err->hint, "`encoding`"))
-        error_hint(err, "save the list as UTF-8");
     TRY(status);
     TRY(id_set_from_sorter(ids, out, err));
     size_t columns = 0;

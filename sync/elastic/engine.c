@@ -136,15 +136,20 @@ ts_status engine_call(engine *e, const engine_request *request, json_t **reply, 
     return status;
 }
 
-ts_status engine_call_shards(engine *e, const engine_request *request,
-                             ts_status (*check)(const json_t *reply, ts_error *err), json_t **reply,
-                             ts_error *err)
+bool engine_met_limit(const engine *e)
+{
+    return e->exchange.met_limit;
+}
+
+ts_status engine_call_shards(engine *e, const char *index, const engine_request *request,
+                             ts_status (*check)(const char *index, const json_t *reply, ts_error *err),
+                             json_t **reply, ts_error *err)
 {
     for (bool is_last_try = false;; is_last_try = true) {
         int http_status = 0;
         ts_status status = engine_call(e, request, reply, &http_status, err);
         if (status == TS_OK)
-            status = check(*reply, err);
+            status = check(index, *reply, err);
         if (status == TS_OK)
             return TS_OK;
         json_decref(g_steal_pointer(reply));

@@ -42,11 +42,13 @@ typedef struct {
  * `http_status` may be NULL; the caller owns `*reply`. */
 ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
                       ts_error *err);
-/* The same for a request to an index's shards, whose reply `check` judges. One that meets an index as it is
- * being deleted is sent once more, since the alias has by then moved to its successor. */
-ts_status engine_call_shards(engine *e, const engine_request *request,
-                             ts_status (*check)(const json_t *reply, ts_error *err), json_t **reply,
-                             ts_error *err);
+/* Whether the last request was refused because it would take an index past a limit on its fields. */
+bool engine_met_limit(const engine *e);
+/* engine_call for a request to an index's shards, whose reply `check` judges. One that meets an index as it
+ * is being deleted is sent once more, since the alias has by then moved to its successor. */
+ts_status engine_call_shards(engine *e, const char *index, const engine_request *request,
+                             ts_status (*check)(const char *index, const json_t *reply, ts_error *err),
+                             json_t **reply, ts_error *err);
 /* engine_call for large replies: `parse` gets the body of a 2xx, and returns false to ask again. */
 ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
                           void *context, ts_error *err);

@@ -106,6 +106,7 @@ ts_status http_judge(http_exchange *x, CURLcode result, ts_error *err)
 {
     long status = 0;
     x->status = 0;
+    x->met_limit = false;
     curl_easy_getinfo(x->curl, CURLINFO_RESPONSE_CODE, &status);
     /* A refusal may come, and the connection close, before the whole request has been sent. */
     if (result != CURLE_OK && status < 400)
@@ -119,6 +120,8 @@ ts_status http_judge(http_exchange *x, CURLcode result, ts_error *err)
                    is_passing ? "is unavailable" : "refused a request", status);
     json_auto_t *reply = json_loadb(x->reply.data, x->reply.size, 0, NULL);
     g_autofree char *reason = engine_error_text(json_object_get(reply, "error"));
+    /* The engine gives these the type of any bad argument, so only its own words tell. */
+    x->met_limit = status == 400 && strstr(reason, "Limit of");
     error_cause(err, "%s", reason);
     error_hint(err, "%s", hint_for(x->status));
     if (x->endpoint->authorization)

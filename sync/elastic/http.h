@@ -37,7 +37,8 @@ typedef struct {
     struct curl_slist *headers;
     const http_endpoint *endpoint;
     buffer reply;
-    int status; /* set by http_judge; 0 if no whole answer came */
+    int status;     /* set by http_judge; 0 if no whole answer came */
+    bool met_limit; /* likewise: refused for a limit of the index */
     char failure[CURL_ERROR_SIZE];
 } http_exchange;
 

@@ -221,14 +221,13 @@ ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool
     *fits = fit != MAPPINGS_CLASHING;
     if (fit != MAPPINGS_LACKING)
         return TS_OK;
-    int http_status = 0;
     const ts_status status =
-        call_index(e, index, (engine_request){"PUT", "/_mapping", wanted, 0}, NULL, &http_status, err);
-    *fits = !(http_status == 400 && strstr(err->cause, "Limit of"));
+        call_index(e, index, (engine_request){"PUT", "/_mapping", wanted, 0}, NULL, NULL, err);
+    *fits = !engine_met_limit(e);
     return *fits ? status : TS_OK;
 }
 
-static ts_status check_refreshed(const json_t *reply, ts_error *err)
+static ts_status check_refreshed(const char *index, const json_t *reply, ts_error *err)
 {
     const json_t *shards = json_object_get(reply, "_shards");
     if (json_integer_value(json_object_get(shards, "successful")) > 0 &&
@@ -236,7 +235,7 @@ static ts_status check_refreshed(const json_t *reply, ts_error *err)
         return TS_OK;
     const json_t *first = json_array_get(json_object_get(shards, "failures"), 0);
     g_autofree char *reason = engine_error_text(json_object_get(first, "reason"));
-    error_describe(err, TS_ERR_UNAVAILABLE, "a shard of the index could not be made searchable");
+    error_describe(err, TS_ERR_UNAVAILABLE, "a shard of %s could not be made searchable", index);
     error_cause(err, "%s", reason);
     return TS_ERR_UNAVAILABLE;
 }
@@ -245,5 +244,6 @@ ts_status index_refresh(engine *e, const char *index, ts_error *err)
 {
     g_autofree char *path = g_strconcat("/", index, "/_refresh", NULL);
     json_auto_t *reply = NULL;
-    return engine_call_shards(e, &(engine_request){"POST", path, NULL, 0}, check_refreshed, &reply, err);
+    return engine_call_shards(e, index, &(engine_request){"POST", path, NULL, 0}, check_refreshed, &reply,
+                              err);
 }

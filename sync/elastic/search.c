@@ -44,7 +44,7 @@ static json_int_t integer_at(const json_t *object, const char *outer, const char
     return json_integer_value(json_object_get(json_object_get(object, outer), inner));
 }
 
-static ts_status check_whole(const json_t *reply, ts_error *err)
+static ts_status check_whole(G_GNUC_UNUSED const char *index, const json_t *reply, ts_error *err)
 {
     const json_int_t shards = integer_at(reply, "_shards", "total");
     const json_int_t answered = integer_at(reply, "_shards", "successful");
@@ -69,8 +69,8 @@ ts_status search_once(engine *e, const char *index, const json_t *body, json_t *
     g_autofree char *path = g_strconcat(index ? "/" : "", index ? index : "", SEARCH_PATH, NULL);
     json_auto_t *answer = NULL;
     *reply = NULL;
-    TRY(engine_call_shards(e, &(engine_request){.method = "POST", .path = path, .body = body}, check_whole,
-                           &answer, err));
+    TRY(engine_call_shards(e, index, &(engine_request){.method = "POST", .path = path, .body = body},
+                           check_whole, &answer, err));
     const json_t *total = json_object_get(json_object_get(answer, "hits"), "total");
     if (g_strcmp0(json_string_value(json_object_get(total, "relation")), "eq") != 0)
         return error_set(err, TS_ERR_REFUSED, "the engine gave no exact count");
@@ -93,9 +93,9 @@ ts_status search_count(engine *e, const char *index, const json_t *query, uint64
 }
 
 /* A shard that is missing here would be missing from the total as well, and so go unnoticed. */
-static ts_status check_snapshot(const json_t *reply, ts_error *err)
+static ts_status check_snapshot(const char *index, const json_t *reply, ts_error *err)
 {
-    return json_object_get(reply, "_shards") ? check_whole(reply, err) : TS_OK;
+    return json_object_get(reply, "_shards") ? check_whole(index, reply, err) : TS_OK;
 }
 
 static ts_status open_snapshot(walker *w, ts_error *err)
@@ -104,8 +104,8 @@ static ts_status open_snapshot(walker *w, ts_error *err)
         w->is_opensearch ? "_search/point_in_time?allow_partial_pit_creation=false&" : "_pit?";
     g_autofree char *path = g_strdup_printf("/%s/%skeep_alive=" KEEP_ALIVE, w->request->index, endpoint);
     json_auto_t *reply = NULL;
-    TRY(engine_call_shards(w->engines[0], &(engine_request){.method = "POST", .path = path}, check_snapshot,
-                           &reply, err));
+    TRY(engine_call_shards(w->engines[0], w->request->index,
+                           &(engine_request){.method = "POST", .path = path}, check_snapshot, &reply, err));
     json_t *id = json_object_get(reply, w->is_opensearch ? "pit_id" : "id");
     if (!json_is_string(id))
         return error_set(err, TS_ERR_REFUSED, "the engine opened no point in time");
@@ -204,7 +204,7 @@ static json_t *slice_body(walker *w, size_t index)
 static ts_status visit_page(slice *s, ts_error *err)
 {
     walker *w = s->walker;
-    TRY(check_whole(s->page.envelope, err));
+    TRY(check_whole(w->request->index, s->page.envelope, err));
     renew_snapshot(w, s->page.envelope);
     s->is_done = s->page.hit_count < s->page_size;
     for (size_t i = 0; i < s->page.hit_count && !w->has_failed; i++) {

@@ -22,7 +22,7 @@ static ts_status fill_sample(table_reader *t, sample *s, const char *path, const
         s->is_whole = row.is_end;
         if (row.problem && !unreadable++)
             error_describe(&first, TS_ERR_DATA, "%s:%" G_GUINT64_FORMAT ": %s", path, row.line, row.problem);
-        if (row.problem && strstr(row.problem, "UTF-8"))
+        if (row.is_bad_text)
             error_hint(&first, "name its encoding with --encoding, such as GBK or Windows-1252");
         wants_more = row.problem
                          ? unreadable < MAX_UNREADABLE_ROWS
@@ -42,13 +42,13 @@ static ts_status fill_sample(table_reader *t, sample *s, const char *path, const
 static ts_status take_sample(const char *path, const char *encoding, const observer *o, sample *s,
                              ts_error *err)
 {
-    table_options options = {.encoding = encoding, .observer = o};
+    table_options options = {.encoding = encoding,
+                             .encoding_hint =
+                                 "name its encoding with --encoding, such as UTF-16, GBK or Windows-1252",
+                             .observer = o};
     g_auto(GStrv) numbered = NULL;
     g_autoptr(table_reader) t = NULL;
-    const ts_status opened = table_open(path, &options, &t, err);
-    if (opened != TS_OK && strstr(err->hint, "`encoding`"))
-        error_hint(err, "name its encoding with --encoding, such as UTF-16, GBK or Windows-1252");
-    TRY(opened);
+    TRY(table_open(path, &options, &t, err));
     size_t count = 0;
     const str *names = table_columns(t, &count);
     s->has_no_header = table_format(t) == FORMAT_CSV && sample_is_row(names, count);

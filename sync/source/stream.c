@@ -196,7 +196,8 @@ static ts_status convert_more(stream *s, ts_error *err)
         char *to = buffer_reserve(&s->converted, room);
         if (g_iconv(s->converter, &from, &left, &to, &room) == (gsize)-1 && errno == EILSEQ) {
             error_describe(err, TS_ERR_DATA, "it has bytes that are not valid in %s", s->origin.encoding);
-            error_hint(err, "check the source's `encoding`");
+            const char *hint = s->origin.encoding_hint;
+            error_hint(err, "%s", hint ? hint : "check the source's `encoding`");
             return TS_ERR_DATA;
         }
         buffer_end_at(&s->converted, to);

@@ -8,10 +8,10 @@
 typedef struct stream stream;
 
 typedef struct {
-    const char *path; /* to open; or NULL, and then */
-    const str *bytes; /* to read from memory; or NULL, and then */
-    int fd;           /* a descriptor to read, which stays open */
-    const char *encoding;
+    const char *path;                     /* to open; or NULL, and then */
+    const str *bytes;                     /* to read from memory; or NULL, and then */
+    int fd;                               /* a descriptor to read, which stays open */
+    const char *encoding, *encoding_hint; /* the hint is as in layout_hints */
     const observer *observer;
 } stream_origin;
 

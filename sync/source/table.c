@@ -60,10 +60,11 @@ static ts_status start(table_reader *t, const char *path, const table_options *o
     const stream_origin origin = {.path = g_str_equal(path, "-") ? NULL : t->name,
                                   .fd = STDIN_FILENO,
                                   .encoding = options->encoding,
+                                  .encoding_hint = options->encoding_hint,
                                   .observer = options->observer};
     const source_input needed = {.name = options->needed};
-    const layout_hints hints = {options->format, options->delimiter, options->columns, &needed,
-                                needed.name != NULL};
+    const layout_hints hints = {options->format, options->delimiter,  options->columns,
+                                &needed,         needed.name != NULL, options->encoding_hint};
     TRY(feed_open(&t->feed, &origin, err));
     TRY(feed_detect(&t->feed, &hints, err));
     TRY(next_block(t, err));
@@ -141,7 +142,7 @@ ts_status table_find_column(const table_reader *t, const char *name, size_t *ind
 static void describe_row(table_reader *t, table_row *row)
 {
     const scanner *s = &t->rows;
-    *row = (table_row){.line = s->line, .raw = s->raw, .problem = s->problem};
+    *row = (table_row){.line = s->line, .raw = s->raw, .problem = s->problem, .is_bad_text = s->is_bad_text};
     if (!row->problem && layout_check_width(&t->feed.layout, s, &t->problem) != TS_OK)
         row->problem = t->problem.message;
     if (row->problem)

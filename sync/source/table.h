@@ -12,6 +12,7 @@ typedef struct {
     input_format format;
     char delimiter;
     const char *encoding;
+    const char *encoding_hint;  /* what the user can do about text in another encoding */
     const char *const *columns; /* for a file with no header; NULL-terminated */
     const char *needed;         /* a column that the header must have, which tells it from a title above it */
     const observer *observer;
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t line;       /* where the row starts, from 1 */
     str raw;             /* as written, less its line end */
     const char *problem; /* why the row cannot be read, in which case it has no cells; else NULL */
+    bool is_bad_text;    /* the problem is that it is not UTF-8 */
     const str *cells;    /* one for each column; valid UTF-8, unquoted, not trimmed; \N and null are empty */
     size_t cell_count;
 } table_row;
