@@ -86,7 +86,7 @@ __attribute__((flatten)) static uint64_t hash_cells(row_mapper *m, const scanner
     uint64_t sum = 0;
     if (!is_json(m)) {
         const str *cells = s->cells;
-        const size_t *at = plan->printed_columns, *end = at + plan->printed_count;
+        const size_t *at = plan->fingerprint_columns, *end = at + plan->fingerprint_column_count;
         while (G_UNLIKELY(at < end && end[-1] >= s->count))
             end--;
         for (; at < end; at++)

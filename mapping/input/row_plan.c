@@ -163,14 +163,14 @@ static uint64_t name_of(const row_plan *plan, const column_ref *ref)
     return plan->names[plan->layout->dialect.format == FORMAT_JSONL ? ref->input : plan->columns[ref->input]];
 }
 
-static void choose_printed(row_plan *plan)
+static void choose_fingerprint_columns(row_plan *plan)
 {
     plan->user_name = name_of(plan, &plan->source->user);
     plan->time_name = name_of(plan, &plan->source->time);
-    plan->printed_columns = ARENA_NEW(&plan->memory, size_t, plan->layout->name_count);
+    plan->fingerprint_columns = ARENA_NEW(&plan->memory, size_t, plan->layout->name_count);
     for (size_t i = 0; i < plan->layout->name_count; i++)
         if (plan->names[i] && plan->names[i] != plan->user_name && plan->names[i] != plan->time_name)
-            plan->printed_columns[plan->printed_count++] = i;
+            plan->fingerprint_columns[plan->fingerprint_column_count++] = i;
 }
 
 static void bind_paths(row_plan *plan)
@@ -211,7 +211,7 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
         bind_paths(plan);
     else
         TRY(bind_columns(plan, excused, err));
-    choose_printed(plan);
+    choose_fingerprint_columns(plan);
     return TS_OK;
 }
 

@@ -23,9 +23,9 @@ typedef struct {
     uint64_t shape;  /* the set of named columns */
     /* Rows are compared by user and time anyway, so however those are spelt they are no part of a
      * fingerprint. */
-    uint64_t user_name, time_name;          /* as in `names`; 0 if computed */
-    size_t *printed_columns, printed_count; /* the other named ones */
-    size_t *tag_columns, *tags;             /* imported tags: where each is, and its number in `imports` */
+    uint64_t user_name, time_name;                         /* as in `names`; 0 if computed */
+    size_t *fingerprint_columns, fingerprint_column_count; /* the other named ones */
+    size_t *tag_columns, *tags; /* imported tags: where each is, and its number in `imports` */
     size_t tag_count;
     size_t ignored_column; /* the first that is neither a tag nor an input, or NO_COLUMN */
     arena memory;

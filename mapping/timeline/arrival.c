@@ -25,8 +25,8 @@ char *arrival_put(char *at, const reading *from, const input_row *row)
     return at;
 }
 
-char *arrival_put_withdrawal(char *at, const reading *from, uint64_t holder)
+char *arrival_put_withdrawal(char *at, const reading *from, uint64_t input_id)
 {
     return fixed_put(varint_put(at, (uint64_t)from->index << ARRIVAL_FLAG_BITS | ARRIVAL_IS_WITHDRAWAL),
-                     holder, 8);
+                     input_id, 8);
 }

@@ -5,19 +5,20 @@
 
 #include "mapping/input/row.h"
 #include "mapping/model/imported_tags.h"
-#include "mapping/timeline/lanes.h"
+#include "mapping/timeline/columns.h"
 #include "mapping/timeline/timeline.h"
 
 /* One pass over a file or a part of it, one run of a command, one stream or one request. */
 typedef struct {
     const source_config *source;
     /* Which file holds the rows: a number from the source's counter. Rows that a later batch gives under the
-     * same holder add to its counts, so a file read again from the start needs a new one. 0 is for input that
-     * can never grow and has no tail. In a source with `id` it is the rank instead: the greater one wins, so
-     * new bytes and streams take a new number, and reading the same bytes again keeps the old one. */
-    uint64_t holder;
+     * same input id add to its counts, so a file read again from the start needs a new one. 0 is for input
+     * that can never grow and has no tail. In a source with `id` it is the rank instead: the greater one
+     * wins, so new bytes and streams take a new number, and reading the same bytes again keeps the old one.
+     */
+    uint64_t input_id;
     bool is_undated;   /* imported tags that got their time from the file or the clock */
-    bool is_piecemeal; /* a few users pushed at a time, rather than a table that comes again and again */
+    bool is_piecemeal; /* a few users pushed at a time, rather than a dump that comes again and again */
     bool is_stand_in;  /* for the rejected rows of another reading, whose times are unknown; never a dump */
     bool is_discarded; /* the reading failed: its rows count for nothing */
     /* The batch sets these. */
@@ -29,7 +30,7 @@ typedef struct {
 typedef struct {
     const reading *from;
     bool is_withdrawal, is_tail, is_uncounted;
-    uint64_t holder; /* of the reading, or of the tail to withdraw */
+    uint64_t input_id; /* of the reading, or of the tail to withdraw */
     int64_t time_us;
     uint64_t fingerprint, position;
     cursor values; /* events: cells; imported tags: each value after its tag's number, to the end */
@@ -39,7 +40,7 @@ enum { WITHDRAWAL_ROOM = 2 * VARINT_MAX_BYTES };
 size_t arrival_room(const input_row *row);
 /* These write at `at`, which has that much room, and return the end. */
 char *arrival_put(char *at, const reading *from, const input_row *row);
-char *arrival_put_withdrawal(char *at, const reading *from, uint64_t holder);
+char *arrival_put_withdrawal(char *at, const reading *from, uint64_t input_id);
 
 /* An id must tell apart all of a user's events; a row's fingerprint, only those of one microsecond. */
 static inline size_t fingerprint_bytes(const source_config *source)
@@ -63,10 +64,10 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
                  .is_tail = head & ARRIVAL_IS_TAIL,
                  .is_withdrawal = head & ARRIVAL_IS_WITHDRAWAL};
     if (G_UNLIKELY(a.is_withdrawal)) {
-        a.holder = fixed_at(at, 8);
+        a.input_id = fixed_at(at, 8);
         return a;
     }
-    a.holder = a.from->holder;
+    a.input_id = a.from->input_id;
     a.time_us = (int64_t)fixed_at(at, 8);
     a.fingerprint = a.from->source->id_count ? fixed_at(at + 8, 8) : fixed_at(at + 8, 4);
     a.values = (cursor){at + 8 + fingerprint_bytes(a.from->source), packed.data + packed.size, false};
@@ -113,7 +114,7 @@ static inline char *value_put(char *at, const value *v)
         return str_put(varint_put(at, (uint64_t)v->size << VALUE_KIND_BITS | VALUE_STRING), value_str(*v));
     *at++ = (char)v->kind;
     if (v->kind == VALUE_INTEGER)
-        return lane_put_number(at, zigzag(v->integer));
+        return column_put_number(at, zigzag(v->integer));
     return v->kind == VALUE_DOUBLE ? fixed_put(at, (uint64_t)v->integer, 8) : at;
 }
 
@@ -130,7 +131,7 @@ static inline value value_unpack(cursor *from)
     case VALUE_STRING:
         return value_string(cursor_bytes(from, head >> VALUE_KIND_BITS));
     case VALUE_INTEGER:
-        return value_integer(unzigzag(lane_read_number(from)));
+        return value_integer(unzigzag(column_read_number(from)));
     case VALUE_DOUBLE:
         return (value){.kind = VALUE_DOUBLE, .integer = (int64_t)cursor_fixed(from, 8)};
     default:

@@ -255,7 +255,7 @@ void catalog_add_dumps(catalog *c, stored_source *source, const GArray *dumps)
                                   is_snapshot ? DUMP_ARRIVING : DUMP_COMPLETE);
     for (size_t i = 0; is_snapshot && i < dumps->len; i++)
         if (g_array_index(dumps, new_dump, i).is_from_tail && has_dump_near(source, first + i))
-            source_dump(source, first + i)->state = DUMP_PHANTOM;
+            source_dump(source, first + i)->state = DUMP_IGNORED;
     c->revision += dumps->len;
 }
 
@@ -270,7 +270,7 @@ void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, d
     }
 }
 
-int64_t stored_source_table_time(const stored_source *source, int64_t clock_us, int64_t *next_us)
+int64_t stored_source_dump_time(const stored_source *source, int64_t clock_us, int64_t *next_us)
 {
     int64_t newest_us = INT64_MIN;
     for (size_t i = source->config->snapshot ? source->dumps->len : 0; i--;) {
@@ -294,7 +294,7 @@ const stored_source *catalog_find_dropper(const catalog *c, size_t tag_index, in
         if (column == NO_SLOT)
             continue;
         if (source_column(source, column)->latest_us >=
-            stored_source_table_time(source, clock_us, &(int64_t){NEVER_US}))
+            stored_source_dump_time(source, clock_us, &(int64_t){NEVER_US}))
             return NULL;
         dropper = source;
     }
@@ -313,6 +313,6 @@ void catalog_skip_to(catalog *c, uint64_t revision)
 {
     for (; c->revision < revision; c->revision++)
         for (size_t i = 0; i < c->sources->len; i++)
-            stored_source_append_dump(catalog_source(c, i), INT64_MIN, DUMP_PHANTOM);
+            stored_source_append_dump(catalog_source(c, i), INT64_MIN, DUMP_IGNORED);
     catalog_demand_sweep(c);
 }

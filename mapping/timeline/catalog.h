@@ -13,19 +13,19 @@ typedef struct {
     value_kind type;
     bool is_dropped; /* a field that the configuration no longer has; records shed it as they are rewritten */
     size_t slot;     /* of events, or the index of an imported tag; NO_SLOT if dropped */
-    int64_t latest_us; /* in a snapshot: the time of the newest table that had it */
+    int64_t latest_us; /* in a snapshot: the time of the newest dump that had it */
 } stored_column;
 
-/* A user's absence from a snapshot means something only once the table is known to be whole. Stored. */
+/* A user's absence from a snapshot means something only once the dump is known to be whole. Stored. */
 typedef enum {
     DUMP_ARRIVING, /* its rows are being applied, or their run was cut short */
     DUMP_HELD,     /* they are in, but a part may be missing: a file failed, or is still being written */
     DUMP_COMPLETE,
-    DUMP_PHANTOM /* its time comes from an unfinished last line, and looks like another dump's cut short */
+    DUMP_IGNORED /* its time comes from an unfinished last line, and looks like another dump's cut short */
 } dump_state;
 
-/* A table of imported tags whose rows share one time. Users refer to runs of dumps by position, which is why
- * a table that comes again unchanged takes no more room. */
+/* A dump is a table of imported tags whose rows share one time. Users refer to runs of dumps by position,
+ * which is why a dump that comes again unchanged takes no more room. */
 typedef struct {
     int64_t time_us;       /* INT64_MIN for one that was lost */
     int64_t latest_yet_us; /* the greatest time up to this position */
@@ -83,7 +83,7 @@ typedef struct {
  * `names`, so it must come before the rows of the source are merged. */
 ts_status catalog_add_tags(catalog *c, stored_source *source, const GArray *tags, imported_tags *names,
                            ts_error *err);
-/* A snapshot source whose table at the clock lacks this imported tag, which it once had and no other source
+/* A snapshot source whose dump at the clock lacks this imported tag, which it once had and no other source
  * gives; or NULL. */
 const stored_source *catalog_find_dropper(const catalog *c, size_t tag_index, int64_t clock_us);
 
@@ -96,9 +96,9 @@ typedef struct {
 void catalog_add_dumps(catalog *c, stored_source *source, const GArray *dumps);
 /* Moves the source's dumps in state `from` on: all those held, or those arriving from first_new_dump on. */
 void catalog_advance_dumps(catalog *c, stored_source *source, dump_state from, dump_state to);
-/* The time of the newest whole snapshot at the clock, or INT64_MIN; older values are no longer in the table.
- * Lowers *next_us to that of the next. */
-int64_t stored_source_table_time(const stored_source *source, int64_t clock_us, int64_t *next_us);
+/* The time of the newest whole dump of a snapshot source at the clock, or INT64_MIN; older values have
+ * lapsed. Lowers *next_us to that of the next. */
+int64_t stored_source_dump_time(const stored_source *source, int64_t clock_us, int64_t *next_us);
 bool stored_source_has_held_dump(const stored_source *source);
 /* Records were written under later revisions than this catalog has seen, so it has gone back in time. */
 void catalog_skip_to(catalog *c, uint64_t revision);

@@ -1,7 +1,7 @@
 /* Reads a track of imported values at a clock, drops what is no longer wanted, and packs it. */
 #include "mapping/timeline/imports.h"
 
-static void offer(sighting *best, sighting found, int64_t clock_us, int64_t *next_us)
+static void offer(dated_value *best, dated_value found, int64_t clock_us, int64_t *next_us)
 {
     if (found.time_us > clock_us)
         *next_us = MIN(*next_us, found.time_us);
@@ -10,11 +10,11 @@ static void offer(sighting *best, sighting found, int64_t clock_us, int64_t *nex
         *best = found;
 }
 
-static void offer_entry(const track *t, const import_entry *e, sighting *best, int64_t clock_us,
+static void offer_entry(const track *t, const import_entry *e, dated_value *best, int64_t clock_us,
                         int64_t *next_us)
 {
     if (!e->dump_count)
-        offer(best, (sighting){e, e->time_us, 2 * (uint64_t)e->first_dump}, clock_us, next_us);
+        offer(best, (dated_value){e, e->time_us, 2 * (uint64_t)e->first_dump}, clock_us, next_us);
     for (uint64_t i = e->dump_count; i--;) {
         const uint64_t position = e->first_dump + i * e->dump_stride;
         if (position >= t->source->dumps->len || source_dump(t->source, position)->time_us == INT64_MIN)
@@ -22,18 +22,18 @@ static void offer_entry(const track *t, const import_entry *e, sighting *best, i
         const dump *d = source_dump(t->source, position);
         if (best->entry && d->latest_yet_us < best->time_us)
             break; /* dumps mostly come in order, which ends this loop at once */
-        offer(best, (sighting){e, d->time_us, 2 * position + 1}, clock_us, next_us);
+        offer(best, (dated_value){e, d->time_us, 2 * position + 1}, clock_us, next_us);
     }
 }
 
-/* Whether each whole table after `from_us`, up to `to_us`, had the user with an unreadable cell. */
-static bool stayed_in_table(const track *t, size_t first, size_t end, int64_t from_us, int64_t to_us)
+/* Whether each whole dump after `from_us`, up to `to_us`, had the user with an unreadable cell. */
+static bool stayed_in_dumps(const track *t, size_t first, size_t end, int64_t from_us, int64_t to_us)
 {
     for (size_t i = t->source->dumps->len; i-- && source_dump(t->source, i)->latest_yet_us > from_us;) {
         const dump *d = source_dump(t->source, i);
         if (d->state != DUMP_COMPLETE || d->time_us <= from_us || d->time_us > to_us)
             continue;
-        sighting seen = {0};
+        dated_value seen = {0};
         for (size_t k = first; k < end; k++)
             if (!import_is_standing_doubt(&t->entries.items[k]))
                 offer_entry(t, &t->entries.items[k], &seen, d->time_us, &(int64_t){NEVER_US});
@@ -43,24 +43,24 @@ static bool stayed_in_table(const track *t, size_t first, size_t end, int64_t fr
     return true;
 }
 
-sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us)
+dated_value imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us)
 {
     const size_t first = *at;
-    sighting best = {0}, unreadable = {0};
+    dated_value best = {0}, unreadable = {0};
     for (; *at < t->entries.count && t->entries.items[*at].column == t->entries.items[first].column; ++*at) {
         const import_entry *e = &t->entries.items[*at];
         if (!import_is_standing_doubt(e))
             offer_entry(t, e, value_is_unreadable(e->value) ? &unreadable : &best, clock_us, next_us);
     }
     if (best.entry && unreadable.entry && unreadable.time_us > best.time_us && t->source->config->snapshot &&
-        stayed_in_table(t, first, *at, best.time_us, unreadable.time_us))
+        stayed_in_dumps(t, first, *at, best.time_us, unreadable.time_us))
         best.time_us = unreadable.time_us;
     return best;
 }
 
-sighting imports_last_word(const track *t, size_t first, int64_t clock_us)
+dated_value imports_last_word(const track *t, size_t first, int64_t clock_us)
 {
-    sighting last = {0};
+    dated_value last = {0};
     const import_entry *entries = t->entries.items;
     for (size_t i = first; i < t->entries.count && entries[i].column == entries[first].column; i++)
         if (!import_is_standing_doubt(&entries[i]))
@@ -70,7 +70,7 @@ sighting imports_last_word(const track *t, size_t first, int64_t clock_us)
 
 typedef struct {
     size_t tag;
-    sighting seen;
+    dated_value seen;
 } current_value;
 
 static int by_tag_then_time(const void *a, const void *b)
@@ -92,13 +92,13 @@ bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values
     current_value *current = ARENA_NEW(t->scratch, current_value, room);
     for (size_t i = 0; i < t->imports->track_count; i++) {
         const track *from = &t->imports->tracks[i];
-        const int64_t table_us =
-            from->entries.count ? stored_source_table_time(from->source, clock_us, due_us) : 0;
+        const int64_t dump_us =
+            from->entries.count ? stored_source_dump_time(from->source, clock_us, due_us) : 0;
         sources += from->entries.count > 0;
         for (size_t at = 0; at < from->entries.count;) {
-            sighting seen = imports_winner(from, &at, clock_us, due_us);
+            dated_value seen = imports_winner(from, &at, clock_us, due_us);
             seen.order = i; /* between sources, the later name wins a tie */
-            if (seen.entry && seen.time_us >= table_us && seen.entry->column < from->source->columns->len)
+            if (seen.entry && seen.time_us >= dump_us && seen.entry->column < from->source->columns->len)
                 current[count++] =
                     (current_value){source_column(from->source, seen.entry->column)->slot, seen};
         }
@@ -116,13 +116,13 @@ bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values
     return has_any;
 }
 
-/* A doubt lapses, as a value does, once the user is missing from a whole table. */
+/* A doubt lapses, as a value does, once the user is missing from a whole dump. */
 static bool is_doubt_in_force(const track *t, const import_entry *e, size_t first, int64_t clock_us)
 {
-    const sighting last =
-        import_is_standing_doubt(e) ? (sighting){e, e->time_us, 0} : imports_last_word(t, first, clock_us);
+    const dated_value last =
+        import_is_standing_doubt(e) ? (dated_value){e, e->time_us, 0} : imports_last_word(t, first, clock_us);
     return last.entry == e &&
-           last.time_us >= stored_source_table_time(t->source, clock_us, &(int64_t){NEVER_US});
+           last.time_us >= stored_source_dump_time(t->source, clock_us, &(int64_t){NEVER_US});
 }
 
 bool timeline_has_unreadable(const timeline *t, int64_t clock_us, const bool *wanted)
@@ -143,7 +143,7 @@ bool timeline_has_unreadable(const timeline *t, int64_t clock_us, const bool *wa
 
 static bool is_seen_after(const track *t, const import_entry *e, int64_t time_us)
 {
-    sighting unused = {0};
+    dated_value unused = {0};
     int64_t next_us = NEVER_US;
     offer_entry(t, e, &unused, time_us, &next_us);
     return next_us != NEVER_US;
@@ -156,11 +156,11 @@ static bool keep_only(track *t, size_t kept)
     return drops;
 }
 
-bool imports_withdraw_tail(track *t, uint64_t holder)
+bool imports_withdraw_tail(track *t, uint64_t input_id)
 {
     size_t kept = 0;
     for (size_t i = 0; i < t->entries.count; i++)
-        if (!holder || t->entries.items[i].tail_holder != holder)
+        if (!input_id || t->entries.items[i].tail_input_id != input_id)
             t->entries.items[kept++] = t->entries.items[i];
     return keep_only(t, kept);
 }
@@ -179,8 +179,8 @@ int64_t imports_trim(track *t, int64_t until_us)
     size_t kept = 0;
     int64_t lost_us = INT64_MIN, unused_us = NEVER_US;
     for (size_t i = 0, end = 0; i < t->entries.count;) {
-        const sighting winner = imports_winner(t, &end, until_us, &unused_us);
-        const bool keeps_all = !winner.entry || winner.entry->tail_holder; /* a tail may be withdrawn */
+        const dated_value winner = imports_winner(t, &end, until_us, &unused_us);
+        const bool keeps_all = !winner.entry || winner.entry->tail_input_id; /* a tail may be withdrawn */
         for (; i < end; i++) {
             if (keeps_all || &t->entries.items[i] == winner.entry ||
                 value_is_unreadable(t->entries.items[i].value) ||
@@ -208,15 +208,15 @@ void imports_pack(const track *t, buffer *out)
     for (const import_entry *e = t->entries.items; e < t->entries.items + t->entries.count; previous = e++) {
         const bool repeats = is_given_alike(e, previous);
         buffer_add_varint(out, (uint64_t)(e->column - previous->column) << FLAG_BITS |
-                                   (repeats ? REPEATS_WHEN : 0) | (e->tail_holder ? HAS_TAIL : 0) |
+                                   (repeats ? REPEATS_WHEN : 0) | (e->tail_input_id ? HAS_TAIL : 0) |
                                    (e->is_undated ? IS_UNDATED : 0));
         if (!repeats) {
             buffer_add_varint(out, e->first_dump);
             buffer_add_varint(out, e->dump_count);
             buffer_add_varint(out, e->dump_count ? e->dump_stride : zigzag(e->time_us));
         }
-        if (e->tail_holder)
-            buffer_add_varint(out, e->tail_holder);
+        if (e->tail_input_id)
+            buffer_add_varint(out, e->tail_input_id);
         buffer_end_at(out, value_put(buffer_reserve(out, value_room(&e->value)), &e->value));
     }
 }
@@ -235,7 +235,7 @@ bool imports_unpack(track *t, str packed)
             e.dump_stride = e.dump_count ? (uint32_t)last : 0;
             e.time_us = e.dump_count ? 0 : unzigzag(last);
         }
-        e.tail_holder = head & HAS_TAIL ? cursor_varint(&from) : 0;
+        e.tail_input_id = head & HAS_TAIL ? cursor_varint(&from) : 0;
         e.value = value_unpack(&from);
     }
     return !from.failed;

@@ -6,7 +6,7 @@
 /* `arrivals` are rows of the track's source, which it may reorder. Returns how many changed something. */
 size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count);
 /* Each returns whether it dropped anything. */
-bool imports_withdraw_tail(track *t, uint64_t holder);
+bool imports_withdraw_tail(track *t, uint64_t input_id);
 bool imports_erase(track *t, int64_t erased_us);
 /* Returns the time before which a value is no longer known, or INT64_MIN if nothing was dropped. */
 int64_t imports_trim(track *t, int64_t until_us);
@@ -19,13 +19,13 @@ typedef struct {
     const import_entry *entry; /* NULL if it had not been yet */
     int64_t time_us;
     uint64_t order; /* of reading */
-} sighting;
+} dated_value;
 
-/* The sighting that wins among the entries of one column, from *at on. Moves *at past them, and lowers
- * *next_us to the first sighting after the clock. */
-sighting imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us);
-/* The latest sighting among the entries of the column that starts at `first`, even an unreadable one. */
-sighting imports_last_word(const track *t, size_t first, int64_t clock_us);
+/* The dated value that wins among the entries of one column, from *at on. Moves *at past them, and lowers
+ * *next_us to the first dated value after the clock. */
+dated_value imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us);
+/* The latest dated value among the entries of the column that starts at `first`, even an unreadable one. */
+dated_value imports_last_word(const track *t, size_t first, int64_t clock_us);
 
 /* An unreadable value with no place in time, as from a rejected row. It holds at every clock, until any
  * readable value arrives for its column. */

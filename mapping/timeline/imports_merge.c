@@ -64,7 +64,7 @@ static import_entry entry_of(const track *t, const imported_cell *c)
     const arrival *a = c->row;
     import_entry e = {.value = c->value,
                       .column = c->column,
-                      .tail_holder = a->is_tail ? a->holder : 0,
+                      .tail_input_id = a->is_tail ? a->input_id : 0,
                       .is_undated = a->from->is_undated};
     e.dump_count = a->from->is_dump;
     e.first_dump = a->from->is_dump ? find_new_dump(t->source, a->time_us) : t->source->dumps->len;
@@ -74,8 +74,8 @@ static import_entry entry_of(const track *t, const imported_cell *c)
 
 static bool extend_run(import_entry *run, const import_entry *next)
 {
-    if (!run->dump_count || run->tail_holder != next->tail_holder || run->is_undated != next->is_undated ||
-        value_compare(run->value, next->value) != 0)
+    if (!run->dump_count || run->tail_input_id != next->tail_input_id ||
+        run->is_undated != next->is_undated || value_compare(run->value, next->value) != 0)
         return false;
     const uint32_t last = run->first_dump + (run->dump_count - 1) * run->dump_stride;
     if (next->first_dump <= last || (run->dump_count > 1 && next->first_dump - last != run->dump_stride))
@@ -87,8 +87,8 @@ static bool extend_run(import_entry *run, const import_entry *next)
 
 static bool is_last_word(const track *t, size_t first, const import_entry *e, int64_t time_us)
 {
-    const sighting last = imports_last_word(t, first, time_us);
-    return last.entry && last.time_us == time_us && !last.entry->tail_holder &&
+    const dated_value last = imports_last_word(t, first, time_us);
+    return last.entry && last.time_us == time_us && !last.entry->tail_input_id &&
            value_compare(last.entry->value, e->value) == 0;
 }
 
@@ -96,7 +96,7 @@ static bool is_last_word(const track *t, size_t first, const import_entry *e, in
 static bool add_entry(record *r, track *t, size_t first, const import_entry *next, int64_t time_us,
                       bool had_any)
 {
-    sighting known = {0};
+    dated_value known = {0};
     int64_t unused_us = NEVER_US;
     if (had_any)
         known = imports_winner(t, &(size_t){first}, time_us, &unused_us);

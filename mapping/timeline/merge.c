@@ -1,4 +1,4 @@
-/* Deals a user's arrivals out to their tracks, and accounts for each. */
+/* Sorts a user's arrivals into their tracks, and accounts for each. */
 #include "mapping/timeline/imports.h"
 #include "mapping/timeline/rows.h"
 
@@ -8,15 +8,15 @@ enum { PREFETCHED_ARRIVALS = 64 };
 typedef struct {
     arrival *imports; /* kept until all of a source's are known */
     size_t import_count, accepted;
-} dealt;
+} pending_arrivals;
 
-static void deal(record *r, arrival *a, dealt *d, size_t most)
+static void add_arrival(record *r, arrival *a, pending_arrivals *d, size_t most)
 {
     track *t = &r->tracks[a->from->source->index];
     t->has_arrivals = true;
     if (a->is_withdrawal) {
-        rows_withdraw_tail(r, t, a->holder);
-        r->is_changed |= imports_withdraw_tail(t, a->holder);
+        rows_withdraw_tail(r, t, a->input_id);
+        r->is_changed |= imports_withdraw_tail(t, a->input_id);
         return;
     }
     d->accepted += !a->is_uncounted;
@@ -29,7 +29,7 @@ static void deal(record *r, arrival *a, dealt *d, size_t most)
     d->imports[d->import_count++] = *a;
 }
 
-static size_t merge_imports(record *r, track *t, dealt *d)
+static size_t merge_imports(record *r, track *t, pending_arrivals *d)
 {
     size_t count = 0;
     for (size_t i = 0; i < d->import_count; i++) {
@@ -54,7 +54,7 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
                           int64_t erased_us)
 {
     merge_counts counts = {0};
-    dealt d = {0};
+    pending_arrivals d = {0};
     for (size_t i = 0; i < count && i < PREFETCHED_ARRIVALS; i++) {
         __builtin_prefetch(arrivals[i].data);
         __builtin_prefetch(arrivals[i].data + arrivals[i].size - 1);
@@ -66,7 +66,7 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
         if (!a.is_withdrawal && a.time_us <= erased_us)
             counts.erased_rows += !a.is_uncounted;
         else
-            deal(r, &a, &d, count - i);
+            add_arrival(r, &a, &d, count - i);
     }
     for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
         if (t->has_arrivals)

@@ -22,10 +22,10 @@ typedef struct {
     int64_t time_us;
     uint64_t fingerprint;
     cell *cells;
-    uint32_t holdings; /* a text: which files hold the row how often; see holdings.h */
-    uint32_t copies;   /* how many events it stands for */
+    uint32_t counts_by_input; /* a text: which files hold the row how often; see counts_by_input.h */
+    uint32_t copies;          /* how many events it stands for */
     /* Only while merging. */
-    uint64_t holder, position;
+    uint64_t input_id, position;
     uint32_t arrived_in; /* its reading's index plus one; 0 for a stored row */
     bool is_tail, is_retraction;
 } event_row;
@@ -33,8 +33,8 @@ typedef struct {
 /* A value that a source gave an imported tag, at one time or in a run of evenly spaced dumps. */
 typedef struct {
     value value;
-    int64_t time_us;      /* if dump_count is 0 */
-    uint64_t tail_holder; /* 0 unless a tail gave it */
+    int64_t time_us;        /* if dump_count is 0 */
+    uint64_t tail_input_id; /* 0 unless a tail gave it */
     uint32_t column;
     uint32_t first_dump; /* if dump_count is 0: how many dumps came before it, for breaking ties */
     uint32_t dump_count, dump_stride;

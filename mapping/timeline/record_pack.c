@@ -1,8 +1,8 @@
 /* Writes a record in the stored format. */
 #include <math.h>
 
+#include "mapping/timeline/columns.h"
 #include "mapping/timeline/imports.h"
-#include "mapping/timeline/lanes.h"
 
 void record_header_pack(buffer *out, record_header header)
 {
@@ -16,9 +16,9 @@ typedef struct {
     const text_table *texts;
     text_table *words;
     size_t rows;
-    cell *cells;       /* of the lane at hand, by row; then only those that differ from the row before */
-    uint32_t *code_of; /* by text, after a first entry for missing; all zero between lanes */
-    uint32_t *spelt;   /* the lane's distinct texts, as places in code_of */
+    cell *cells;       /* of the column at hand, by row; then only those that differ from the row before */
+    uint32_t *code_of; /* by text, after a first entry for missing; all zero between columns */
+    uint32_t *spelt;   /* the column's distinct texts, as places in code_of */
 } packer;
 
 /* Writes a size of one byte for now. */
@@ -37,7 +37,7 @@ static void end_sized(buffer *out, size_t start)
 /* Returns how many cells differ from the row before, and leaves only those. */
 static size_t pack_mask(const packer *p)
 {
-    uint8_t *mask = (uint8_t *)buffer_reserve(p->out, lane_mask_bytes(p->rows));
+    uint8_t *mask = (uint8_t *)buffer_reserve(p->out, column_mask_bytes(p->rows));
     size_t changes = 0;
     unsigned bits = 0;
     cell previous = CELL_MISSING;
@@ -49,7 +49,7 @@ static size_t pack_mask(const packer *p)
         changes += c != previous;
         previous = c;
     }
-    p->out->size += changes ? lane_mask_bytes(p->rows) : 0;
+    p->out->size += changes ? column_mask_bytes(p->rows) : 0;
     return changes;
 }
 
@@ -67,7 +67,7 @@ static void pack_text(const packer *p, str text, str last)
     buffer_add_sized(p->out, (str){text.data + shared, text.size - shared});
 }
 
-/* Lists the lane's texts, and turns the cells into their codes. */
+/* Lists the column's texts, and turns the cells into their codes. */
 static void pack_texts(const packer *p, size_t changes)
 {
     uint32_t count = 0;
@@ -95,11 +95,11 @@ static char *put_double(char *at, cell c)
     const double x = cell_value(c, VALUE_DOUBLE, NULL).real;
     const int64_t hundredths = fabs(x) < 1e12 ? (int64_t)(x * 100 + copysign(0.5, x)) : 0;
     if ((double)hundredths / 100 == x)
-        return lane_put_number(at, zigzag(hundredths) << 1 | 1);
+        return column_put_number(at, zigzag(hundredths) << 1 | 1);
     return fixed_put(varint_put(at, DOUBLE_IN_FULL), c, sizeof c);
 }
 
-static void pack_lane(const packer *p, value_kind type)
+static void pack_column(const packer *p, value_kind type)
 {
     const size_t start = begin_sized(p->out), changes = pack_mask(p);
     if (changes && type == VALUE_STRING)
@@ -109,7 +109,7 @@ static void pack_lane(const packer *p, value_kind type)
         if (type == VALUE_STRING)
             at = varint_put(at, p->cells[i]);
         else if (type == VALUE_INTEGER) /* the missing cell wraps round to 0 */
-            at = lane_put_number(at, zigzag((int64_t)p->cells[i]) + 1);
+            at = column_put_number(at, zigzag((int64_t)p->cells[i]) + 1);
         else
             at = put_double(at, p->cells[i]);
     }
@@ -125,7 +125,7 @@ static void pack_times(const event_row *rows, size_t count, buffer *out)
     for (size_t i = 0; i < count; i++) {
         const uint64_t gap_us = (uint64_t)(rows[i].time_us - previous_us);
         previous_us = rows[i].time_us;
-        at = lane_put_number(at, gap_us % SECOND_US ? gap_us << 1 | 1 : gap_us / SECOND_US << 1);
+        at = column_put_number(at, gap_us % SECOND_US ? gap_us << 1 | 1 : gap_us / SECOND_US << 1);
     }
     buffer_end_at(out, at);
 }
@@ -145,13 +145,13 @@ static void pack_rows(record *r, const track *t, buffer *out)
     buffer_add_varint(out, count);
     pack_times(rows, count, out);
     for (size_t i = 0; i < count; i++)
-        p.cells[i] = rows[i].holdings;
-    pack_lane(&p, VALUE_STRING);
+        p.cells[i] = rows[i].counts_by_input;
+    pack_column(&p, VALUE_STRING);
     for (size_t k = 0; k < t->source->columns->len; k++) {
         const size_t slot = source_column(t->source, k)->slot;
         for (size_t i = 0; i < count; i++)
             p.cells[i] = slot == NO_SLOT ? CELL_MISSING : rows[i].cells[slot];
-        pack_lane(&p, source_column(t->source, k)->type);
+        pack_column(&p, source_column(t->source, k)->type);
     }
     for (size_t i = 0; i < count; i++)
         buffer_add_fixed(out, rows[i].fingerprint, id_bytes);

@@ -1,7 +1,7 @@
 /* Reads a record from the stored format. Damaged bytes are refused, and never read out of bounds. */
-#include "mapping/timeline/holdings.h"
+#include "mapping/timeline/columns.h"
+#include "mapping/timeline/counts_by_input.h"
 #include "mapping/timeline/imports.h"
-#include "mapping/timeline/lanes.h"
 
 record_header record_header_of(str packed)
 {
@@ -20,7 +20,7 @@ typedef struct {
     const text_table *words;
     cursor from;
     size_t rows;
-    const uint8_t *mask; /* of the lane at hand */
+    const uint8_t *mask; /* of the column at hand */
     cell *values;        /* missing, then the cell of each row whose bit is set */
     size_t value_count;
     cell *by_code;
@@ -61,22 +61,22 @@ static size_t unpack_texts(unpacker *u, cursor *from)
 
 static cell read_double(cursor *from)
 {
-    const uint64_t token = lane_read_number(from);
+    const uint64_t token = column_read_number(from);
     if (token & 1)
         return (cell)value_double((double)unzigzag(token >> 1) / 100).integer;
     return token ? cursor_fixed(from, 8) : CELL_MISSING;
 }
 
-/* Reads the next lane's mask and values. False if it has none, being all missing or damaged. */
-static bool unpack_lane(unpacker *u, value_kind type)
+/* Reads the next column's mask and values. False if it has none, being all missing or damaged. */
+static bool unpack_column(unpacker *u, value_kind type)
 {
-    const str lane = cursor_sized(&u->from);
-    if (!lane.size)
+    const str packed = cursor_sized(&u->from);
+    if (!packed.size)
         return false;
-    /* It reaches to the end of the track, so that lane_read_number can load whole words. */
-    cursor from = {lane.data, u->from.end, false};
-    const char *const end = lane.data + lane.size;
-    u->mask = (const uint8_t *)cursor_bytes(&from, lane_mask_bytes(u->rows)).data;
+    /* It reaches to the end of the track, so that column_read_number can load whole words. */
+    cursor from = {packed.data, u->from.end, false};
+    const char *const end = packed.data + packed.size;
+    u->mask = (const uint8_t *)cursor_bytes(&from, column_mask_bytes(u->rows)).data;
     const size_t texts = type == VALUE_STRING ? unpack_texts(u, &from) : 0;
     size_t count = 1;
     while (from.at < end && count <= u->rows) {
@@ -86,7 +86,7 @@ static bool unpack_lane(unpacker *u, value_kind type)
             u->values[count++] = u->by_code[code <= texts ? code : 0];
         } else {
             u->values[count++] =
-                type == VALUE_INTEGER ? (cell)unzigzag(lane_read_number(&from) - 1) : read_double(&from);
+                type == VALUE_INTEGER ? (cell)unzigzag(column_read_number(&from) - 1) : read_double(&from);
         }
     }
     u->value_count = count;
@@ -100,7 +100,7 @@ static inline size_t changes_at(const unpacker *u, size_t row)
     return u->mask[row / 8] >> row % 8 & 1;
 }
 
-static void spread_lane(unpacker *u, cell *to, size_t stride)
+static void spread_column(unpacker *u, cell *to, size_t stride)
 {
     size_t at = 0;
     for (size_t i = 0; i < u->rows; i++) {
@@ -111,11 +111,11 @@ static void spread_lane(unpacker *u, cell *to, size_t stride)
         cursor_fail(&u->from);
 }
 
-static void unpack_holdings(unpacker *u, event_row *rows)
+static void unpack_counts_by_input(unpacker *u, event_row *rows)
 {
     size_t at = 0;
     uint32_t text = 0, copies = 0;
-    if (!unpack_lane(u, VALUE_STRING) || !changes_at(u, 0)) {
+    if (!unpack_column(u, VALUE_STRING) || !changes_at(u, 0)) {
         cursor_fail(&u->from);
         return;
     }
@@ -128,9 +128,9 @@ static void unpack_holdings(unpacker *u, event_row *rows)
                 return;
             }
             text = (uint32_t)u->values[at];
-            copies = holdings_most(u->r->texts.texts[text]);
+            copies = counts_by_input_most(u->r->texts.texts[text]);
         }
-        rows[i].holdings = text;
+        rows[i].counts_by_input = text;
         rows[i].copies = copies;
     }
 }
@@ -140,7 +140,7 @@ static void unpack_times(unpacker *u, event_row *rows, cell *cells, size_t slots
     cursor from = u->from;
     uint64_t time_us = (uint64_t)unzigzag(cursor_varint(&from)) * SECOND_US;
     for (size_t i = 0; i < u->rows; i++) {
-        const uint64_t gap = lane_read_number(&from);
+        const uint64_t gap = column_read_number(&from);
         time_us += (gap >> 1) * (gap & 1 ? 1 : SECOND_US);
         rows[i] = (event_row){.time_us = (int64_t)time_us, .cells = cells + i * slots};
     }
@@ -156,8 +156,8 @@ static void unpack_columns(unpacker *u, const track *t, size_t columns, cell *ce
             r->is_changed |= cursor_sized(&u->from).size > 0;
         else if (r->wanted_slots && !r->wanted_slots[column->slot])
             cursor_sized(&u->from);
-        else if (unpack_lane(u, column->type))
-            spread_lane(u, cells + column->slot, r->catalog->adopted->slot_count);
+        else if (unpack_column(u, column->type))
+            spread_column(u, cells + column->slot, r->catalog->adopted->slot_count);
     }
 }
 
@@ -175,7 +175,7 @@ static bool unpack_rows(record *r, track *t, str packed)
     event_row *rows = t->rows.items;
     cell *cells = record_new_cells(r, t, u.rows);
     unpack_times(&u, rows, cells, slots);
-    unpack_holdings(&u, rows);
+    unpack_counts_by_input(&u, rows);
     unpack_columns(&u, t, columns, cells);
     if (u.from.failed || cursor_left(&u.from) != u.rows * fingerprint_bytes(t->source->config))
         return false;

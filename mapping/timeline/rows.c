@@ -1,7 +1,7 @@
 #include "mapping/timeline/rows.h"
 
 #include "mapping/base/sort.h"
-#include "mapping/timeline/holdings.h"
+#include "mapping/timeline/counts_by_input.h"
 
 __attribute__((noinline)) static void prepare_rows(record *r, track *t, size_t expected)
 {
@@ -27,45 +27,45 @@ __attribute__((flatten)) void rows_add(record *r, track *t, arrival *a, size_t e
     t->rows.items[t->rows.count++] = (event_row){.time_us = a->time_us,
                                                  .fingerprint = a->fingerprint,
                                                  .cells = cells,
-                                                 .holdings = TEXT_NONE,
-                                                 .holder = a->holder,
+                                                 .counts_by_input = TEXT_NONE,
+                                                 .input_id = a->input_id,
                                                  .position = a->position,
                                                  .arrived_in = a->from->index + 1,
                                                  .is_tail = a->is_tail};
 }
 
-static str holdings_of(const record *r, const event_row *row)
+static str counts_of(const record *r, const event_row *row)
 {
-    return row->holdings == TEXT_NONE ? (str){0} : r->texts.texts[row->holdings];
+    return row->counts_by_input == TEXT_NONE ? (str){0} : r->texts.texts[row->counts_by_input];
 }
 
-/* Gives the row the holdings that are in the scratch buffer. */
-static void take_holdings(record *r, event_row *row)
+/* Gives the row the counts by input that are in the scratch buffer. */
+static void take_counts_by_input(record *r, event_row *row)
 {
     const str packed = buffer_str(&r->scratch);
     uint32_t text = text_table_find(&r->texts, packed);
     if (text == TEXT_NONE)
         text = text_table_add(&r->texts, arena_copy(&r->memory, packed));
-    r->is_changed |= text != row->holdings;
-    row->holdings = text;
-    row->copies = holdings_most(packed);
+    r->is_changed |= text != row->counts_by_input;
+    row->counts_by_input = text;
+    row->copies = counts_by_input_most(packed);
 }
 
-static void set_holding(record *r, event_row *row, holding changed)
+static void set_count(record *r, event_row *row, count_in_input changed)
 {
     r->scratch.size = 0;
-    holdings_set(&r->scratch, holdings_of(r, row), changed);
-    take_holdings(r, row);
+    counts_by_input_set(&r->scratch, counts_of(r, row), changed);
+    take_counts_by_input(r, row);
 }
 
-void rows_withdraw_tail(record *r, track *t, uint64_t holder)
+void rows_withdraw_tail(record *r, track *t, uint64_t input_id)
 {
     size_t kept = 0;
     for (size_t i = 0; i < t->rows.count; i++) {
         event_row row = t->rows.items[i];
-        const holding h = holdings_find(holdings_of(r, &row), holder);
+        const count_in_input h = counts_by_input_find(counts_of(r, &row), input_id);
         if (h.has_tail)
-            set_holding(r, &row, (holding){holder, h.count ? h.count - 1 : 0, false});
+            set_count(r, &row, (count_in_input){input_id, h.count ? h.count - 1 : 0, false});
         if (!h.has_tail || row.copies)
             t->rows.items[kept++] = row;
     }
@@ -104,9 +104,9 @@ static void fill_in_cells(record *r, event_row *row, const event_row *from)
 
 /* Counts the copies of rows[first] that its reading gave, among the rows of the same time and fingerprint,
  * and moves them next to it. */
-static holding gather_copies(const record *r, event_row *rows, size_t first, size_t count)
+static count_in_input gather_copies(const record *r, event_row *rows, size_t first, size_t count)
 {
-    holding found = {rows[first].holder, 1, rows[first].is_tail};
+    count_in_input found = {rows[first].input_id, 1, rows[first].is_tail};
     for (size_t i = first + 1; i < count && by_time(&rows[first], &rows[i]) == 0; i++) {
         if (!is_same_row(r, &rows[first], &rows[i]))
             continue;
@@ -128,14 +128,14 @@ static event_row *find_merged(const record *r, event_row *rows, size_t merged, c
     return NULL;
 }
 
-static size_t add_copies(record *r, event_row *row, holding arrived)
+static size_t add_copies(record *r, event_row *row, count_in_input arrived)
 {
     const uint32_t before = row->copies;
-    holding h = holdings_find(holdings_of(r, row), arrived.holder);
-    /* Holder 0 stands for every input that has ended, and remembers only the one that had most. */
-    h.count = arrived.holder ? h.count + arrived.count : MAX(h.count, arrived.count);
+    count_in_input h = counts_by_input_find(counts_of(r, row), arrived.input_id);
+    /* Input id 0 stands for every input that has ended, and remembers only the one that had most. */
+    h.count = arrived.input_id ? h.count + arrived.count : MAX(h.count, arrived.count);
     h.has_tail |= arrived.has_tail;
-    set_holding(r, row, h);
+    set_count(r, row, h);
     return row->copies - before;
 }
 
@@ -152,19 +152,19 @@ static size_t merge_by_content(record *r, track *t)
     const size_t count = t->rows.count;
     sort_nearly_ordered(rows, count, sizeof *rows, by_time);
     size_t merged = 0, added = 0;
-    uint64_t lone_holder = 0; /* nearly every new row is alone, and then held like the last such */
-    uint32_t lone_holdings = TEXT_NONE;
+    uint64_t lone_input_id = 0; /* nearly every new row is alone, and then held like the last such */
+    uint32_t lone_counts_by_input = TEXT_NONE;
     for (size_t i = 0; i < count;) {
         event_row *row = &rows[i];
         if (row->arrived_in && is_alone(rows, merged, i, count)) {
-            if (lone_holdings == TEXT_NONE || lone_holder != row->holder) {
-                add_copies(r, row, (holding){lone_holder = row->holder, 1, false});
-                lone_holdings = row->holdings;
+            if (lone_counts_by_input == TEXT_NONE || lone_input_id != row->input_id) {
+                add_copies(r, row, (count_in_input){lone_input_id = row->input_id, 1, false});
+                lone_counts_by_input = row->counts_by_input;
             }
-            row->holdings = lone_holdings;
+            row->counts_by_input = lone_counts_by_input;
             added += row->copies = 1;
         } else if (row->arrived_in) {
-            const holding arrived = gather_copies(r, rows, i, count);
+            const count_in_input arrived = gather_copies(r, rows, i, count);
             event_row *same = find_merged(r, rows, merged, row);
             if (same)
                 fill_in_cells(r, same, row);
@@ -188,8 +188,8 @@ static int by_id_then_rank(const void *a, const void *b)
     const event_row *x = a, *y = b;
     if (x->fingerprint != y->fingerprint)
         return COMPARE(x->fingerprint, y->fingerprint);
-    if (x->holder != y->holder)
-        return COMPARE(x->holder, y->holder);
+    if (x->input_id != y->input_id)
+        return COMPARE(x->input_id, y->input_id);
     if (x->is_tail != y->is_tail)
         return COMPARE(x->is_tail, y->is_tail);
     return x->arrived_in != y->arrived_in ? COMPARE(x->arrived_in, y->arrived_in)
@@ -218,17 +218,18 @@ static bool find_marker(record *r, const track *t, const event_row *rows, size_t
     if (latest == &rows[replaced])
         return false;
     *marker = (event_row){latest->time_us, latest->fingerprint, record_new_cells(r, t, 1),
-                          .holdings = latest->holdings};
+                          .counts_by_input = latest->counts_by_input};
     return true;
 }
 
 static void set_rank(record *r, event_row *row, bool wins)
 {
     r->scratch.size = 0;
-    holdings_append(&r->scratch, (holding){row->holder, wins && !row->is_retraction, row->is_tail});
+    counts_by_input_append(&r->scratch,
+                           (count_in_input){row->input_id, wins && !row->is_retraction, row->is_tail});
     if (row->is_retraction)
-        holdings_append(&r->scratch, (holding){0});
-    take_holdings(r, row);
+        counts_by_input_append(&r->scratch, (count_in_input){0});
+    take_counts_by_input(r, row);
 }
 
 /* A retraction stays as a blank row with no copies, at the time of what it takes back, so that reading that
@@ -256,9 +257,9 @@ static size_t merge_by_id(record *r, track *t)
     for (size_t i = 0; i < t->rows.count; i++) {
         if (rows[i].arrived_in)
             continue;
-        cursor packed = cursor_of(holdings_of(r, &rows[i]));
-        const holding rank = holdings_next(&packed);
-        rows[i].holder = rank.holder;
+        cursor packed = cursor_of(counts_of(r, &rows[i]));
+        const count_in_input rank = counts_by_input_next(&packed);
+        rows[i].input_id = rank.input_id;
         rows[i].is_tail = rank.has_tail;
         rows[i].is_retraction = cursor_left(&packed) > 0;
     }

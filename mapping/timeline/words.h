@@ -16,12 +16,12 @@ typedef struct {
     text_table texts;
     VECTOR(word_use) uses; /* by text */
     uint32_t users;
-} word_census;
+} word_counts;
 
 /* Takes one user's packed arrivals, of which those of other sources are passed over. */
-void word_census_add(word_census *census, const source_config *source, const str *arrivals, size_t count,
+void word_counts_add(word_counts *counts, const source_config *source, const str *arrivals, size_t count,
                      reading *const *readings);
-/* Gives the source its words, the commonest first. Only word_census_free may follow. */
-void word_census_finish(word_census *census, stored_source *source);
-void word_census_free(word_census *census);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(word_census, word_census_free)
+/* Gives the source its words, the commonest first. Only word_counts_free may follow. */
+void word_counts_finish(word_counts *counts, stored_source *source);
+void word_counts_free(word_counts *counts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(word_counts, word_counts_free)

@@ -71,11 +71,11 @@ static ts_status choose_words(ingest *in, uint64_t revision, ts_error *err)
             continue;
         if (!sample.state)
             TRY(spill_load(batch_rows(in->batch), 0, 0, SAMPLED_ROWS_A_USER, &sample, err));
-        g_auto(word_census) census = {0};
+        g_auto(word_counts) counts = {0};
         for (const spill_group *user = sample.groups; user < sample.groups + sample.count; user++)
-            word_census_add(&census, source->config, user->payloads, user->count,
+            word_counts_add(&counts, source->config, user->payloads, user->count,
                             batch_readings(in->batch, &unused));
-        word_census_finish(&census, source);
+        word_counts_finish(&counts, source);
     }
     return TS_OK;
 }

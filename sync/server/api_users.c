@@ -9,7 +9,7 @@ enum { MAX_USERS_A_REQUEST = 10000 };
 static ts_status add_document(void *context, size_t position, timeline *t G_GNUC_UNUSED, const profile *user,
                               ts_error *err G_GNUC_UNUSED)
 {
-    worker *w = context;
+    request_worker *w = context;
     if (position)
         buffer_add_byte(&w->scratch, ',');
     if (user)
@@ -37,7 +37,7 @@ ts_status handle_users(request *r, ts_error *err)
     if (users.count > MAX_USERS_A_REQUEST)
         return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);
     buffer_add_text(&r->worker->scratch, "{\"users\":[");
-    TRY(worker_get_users(r->worker, users.ids, users.count, add_document, r->worker, err));
+    TRY(request_worker_get_users(r->worker, users.ids, users.count, add_document, r->worker, err));
     buffer_add_text(&r->worker->scratch, "]}\n");
     return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&r->worker->scratch)));
 }

@@ -94,14 +94,14 @@ static ts_status handle(exchange *x, ts_error *err)
         return taken->handle(r, err);
 
     /* A mistake in the file stops whatever might depend on it, but neither look-ups nor monitoring. */
-    if (taken->lane != LANE_LOOKUP && taken->lane != LANE_MONITOR)
+    if (taken->queue != QUEUE_LOOKUP && taken->queue != QUEUE_MONITOR)
         TRY(pool_reload(s->pool, err));
     const int64_t now_us = g_get_monotonic_time();
-    TRY(pool_take(s->pool, taken->lane, now_us + s->options->timeout_us, &r->worker, err));
+    TRY(pool_take(s->pool, taken->queue, now_us + s->options->timeout_us, &r->worker, err));
     deadline_begin_work(&s->deadlines, &x->deadline, &r->worker->stop, now_us + s->options->work_timeout_us,
-                        taken->lane == LANE_REPORT || taken->lane == LANE_EXPORT);
+                        taken->queue == QUEUE_REPORT || taken->queue == QUEUE_EXPORT);
     if (taken->needs == USES_VIEW)
-        TRY(worker_open_view(r->worker, err));
+        TRY(request_worker_open_view(r->worker, err));
     return taken->handle(r, err);
 }
 

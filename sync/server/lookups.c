@@ -29,7 +29,7 @@ struct lookups {
 };
 
 typedef struct {
-    worker *worker;
+    request_worker *worker;
     ticket *tickets[MAX_PARTY];
     str users[MAX_PARTY];
     size_t count, answered;
@@ -78,9 +78,9 @@ static ts_status deliver(void *context, size_t position, timeline *t G_GNUC_UNUS
 
 static ts_status fetch(pool *workers, party *p, ts_error *err)
 {
-    TRY(pool_take(workers, LANE_LOOKUP, 0, &p->worker, err));
-    TRY(worker_open_view(p->worker, err));
-    return worker_get_users(p->worker, p->users, p->count, deliver, p, err);
+    TRY(pool_take(workers, QUEUE_LOOKUP, 0, &p->worker, err));
+    TRY(request_worker_open_view(p->worker, err));
+    return request_worker_get_users(p->worker, p->users, p->count, deliver, p, err);
 }
 
 static void hand_over(lookups *l)

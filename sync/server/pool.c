@@ -13,11 +13,11 @@ enum { SCRATCH_KEPT_BYTES = 1 << 20, MAX_NOTES = 20 };
 static const struct {
     const char *name;
     size_t width;
-} LANES[LANE_COUNT] = {
-    [LANE_LOOKUP] = {"look-ups", SIZE_MAX}, [LANE_QUERY] = {"queries", 16},
-    [LANE_REPORT] = {"reports", 2},         [LANE_EXPORT] = {"exports", 4},
-    [LANE_WRITE] = {"writes", 2},           [LANE_MONITOR] = {"status checks", 8},
-    [LANE_WATCH] = {"watchers", 1},
+} QUEUES[QUEUE_COUNT] = {
+    [QUEUE_LOOKUP] = {"look-ups", SIZE_MAX}, [QUEUE_QUERY] = {"queries", 16},
+    [QUEUE_REPORT] = {"reports", 2},         [QUEUE_EXPORT] = {"exports", 4},
+    [QUEUE_WRITE] = {"writes", 2},           [QUEUE_MONITOR] = {"status checks", 8},
+    [QUEUE_WATCH] = {"watchers", 1},
 };
 
 /* One reading of the file, counted by the workers that were cloned from it. */
@@ -35,8 +35,8 @@ struct pool {
     pthread_mutex_t lock;      /* for the rest, and for every worker's notes */
     pthread_cond_t has_room;
     settings *current; /* changes under both locks */
-    worker *idle;
-    size_t busy[LANE_COUNT];
+    request_worker *idle;
+    size_t busy[QUEUE_COUNT];
 };
 
 static void settings_release(settings *s)
@@ -95,7 +95,7 @@ ts_status pool_new(const char *config_path, const observer *o, pool **out, ts_er
     return status;
 }
 
-static void worker_free(worker *w)
+static void request_worker_free(request_worker *w)
 {
     store_view_free(w->view);
     workspace_free(w->workspace);
@@ -109,9 +109,9 @@ void pool_free(pool *p)
     if (!p)
         return;
     while (p->idle) {
-        worker *w = p->idle;
+        request_worker *w = p->idle;
         p->idle = w->next_idle;
-        worker_free(w);
+        request_worker_free(w);
     }
     settings_release(p->current);
     pthread_cond_destroy(&p->has_room);
@@ -120,7 +120,7 @@ void pool_free(pool *p)
     g_free(p);
 }
 
-bool worker_is_outdated(const worker *w)
+bool request_worker_is_outdated(const request_worker *w)
 {
     return w->settings->is_replaced;
 }
@@ -128,8 +128,8 @@ bool worker_is_outdated(const worker *w)
 /* The watcher has no client to tell, so its notes go to the operator. */
 static void keep_note(void *context, const char *message)
 {
-    worker *w = context;
-    if (w->lane == LANE_WATCH) {
+    request_worker *w = context;
+    if (w->queue == QUEUE_WATCH) {
         observer_note(w->pool->observer, "%s", message);
         return;
     }
@@ -141,23 +141,23 @@ static void keep_note(void *context, const char *message)
         json_array_append_new(w->notes, json_string(text));
 }
 
-json_t *worker_notes(worker *w)
+json_t *request_worker_notes(request_worker *w)
 {
     HOLD_LOCK(&w->pool->lock);
     return json_deep_copy(w->notes);
 }
 
 /* With the lock held. A new worker has no workspace yet. */
-static worker *pop_worker(pool *p)
+static request_worker *pop_worker(pool *p)
 {
     while (p->idle) {
-        worker *w = p->idle;
+        request_worker *w = p->idle;
         p->idle = w->next_idle;
         if (w->settings == p->current)
             return w;
-        worker_free(w);
+        request_worker_free(w);
     }
-    worker *w = g_new0(worker, 1);
+    request_worker *w = g_new0(request_worker, 1);
     w->pool = p;
     w->settings = p->current;
     w->settings->holders++;
@@ -166,14 +166,14 @@ static worker *pop_worker(pool *p)
 }
 
 /* With the lock held. */
-static ts_status wait_for_room(pool *p, lane kind, int64_t until_us, ts_error *err)
+static ts_status wait_for_room(pool *p, queue_kind kind, int64_t until_us, ts_error *err)
 {
-    while (p->busy[kind] == LANES[kind].width) {
+    while (p->busy[kind] == QUEUES[kind].width) {
         const int64_t now_us = g_get_monotonic_time();
         TRY(observer_check(p->observer, err));
         if (now_us >= until_us) {
-            error_describe(err, TS_ERR_UNAVAILABLE, "the server is busy with %zu other %s", LANES[kind].width,
-                           LANES[kind].name);
+            error_describe(err, TS_ERR_UNAVAILABLE, "the server is busy with %zu other %s",
+                           QUEUES[kind].width, QUEUES[kind].name);
             error_hint(err, "try again in a moment");
             return TS_ERR_UNAVAILABLE;
         }
@@ -184,15 +184,15 @@ static ts_status wait_for_room(pool *p, lane kind, int64_t until_us, ts_error *e
     return TS_OK;
 }
 
-ts_status pool_take(pool *p, lane kind, int64_t until_us, worker **out, ts_error *err)
+ts_status pool_take(pool *p, queue_kind kind, int64_t until_us, request_worker **out, ts_error *err)
 {
     pthread_mutex_lock(&p->lock);
     ts_status status = wait_for_room(p, kind, until_us, err);
-    worker *w = *out = status == TS_OK ? pop_worker(p) : NULL;
+    request_worker *w = *out = status == TS_OK ? pop_worker(p) : NULL;
     pthread_mutex_unlock(&p->lock);
     if (!w)
         return status;
-    w->lane = kind;
+    w->queue = kind;
     w->stop = false;
     if (!w->workspace)
         status = workspace_clone(w->settings->root, &w->observer, &w->workspace, err);
@@ -201,7 +201,7 @@ ts_status pool_take(pool *p, lane kind, int64_t until_us, worker **out, ts_error
     return status;
 }
 
-void pool_return(worker *w)
+void pool_return(request_worker *w)
 {
     if (!w)
         return;
@@ -211,22 +211,22 @@ void pool_return(worker *w)
         buffer_free(&w->scratch);
     w->scratch.size = 0;
     pthread_mutex_lock(&p->lock);
-    if (p->busy[w->lane]-- == LANES[w->lane].width)
+    if (p->busy[w->queue]-- == QUEUES[w->queue].width)
         pthread_cond_broadcast(&p->has_room);
     w->next_idle = p->idle;
     p->idle = w;
     pthread_mutex_unlock(&p->lock);
 }
 
-ts_status worker_open_view(worker *w, ts_error *err)
+ts_status request_worker_open_view(request_worker *w, ts_error *err)
 {
     if (!w->view)
         return store_view_open(w->workspace, &w->view, err);
-    return w->lane == LANE_LOOKUP ? TS_OK : store_view_refresh(w->view, err);
+    return w->queue == QUEUE_LOOKUP ? TS_OK : store_view_refresh(w->view, err);
 }
 
-ts_status worker_get_users(worker *w, const str *users, size_t count, profile_visitor visit, void *context,
-                           ts_error *err)
+ts_status request_worker_get_users(request_worker *w, const str *users, size_t count, profile_visitor visit,
+                                   void *context, ts_error *err)
 {
     if (count > 1) /* the trip for one user refreshes the view by itself */
         TRY(store_view_refresh(w->view, err));

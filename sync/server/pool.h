@@ -4,22 +4,22 @@
 
 #include "sync/store/view.h"
 
-/* Slow work queues in a lane of its own kind, and so never keeps a look-up, or another kind, waiting. */
+/* Slow work waits in a queue of its own kind, and so never keeps a look-up, or another kind, waiting. */
 typedef enum {
-    LANE_LOOKUP,
-    LANE_QUERY,
-    LANE_REPORT,
-    LANE_EXPORT,
-    LANE_WRITE,
-    LANE_MONITOR,
-    LANE_WATCH,
-    LANE_COUNT
-} lane;
+    QUEUE_LOOKUP,
+    QUEUE_QUERY,
+    QUEUE_REPORT,
+    QUEUE_EXPORT,
+    QUEUE_WRITE,
+    QUEUE_MONITOR,
+    QUEUE_WATCH,
+    QUEUE_COUNT
+} queue_kind;
 
 /* What one request works with. */
-typedef struct worker {
+typedef struct request_worker {
     workspace *workspace;
-    store_view *view; /* NULL until worker_open_view succeeds */
+    store_view *view; /* NULL until request_worker_open_view succeeds */
     buffer scratch;   /* empty when taken */
     atomic_bool stop; /* ends the work in progress; any thread may set it */
 
@@ -28,9 +28,9 @@ typedef struct worker {
     json_t *notes;
     struct pool *pool;
     struct settings *settings;
-    lane lane;
-    struct worker *next_idle;
-} worker;
+    queue_kind queue;
+    struct request_worker *next_idle;
+} request_worker;
 
 typedef struct pool pool;
 
@@ -43,18 +43,18 @@ void pool_free(pool *p);
  * TS_ERR_SYSTEM, and the last good configuration stays. */
 ts_status pool_reload(pool *p, ts_error *err);
 /* Whether the configuration has been replaced since the worker was made. */
-bool worker_is_outdated(const worker *w);
+bool request_worker_is_outdated(const request_worker *w);
 
-/* Waits for room in the lane, up to a g_get_monotonic_time; then fails with TS_ERR_UNAVAILABLE. */
-ts_status pool_take(pool *p, lane kind, int64_t until_us, worker **out, ts_error *err);
+/* Waits for room in the queue, up to a g_get_monotonic_time; then fails with TS_ERR_UNAVAILABLE. */
+ts_status pool_take(pool *p, queue_kind kind, int64_t until_us, request_worker **out, ts_error *err);
 /* Accepts NULL. */
-void pool_return(worker *w);
+void pool_return(request_worker *w);
 
 /* What the work has told its observer so far, as a list that the caller owns; NULL if nothing. */
-json_t *worker_notes(worker *w);
+json_t *request_worker_notes(request_worker *w);
 
 /* Opens the view if need be. An open one is refreshed, except for look-ups, which leave that to the next. */
-ts_status worker_open_view(worker *w, ts_error *err);
+ts_status request_worker_open_view(request_worker *w, ts_error *err);
 /* store_view_get, as of the latest sync for any number of users. */
-ts_status worker_get_users(worker *w, const str *users, size_t count, profile_visitor visit, void *context,
-                           ts_error *err);
+ts_status request_worker_get_users(request_worker *w, const str *users, size_t count, profile_visitor visit,
+                                   void *context, ts_error *err);

@@ -33,7 +33,7 @@ static int append(const char *bytes, size_t size, void *out)
 ts_status reply_json(request *r, json_t *object)
 {
     g_auto(buffer) text = {0};
-    json_t *notes = r->worker ? worker_notes(r->worker) : NULL;
+    json_t *notes = r->worker ? request_worker_notes(r->worker) : NULL;
     if (notes)
         json_object_set_new(object, "notes", notes);
     json_dump_callback(object, append, &text, JSON_COMPACT | JSON_REAL_PRECISION(DOUBLE_DIGITS));
@@ -46,7 +46,7 @@ void reply_as_file(request *r, const char *file_name)
 {
     g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s\"", file_name);
     MHD_add_response_header(r->response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition);
-    json_auto_t *notes = worker_notes(r->worker);
+    json_auto_t *notes = request_worker_notes(r->worker);
     g_autofree char *text = notes ? json_dumps(notes, JSON_ENSURE_ASCII) : NULL;
     if (text)
         MHD_add_response_header(r->response, "Tagsync-Notes", text);

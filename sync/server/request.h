@@ -23,8 +23,8 @@ struct request {
     bool takes_chunks; /* HTTP/1.1 */
     buffer body;
     json_t *parameters; /* checked against the route's, each of its own JSON type; NULL if there are none */
-    worker *worker;     /* if the route needs one */
-    arena memory;       /* lasts until the reply has been sent */
+    request_worker *worker; /* if the route needs one */
+    arena memory;           /* lasts until the reply has been sent */
 
     unsigned status; /* 0 leaves it to the handler's result */
     struct MHD_Response *response;

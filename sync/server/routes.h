@@ -30,7 +30,7 @@ typedef struct {
     const char *accepts; /* the media types of a body that is data */
     access_level access;
     route_needs needs;
-    lane lane;
+    queue_kind queue;
     /* Answers through reply.h, or fails. */
     ts_status (*handle)(request *r, ts_error *err);
 } route;

@@ -4,7 +4,7 @@
 struct watcher {
     pool *pool;
     const server_options *options;
-    worker *worker; /* set while there is a thread */
+    request_worker *worker; /* set while there is a thread */
     GThread *thread;
     atomic_bool has_ended;
     ts_status status;
@@ -38,14 +38,14 @@ static void halt(watcher *w)
 
 ts_status watcher_tend(watcher *w, ts_error *err)
 {
-    if (w->worker && worker_is_outdated(w->worker))
+    if (w->worker && request_worker_is_outdated(w->worker))
         halt(w);
     if (w->has_ended) {
         *err = w->failure;
         return w->status;
     }
     if (!w->worker) {
-        TRY(pool_take(w->pool, LANE_WATCH, 0, &w->worker, err));
+        TRY(pool_take(w->pool, QUEUE_WATCH, 0, &w->worker, err));
         w->thread = g_thread_new("watch", watch, w);
     }
     return TS_OK;

@@ -119,11 +119,11 @@ __attribute__((flatten)) ts_status batch_add_row(batch *b, size_t thread, const 
     return TS_OK;
 }
 
-ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t holder, ts_error *err)
+ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t input_id, ts_error *err)
 {
     spill_place place;
     TRY(begin_arrival(b, 0, from, user, WITHDRAWAL_ROOM, &place, err));
-    spill_end(place, arrival_put_withdrawal(place.payload, from, holder));
+    spill_end(place, arrival_put_withdrawal(place.payload, from, input_id));
     return TS_OK;
 }
 

@@ -18,8 +18,8 @@ imported_tags *batch_imported_tags(batch *b);
 reading *batch_begin_reading(batch *b, const source_config *source);
 /* Copies the row. Threads with different `thread` numbers, below PARALLEL_MAX_THREADS, may add at once. */
 ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err);
-/* Takes back the tail that `holder` gave this user in an earlier batch. Harmless if there is none. */
-ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t holder, ts_error *err);
+/* Takes back the tail that `input_id` gave this user in an earlier batch. Harmless if there is none. */
+ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t input_id, ts_error *err);
 
 /* The rest is for applying a batch, once every row is in. */
 

@@ -61,11 +61,11 @@ void intake_free(intake *in)
         feed_close(in->newest);
     g_free(in->newest);
     g_free(in->is_key_seen);
-    witnesses_free(in->witnesses);
+    reexport_check_free(in->reexport_check);
     g_array_unref(in->files);
 }
 
-ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error *err)
+ts_status intake_prepare(intake *in, row_reader *p, const ledger_entry *self, ts_error *err)
 {
     const source_request *request = p->request = in->request;
     p->done_bytes = in->done_bytes;
@@ -77,23 +77,23 @@ ts_status intake_prepare(intake *in, pump *p, const ledger_entry *self, ts_error
     TRY(bind_plan(in, &p->plan, err));
     if (request->source->kind != SOURCE_EVENTS || request->source->id_count || request->body)
         return TS_OK;
-    if (!in->witnesses)
-        in->witnesses = witnesses_new(request->checkpoint);
-    p->witnesses = witnesses_begin(in->witnesses, &p->plan, self) ? in->witnesses : NULL;
+    if (!in->reexport_check)
+        in->reexport_check = reexport_check_new(request->checkpoint);
+    p->reexport_check = reexport_check_begin(in->reexport_check, &p->plan, self) ? in->reexport_check : NULL;
     return TS_OK;
 }
 
-reading *intake_begin_reading(const intake *in, uint64_t holder)
+reading *intake_begin_reading(const intake *in, uint64_t input_id)
 {
     const source_request *request = in->request;
     reading *r = batch_begin_reading(request->batch, request->source);
-    r->holder = holder;
+    r->input_id = input_id;
     r->is_undated = !request->source->time.is_set;
     r->is_piecemeal = request->body != NULL;
     return r;
 }
 
-void intake_begin_stand_ins(const intake *in, pump *p)
+void intake_begin_stand_ins(const intake *in, row_reader *p)
 {
     if (in->request->source->kind != SOURCE_TAGS)
         return;
@@ -101,9 +101,9 @@ void intake_begin_stand_ins(const intake *in, pump *p)
     p->stand_ins->is_stand_in = p->stand_ins->is_undated = true;
 }
 
-uint64_t intake_take_holder(const intake *in)
+uint64_t intake_take_input_id(const intake *in)
 {
-    return in->request->checkpoint->last_holder = checkpoint_take_number(in->request->checkpoint);
+    return in->request->checkpoint->last_input_id = checkpoint_take_number(in->request->checkpoint);
 }
 
 static void add_tag_once(GArray *tags, met_tag met)
@@ -118,9 +118,9 @@ static void add_tag_once(GArray *tags, met_tag met)
     g_array_append_val(tags, met);
 }
 
-void intake_count(source_totals *totals, const pump *p)
+void intake_count(source_totals *totals, const row_reader *p)
 {
-    const tally *t = &p->tally;
+    const read_counts *t = &p->counts;
     if (t->rows.kept) {
         totals->first_us = totals->rows_added ? MIN(totals->first_us, t->first_us) : t->first_us;
         totals->last_us = totals->rows_added ? MAX(totals->last_us, t->last_us) : t->last_us;
@@ -132,12 +132,12 @@ void intake_count(source_totals *totals, const pump *p)
     totals->rows_rejected += t->rows.rejected + t->all_unreadable;
     totals->cells_rejected += t->cells_rejected;
     size_t tag_count = 0;
-    const size_t *tags = pump_imported_tags(p, &tag_count);
+    const size_t *tags = row_reader_imported_tags(p, &tag_count);
     for (size_t i = 0; totals->imported_tags && i < tag_count; i++)
         add_tag_once(totals->imported_tags, (met_tag){tags[i], t->last_us});
 }
 
-static void note_quirks(intake *in, const pump *p)
+static void note_quirks(intake *in, const row_reader *p)
 {
     const source_config *source = in->request->source;
     const layout *l = &p->feed->layout;
@@ -153,22 +153,22 @@ static void note_quirks(intake *in, const pump *p)
                  source->inputs[i].name);
 }
 
-static void note_keys_seen(intake *in, const pump *p)
+static void note_keys_seen(intake *in, const row_reader *p)
 {
     const size_t count = in->request->source->input_count;
-    if (p->feed->layout.dialect.format != FORMAT_JSONL || !row_total(pump_whole_rows(p)))
+    if (p->feed->layout.dialect.format != FORMAT_JSONL || !row_total(row_reader_whole_rows(p)))
         return;
     if (!in->is_key_seen)
         in->is_key_seen = g_new0(bool, count);
     for (size_t i = 0; i < count; i++)
-        in->is_key_seen[i] |= !pump_never_saw(p, i);
+        in->is_key_seen[i] |= !row_reader_never_saw(p, i);
 }
 
-ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *err)
+ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err)
 {
     if (status == TS_OK && in->request->source->snapshot)
-        status = pump_keep_in_table(p, p->spans->reading, err);
-    in->totals->has_unreadable |= p->stand_ins && (p->tally.stand_ins || p->tally.cells_rejected);
+        status = row_reader_keep_in_dump(p, p->spans->reading, err);
+    in->totals->has_unreadable |= p->stand_ins && (p->counts.stand_ins || p->counts.cells_rejected);
     for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
         s->reading->is_discarded = status != TS_OK;
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
@@ -180,21 +180,21 @@ ts_status intake_settle(intake *in, const pump *p, ts_status status, ts_error *e
     return TS_OK;
 }
 
-void intake_record(intake *in, const pump *p, ledger_entry *e, bool is_from_start)
+void intake_record(intake *in, const row_reader *p, ledger_entry *e, bool is_from_start)
 {
-    const tally *t = &p->tally;
+    const read_counts *t = &p->counts;
     e->is_json = p->feed->layout.dialect.format == FORMAT_JSONL;
     if (t->first.content && !in->request->body) {
         e->first = is_from_start || !e->first.content ? t->first : e->first;
         e->last = t->last;
     }
-    if (in->witnesses)
-        witnesses_add(in->witnesses, e);
+    if (in->reexport_check)
+        reexport_check_add(in->reexport_check, e);
     if (e->kind != ENTRY_STREAMS && !in->request->source->snapshot)
         entry_note_columns(e, in->imports, p->plan.tags, p->plan.tag_count);
     e->is_changed = true;
     e->gave_stand_ins |= t->stand_ins > 0;
-    if (pump_gave_rows(p))
+    if (row_reader_gave_rows(p))
         ledger_note_reading(e);
 }
 

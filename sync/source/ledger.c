@@ -106,8 +106,8 @@ ts_status checkpoint_load(ledger *l, str key, str entry, ts_error *err)
     g_hash_table_insert(l->entries, &e->key, e);
     if (entry_is_file(e) && !e->is_replaced)
         g_hash_table_replace(l->by_name, e->name, e);
-    l->last_holder = MAX(l->last_holder, e->holder);
-    l->last_number = MAX(l->last_number, MAX(e->key, e->holder));
+    l->last_input_id = MAX(l->last_input_id, e->input_id);
+    l->last_number = MAX(l->last_number, MAX(e->key, e->input_id));
     return TS_OK;
 }
 

@@ -21,14 +21,14 @@ typedef enum {
     ENTRY_FORGOTTEN /* gone files, once there are too many to remember one by one */
 } entry_kind;
 
-/* With `id`: the bytes up to `size` that no earlier stretch has were read under this holder. */
+/* With `id`: the bytes up to `size` that no earlier stretch has were read under this input id. */
 typedef struct {
-    uint64_t size, hash, holder;
-    uint64_t is_next_holder; /* 1 if no other reading came between the stretch before and this one */
+    uint64_t size, hash, input_id;
+    uint64_t is_next_input_id; /* 1 if no other reading came between the stretch before and this one */
 } stretch;
 
 typedef struct {
-    uint64_t holder;
+    uint64_t input_id;
     char *user;
 } given_tail;
 
@@ -40,7 +40,7 @@ typedef struct {
 /* One row, to know it again when it comes back with other columns. `content` is 0 if there is none. */
 typedef struct {
     uint64_t content, fingerprint, shape, time_us;
-} witness;
+} edge_row;
 
 typedef struct {
     uint64_t kept, filtered, userless, rejected;
@@ -55,8 +55,8 @@ typedef struct {
     prefix_mark prefix;
     uint64_t lines, tail_size, tail_hash; /* tail_hash is of the prefix and the tail together */
     row_counts rows, tail_rows;
-    uint64_t holder, last_batch, original;
-    witness first, last;
+    uint64_t input_id, last_batch, original;
+    edge_row first, last;
     GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
     json_t *columns; /* in a table of tags: whether the header has each tag that one at this path has had */
     bool is_doubted, is_unresumable;
@@ -74,7 +74,7 @@ typedef struct {
 
 typedef struct checkpoint {
     uint64_t last_number;
-    uint64_t last_holder;
+    uint64_t last_input_id;
     GHashTable *entries; /* by key; owns them */
     GHashTable *by_name; /* files and copies that are not replaced */
     GArray *deleted;     /* keys */
@@ -121,7 +121,7 @@ static inline size_t list_length(const GArray *list)
     return list ? list->len : 0;
 }
 
-/* A key is a number from the counter, which a file's first holder may share. */
+/* A key is a number from the counter, which a file's first input id may share. */
 ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key);
 ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
 /* The entry for input of this name that cannot be read again. NULL if there is none and not `adds`. */
@@ -146,7 +146,7 @@ static inline char *command_entry_name(const source_config *source)
     return g_strdup_printf("output of %s", source->command[0]);
 }
 
-void entry_add_tail(ledger_entry *e, uint64_t holder, str user);
+void entry_add_tail(ledger_entry *e, uint64_t input_id, str user);
 void entry_add_stretch(ledger_entry *e, stretch added);
 void entry_add_run(ledger_entry *e, command_run run);
 void entry_free(void *entry);

@@ -28,7 +28,7 @@ static const size_t NUMBERS[] = {AT(stamp.inode),
                                  AT(tail_rows.filtered),
                                  AT(tail_rows.userless),
                                  AT(tail_rows.rejected),
-                                 AT(holder),
+                                 AT(input_id),
                                  AT(last_batch),
                                  AT(original),
                                  AT(first.content),
@@ -54,29 +54,29 @@ static GArray *appended(GArray **list, const void *item, unsigned size)
     return g_array_append_vals(*list, item, 1);
 }
 
-void entry_add_tail(ledger_entry *e, uint64_t holder, str user)
+void entry_add_tail(ledger_entry *e, uint64_t input_id, str user)
 {
-    const given_tail tail = {holder, g_strndup(user.data, user.size)};
+    const given_tail tail = {input_id, g_strndup(user.data, user.size)};
     g_array_set_clear_func(appended(&e->tails, &tail, sizeof tail), clear_tail);
     if (e->tails->len > KEPT_TAILS)
         g_array_remove_index(e->tails, 0);
 }
 
 /* Joining two stretches that no other reading came between changes no order. Failing that, the oldest two are
- * joined under the lower holder, so that reading them again can never undo a correction. */
+ * joined under the lower input id, so that reading them again can never undo a correction. */
 void entry_add_stretch(ledger_entry *e, stretch added)
 {
     if (appended(&e->stretches, &added, sizeof added)->len <= KEPT_STRETCHES)
         return;
     stretch *all = &g_array_index(e->stretches, stretch, 0);
     unsigned later = 1;
-    while (later <= KEPT_STRETCHES && !all[later].is_next_holder)
+    while (later <= KEPT_STRETCHES && !all[later].is_next_input_id)
         later++;
     if (later > KEPT_STRETCHES) {
         later = 1;
-        all[1].holder = all[0].holder;
+        all[1].input_id = all[0].input_id;
     }
-    all[later].is_next_holder = all[later - 1].is_next_holder;
+    all[later].is_next_input_id = all[later - 1].is_next_input_id;
     g_array_remove_index(e->stretches, later - 1);
 }
 
@@ -180,7 +180,7 @@ void entry_encode(buffer *out, const ledger_entry *e)
     buffer_add_varint(out, list_length(e->tails));
     for (size_t i = 0; i < list_length(e->tails); i++) {
         const given_tail *tail = &g_array_index(e->tails, given_tail, i);
-        buffer_add_varint(out, tail->holder);
+        buffer_add_varint(out, tail->input_id);
         buffer_add_sized(out, str_of(tail->user));
     }
     g_autofree char *columns = e->columns && !e->is_replaced ? json_dumps(e->columns, JSON_COMPACT) : NULL;
@@ -204,8 +204,8 @@ bool entry_decode(str bytes, ledger_entry *e)
     decode_list(&from, &e->stretches, sizeof(stretch));
     decode_list(&from, &e->runs, sizeof(command_run));
     for (uint64_t left = cursor_varint(&from); left && !from.failed; left--) {
-        const uint64_t holder = cursor_varint(&from);
-        entry_add_tail(e, holder, cursor_sized(&from));
+        const uint64_t input_id = cursor_varint(&from);
+        entry_add_tail(e, input_id, cursor_sized(&from));
     }
     if (cursor_left(&from)) {
         const str columns = cursor_sized(&from);

@@ -7,14 +7,14 @@ typedef struct {
     const listed_file *file;
     recognition known;
     bool resumes;
-    uint64_t holder; /* of the new bytes */
-    bool is_next_holder;
+    uint64_t input_id; /* of the new bytes */
+    bool is_next_input_id;
     span spans[KEPT_STRETCHES + 1];
     uint64_t known_size; /* how much of the file is as its entry had it */
     prefix_mark prefix;
     uint64_t lines;
     bool is_waiting;
-    pump pump;
+    row_reader row_reader;
 } file_pass;
 
 bool file_is_fresh(file_stamp stamp)
@@ -36,14 +36,14 @@ static void begin_readings(file_pass *pass)
     for (size_t i = 0; e && i < list_length(e->stretches); i++) {
         const stretch *s = &g_array_index(e->stretches, stretch, i);
         const uint64_t end = MIN(s->size, pass->known_size);
-        if (end > pass->pump.feed->passed.size)
-            *next++ = (span){end, intake_begin_reading(pass->in, s->holder)};
+        if (end > pass->row_reader.feed->passed.size)
+            *next++ = (span){end, intake_begin_reading(pass->in, s->input_id)};
     }
-    pass->is_next_holder = e && e->holder == pass->in->request->checkpoint->last_holder;
-    pass->holder = e && pass->resumes && !has_id ? e->holder : intake_take_holder(pass->in);
-    *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->holder)};
-    pass->pump.spans = pass->spans;
-    intake_begin_stand_ins(pass->in, &pass->pump);
+    pass->is_next_input_id = e && e->input_id == pass->in->request->checkpoint->last_input_id;
+    pass->input_id = e && pass->resumes && !has_id ? e->input_id : intake_take_input_id(pass->in);
+    *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->input_id)};
+    pass->row_reader.spans = pass->spans;
+    intake_begin_stand_ins(pass->in, &pass->row_reader);
 }
 
 static bool may_have_given_tail(const ledger_entry *e)
@@ -61,7 +61,7 @@ static ts_status withdraw_tails(const file_pass *pass, ts_error *err)
     for (size_t i = pass->resumes ? count - may_have_given_tail(e) : 0; i < count; i++) {
         const given_tail *tail = &g_array_index(e->tails, given_tail, i);
         TRY(batch_withdraw_tail(pass->in->request->batch, pass->spans[0].reading, str_of(tail->user),
-                                tail->holder, err));
+                                tail->input_id, err));
     }
     return TS_OK;
 }
@@ -70,16 +70,16 @@ static ts_status withdraw_tails(const file_pass *pass, ts_error *err)
 static bool may_lack_users(const file_pass *pass)
 {
     const source_request *request = pass->in->request;
-    return (request->is_following || pass->pump.feed->layout.dialect.format == FORMAT_ACCESS_LOG) &&
+    return (request->is_following || pass->row_reader.feed->layout.dialect.format == FORMAT_ACCESS_LOG) &&
            ledger_has_had_rows(request->checkpoint);
 }
 
-static ts_status pump_file(file_pass *pass, ts_error *err)
+static ts_status row_reader_file(file_pass *pass, ts_error *err)
 {
-    pump *p = &pass->pump;
+    row_reader *p = &pass->row_reader;
     const ledger_entry *e = pass->known.entry;
     TRY(withdraw_tails(pass, err));
-    TRY(pump_rows(p, err));
+    TRY(row_reader_rows(p, err));
     pass->prefix = prefix_mark_of(&p->feed->passed);
     pass->lines = p->feed->lines;
     /* A tail that has been counted is not taken away just to wait for it. */
@@ -88,8 +88,8 @@ static ts_status pump_file(file_pass *pass, ts_error *err)
     pass->is_waiting = p->feed->ahead.size && pass->in->request->is_following && !has_counted_tail &&
                        file_is_fresh(stream_stamp(p->feed->stream));
     if (!pass->is_waiting)
-        TRY(pump_last_line(p, true, err));
-    return pump_judge(p, e && pass->resumes ? e->rows : (row_counts){0}, may_lack_users(pass), err);
+        TRY(row_reader_last_line(p, true, err));
+    return row_reader_judge(p, e && pass->resumes ? e->rows : (row_counts){0}, may_lack_users(pass), err);
 }
 
 static void record_stretch(const file_pass *pass, ledger_entry *e, prefix_mark end)
@@ -99,20 +99,20 @@ static void record_stretch(const file_pass *pass, ledger_entry *e, prefix_mark e
         stretch *cut = &g_array_index(e->stretches, stretch, count - 1);
         if (count > 1 && cut[-1].size >= pass->known_size)
             continue;
-        *cut = (stretch){e->prefix.size, e->prefix.hash, cut->holder, cut->is_next_holder};
+        *cut = (stretch){e->prefix.size, e->prefix.hash, cut->input_id, cut->is_next_input_id};
         break;
     }
     if (e->stretches)
         g_array_set_size(e->stretches, (unsigned)count);
     if (end.size > pass->known_size)
-        entry_add_stretch(e, (stretch){end.size, end.hash, pass->holder, pass->is_next_holder});
+        entry_add_stretch(e, (stretch){end.size, end.hash, pass->input_id, pass->is_next_input_id});
 }
 
 static ledger_entry *record(file_pass *pass)
 {
-    const pump *p = &pass->pump;
+    const row_reader *p = &pass->row_reader;
     ledger *l = pass->in->request->checkpoint;
-    ledger_entry *e = pass->known.entry ? pass->known.entry : ledger_add(l, ENTRY_FILE, pass->holder);
+    ledger_entry *e = pass->known.entry ? pass->known.entry : ledger_add(l, ENTRY_FILE, pass->input_id);
     const prefix_mark end = prefix_mark_of(&p->feed->passed);
     if (pass->in->request->source->id_count)
         record_stretch(pass, e, end);
@@ -123,13 +123,13 @@ static ledger_entry *record(file_pass *pass)
     e->lines = pass->lines;
     e->tail_size = end.size - e->prefix.size;
     e->tail_hash = end.hash;
-    e->rows = row_counts_add(pass->resumes ? e->rows : (row_counts){0}, pump_whole_rows(p));
+    e->rows = row_counts_add(pass->resumes ? e->rows : (row_counts){0}, row_reader_whole_rows(p));
     e->tail_rows = p->tail_rows;
-    e->holder = pass->holder;
+    e->input_id = pass->input_id;
     e->is_waiting = pass->is_waiting;
     e->is_doubted = e->is_lost = e->is_unresumable = false;
     if (p->tail_user.size)
-        entry_add_tail(e, p->tail_holder, buffer_str(&p->tail_user));
+        entry_add_tail(e, p->tail_input_id, buffer_str(&p->tail_user));
     ledger_place(l, e, pass->file->name, stream_stamp(p->feed->stream));
     intake_record(pass->in, p, e, !pass->resumes);
     return e;
@@ -140,13 +140,13 @@ static ts_status read_from_prefix(file_pass *pass, ledger_entry **out, ts_error 
     const ledger_entry *e = pass->known.entry;
     const bool resumes = e && pass->resumes;
     bool is_in_place = false;
-    TRY(feed_jump(pass->pump.feed, resumes ? e->prefix : (prefix_mark){0}, resumes ? e->lines : 0,
+    TRY(feed_jump(pass->row_reader.feed, resumes ? e->prefix : (prefix_mark){0}, resumes ? e->lines : 0,
                   &is_in_place, err));
     if (!is_in_place)
         return TS_OK;
-    TRY(intake_prepare(pass->in, &pass->pump, e, err));
+    TRY(intake_prepare(pass->in, &pass->row_reader, e, err));
     begin_readings(pass);
-    TRY(intake_settle(pass->in, &pass->pump, pump_file(pass, err), err));
+    TRY(intake_settle(pass->in, &pass->row_reader, row_reader_file(pass, err), err));
     *out = record(pass);
     return TS_OK;
 }
@@ -157,8 +157,8 @@ ts_status read_file(intake *in, const listed_file *file, feed *f, recognition kn
     ledger_entry *e = known.entry;
     const file_stamp stamp = stream_stamp(f->stream);
     file_pass pass = {.in = in, .file = file, .known = known};
-    pass.pump =
-        (pump){.feed = f, .plan = {.file = file->name, .undated_us = (int64_t)(stamp.modified_ns / 1000)}};
+    pass.row_reader = (row_reader){
+        .feed = f, .plan = {.file = file->name, .undated_us = (int64_t)(stamp.modified_ns / 1000)}};
     *out = NULL;
     if (e) {
         const bool is_redated =
@@ -174,6 +174,6 @@ ts_status read_file(intake *in, const listed_file *file, feed *f, recognition kn
         pass.known_size = e->prefix.size + (known.has_same_tail ? e->tail_size : 0);
     }
     const ts_status status = read_from_prefix(&pass, out, err);
-    pump_free(&pass.pump);
+    row_reader_free(&pass.row_reader);
     return status;
 }

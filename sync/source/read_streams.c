@@ -6,12 +6,12 @@
 
 /* What the command's end has to say. A failed command keeps its whole lines, but half a snapshot would take
  * their tags from all the other users. */
-static ts_status finish_command(intake *in, pump *p, running_command *command, ts_error *failure,
+static ts_status finish_command(intake *in, row_reader *p, running_command *command, ts_error *failure,
                                 ts_error *err)
 {
     const ts_status ended = command_wait(command, in->request->observer, failure);
     if (ended == TS_OK)
-        return pump_last_line(p, false, err);
+        return row_reader_last_line(p, false, err);
     *err = *failure;
     return ended == TS_ERR_STOPPED || in->request->source->snapshot ? ended : TS_OK;
 }
@@ -20,22 +20,23 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
                            ts_error *err)
 {
     ledger *l = in->request->checkpoint;
-    g_auto(pump) p = {.feed = f, .plan = {.file = name, .undated_us = g_get_real_time()}};
+    g_auto(row_reader) p = {.feed = f, .plan = {.file = name, .undated_us = g_get_real_time()}};
     TRY(intake_prepare(in, &p, NULL, err));
-    const uint64_t holder = in->request->source->id_count ? intake_take_holder(in) : 0;
-    const span whole = {UINT64_MAX, intake_begin_reading(in, holder)};
+    const uint64_t input_id = in->request->source->id_count ? intake_take_input_id(in) : 0;
+    const span whole = {UINT64_MAX, intake_begin_reading(in, input_id)};
     p.spans = &whole;
     intake_begin_stand_ins(in, &p);
-    ts_status status = pump_rows(&p, err);
+    ts_status status = row_reader_rows(&p, err);
     if (status == TS_OK)
-        status = command ? finish_command(in, &p, command, failure, err) : pump_last_line(&p, false, err);
+        status =
+            command ? finish_command(in, &p, command, failure, err) : row_reader_last_line(&p, false, err);
     if (status == TS_OK)
-        status = pump_judge(&p, (row_counts){0}, false, err);
+        status = row_reader_judge(&p, (row_counts){0}, false, err);
     TRY(intake_settle(in, &p, status, err));
-    if (pump_gave_rows(&p)) {
+    if (row_reader_gave_rows(&p)) {
         ledger_entry *e = ledger_summary(l, command ? ENTRY_COMMAND : ENTRY_STREAMS, name, true);
-        e->rows = row_counts_add(e->rows, p.tally.rows);
-        e->holder = holder;
+        e->rows = row_counts_add(e->rows, p.counts.rows);
+        e->input_id = input_id;
         intake_record(in, &p, e, true);
     }
     return TS_OK;

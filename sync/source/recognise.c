@@ -25,19 +25,19 @@ static uint64_t whole_hash(const feed *f)
     return prefix_mark_of(&whole).hash;
 }
 
-static void add_checkpoint(GArray *points, known_prefix point, uint64_t whole)
+static void add_prefix(GArray *points, known_prefix point, uint64_t whole)
 {
     if (!point.entry->is_claimed || (point.kind != AT_PREFIX && (!whole || whole == point.hash)))
         g_array_append_val(points, point);
 }
 
-static void add_checkpoints(GArray *points, ledger_entry *e, uint64_t whole)
+static void add_prefixes(GArray *points, ledger_entry *e, uint64_t whole)
 {
-    add_checkpoint(points, (known_prefix){e->prefix.size, e->prefix.hash, e, AT_PREFIX}, whole);
-    add_checkpoint(points, (known_prefix){e->prefix.size + e->tail_size, e->tail_hash, e, AT_TAIL}, whole);
+    add_prefix(points, (known_prefix){e->prefix.size, e->prefix.hash, e, AT_PREFIX}, whole);
+    add_prefix(points, (known_prefix){e->prefix.size + e->tail_size, e->tail_hash, e, AT_TAIL}, whole);
     for (size_t i = 0; e->is_claimed && i < list_length(e->stretches); i++) {
         const stretch *s = &g_array_index(e->stretches, stretch, i);
-        add_checkpoint(points, (known_prefix){s->size, s->hash, e, AT_EARLIER_STATE}, whole);
+        add_prefix(points, (known_prefix){s->size, s->hash, e, AT_EARLIER_STATE}, whole);
     }
 }
 
@@ -70,7 +70,7 @@ ts_status recognise(feed *f, const char *name, GPtrArray *candidates, recognitio
     g_autoptr(GArray) points = g_array_new(false, false, sizeof(known_prefix));
     const uint64_t whole = candidates->len ? whole_hash(f) : 0;
     for (unsigned i = 0; i < candidates->len; i++)
-        add_checkpoints(points, g_ptr_array_index(candidates, i), whole);
+        add_prefixes(points, g_ptr_array_index(candidates, i), whole);
     g_array_sort(points, nearest_first);
     for (unsigned i = 0; i < points->len; i++)
         TRY(reach(f, name, &g_array_index(points, known_prefix, i), out, err));

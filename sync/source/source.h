@@ -12,7 +12,7 @@
  * starts from an empty one. */
 typedef struct checkpoint checkpoint;
 
-/* Holders and batches take their numbers from one counter; `last_number` is the greatest ever used. */
+/* Input ids and batches take their numbers from one counter; `last_number` is the greatest ever used. */
 checkpoint *checkpoint_new(uint64_t last_number);
 void checkpoint_free(checkpoint *l); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(checkpoint, checkpoint_free)

@@ -13,14 +13,14 @@ static ts_status check_file(intake *in, const listed_file *file, ts_error *err)
         return TS_OK;
     TRY(opened);
     f.is_drained = true;
-    g_auto(pump) p = {.feed = &f, .plan.file = file->name};
+    g_auto(row_reader) p = {.feed = &f, .plan.file = file->name};
     TRY(intake_prepare(in, &p, NULL, err));
     const span whole = {UINT64_MAX, NULL};
     p.spans = &whole;
-    TRY(pump_rows(&p, err));
+    TRY(row_reader_rows(&p, err));
     intake_count(in->totals, &p);
     /* A sample with no users says little about the rest of a long file. */
-    return pump_judge(&p, (row_counts){0}, f.passed.size < file->stamp.size / 2, err);
+    return row_reader_judge(&p, (row_counts){0}, f.passed.size < file->stamp.size / 2, err);
 }
 
 void source_check(config *c, const source_config *source, GArray *problems)

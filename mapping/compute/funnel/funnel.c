@@ -34,8 +34,9 @@ funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64
 
     int64_t any_leaves_us = NEVER_US;
     const funnel_events found = {
-        .window = selection_over(f, frame_all(f), over_us, &any_leaves_us),
-        .step_events = selection_over(f, (selection){fitting, (size_t)(end - fitting)}, over_us, due_us),
+        .window = event_subset_over(f, frame_all(f), over_us, &any_leaves_us),
+        .step_events =
+            event_subset_over(f, (event_subset){fitting, (size_t)(end - fitting)}, over_us, due_us),
         .steps_of = steps_of,
     };
     /* Only here does an event that comes before every step count for anything. */
@@ -78,8 +79,8 @@ static void tag_ordered(const funnel_plan *plan, const funnel_events *events, va
 
 static bool is_later_visit(const funnel_plan *plan, const visit *a, const visit *b)
 {
-    const int64_t a_us = selection_time(plan->frame, a->step_events, a->step_events.count - 1);
-    const int64_t b_us = selection_time(plan->frame, b->step_events, b->step_events.count - 1);
+    const int64_t a_us = event_subset_time(plan->frame, a->step_events, a->step_events.count - 1);
+    const int64_t b_us = event_subset_time(plan->frame, b->step_events, b->step_events.count - 1);
     return a_us != b_us ? a_us > b_us
                         : column_compare(plan->frame, plan->session, a->session, b->session) > 0;
 }

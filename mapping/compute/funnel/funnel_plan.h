@@ -15,8 +15,8 @@ typedef struct {
 
 /* The events that a funnel looks at. Like the results below, it lives in the frame's `work`. */
 typedef struct {
-    selection window;         /* all of them */
-    selection step_events;    /* those that fit some step */
+    event_subset window;      /* all of them */
+    event_subset step_events; /* those that fit some step */
     const step_set *steps_of; /* by position */
 } funnel_events;
 
@@ -46,7 +46,7 @@ int64_t attempt_deadline(const funnel_plan *plan, const attempt *unfinished);
 /* A session that has an event of some step, as `last_visit` judges it. */
 typedef struct {
     cell session;
-    selection step_events;
+    event_subset step_events;
     bool is_ordered, is_interval;
 } visit;
 

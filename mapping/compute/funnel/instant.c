@@ -2,7 +2,7 @@
 
 /* An event is taken if its owner is a step of the run; moving the run's start on frees events. */
 typedef struct {
-    selection events;
+    event_subset events;
     const step_set *steps_of;
     uint8_t *owners; /* by place in `events`: a step plus one, or 0 */
     unsigned first;  /* where the run starts */
@@ -28,7 +28,7 @@ static bool fill(matching *m, unsigned step)
     return false;
 }
 
-void instant_find_runs(selection events, const step_set *steps_of, uint8_t *owners,
+void instant_find_runs(event_subset events, const step_set *steps_of, uint8_t *owners,
                        uint8_t earliest[FUNNEL_MAX_STEPS])
 {
     matching m = {.events = events, .steps_of = steps_of, .owners = owners};

@@ -6,5 +6,5 @@
 
 /* For each step k that one of the events fits, sets earliest[k] to the least j such that distinct events fill
  * steps j to k. `owners` is scratch with room for every event. */
-void instant_find_runs(selection events, const step_set *steps_of, uint8_t *owners,
+void instant_find_runs(event_subset events, const step_set *steps_of, uint8_t *owners,
                        uint8_t earliest[FUNNEL_MAX_STEPS]);

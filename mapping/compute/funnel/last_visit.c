@@ -15,7 +15,7 @@ static void judge(const funnel_plan *plan, const step_set *steps_of, visit *v)
     int64_t last_us[FUNNEL_MAX_STEPS] = {0};
     for (size_t i = 0; i < v->step_events.count; i++)
         for (step_set steps = steps_of[v->step_events.at[i]]; steps; steps &= steps - 1)
-            last_us[__builtin_ctz(steps)] = selection_time(plan->frame, v->step_events, i);
+            last_us[__builtin_ctz(steps)] = event_subset_time(plan->frame, v->step_events, i);
     for (size_t step = 1; step < definition->step_count; step++)
         if (last_us[step] < last_us[step - 1])
             return;
@@ -25,7 +25,7 @@ static void judge(const funnel_plan *plan, const step_set *steps_of, visit *v)
         last_us[definition->interval_to] - last_us[definition->interval_from] > definition->interval_over_us;
 }
 
-static bool has_only_steps(selection session, const step_set *steps_of)
+static bool has_only_steps(event_subset session, const step_set *steps_of)
 {
     for (size_t i = 0; i < session.count; i++)
         if (!steps_of[session.at[i]])
@@ -33,23 +33,23 @@ static bool has_only_steps(selection session, const step_set *steps_of)
     return true;
 }
 
-static selection keep_step_events(frame *f, selection session, const step_set *steps_of)
+static event_subset keep_step_events(frame *f, event_subset session, const step_set *steps_of)
 {
     uint32_t *kept = ARENA_NEW(&f->work, uint32_t, session.count);
     size_t count = 0;
     for (size_t i = 0; i < session.count; i++)
         if (steps_of[session.at[i]])
             kept[count++] = session.at[i];
-    return (selection){kept, count};
+    return (event_subset){kept, count};
 }
 
 size_t last_visit_judge(const funnel_plan *plan, const funnel_events *events, const visit **visits)
 {
     frame *f = plan->frame;
     const bool is_strict = plan->funnel->strict;
-    const selection looked_at = is_strict ? events->window : events->step_events;
+    const event_subset looked_at = is_strict ? events->window : events->step_events;
     const grouping sessions = group_events(f, plan->session, looked_at);
-    const selection *parts = grouping_split(f, sessions, looked_at);
+    const event_subset *parts = grouping_split(f, sessions, looked_at);
     visit *judged = ARENA_NEW(&f->work, visit, sessions.count);
     size_t count = 0;
     for (size_t i = 0; i < sessions.count; i++) {

@@ -92,7 +92,7 @@ static void pass_event(search *s, uint32_t position, int64_t now_us)
 }
 
 /* Several events at once: an attempt may enter at one step and run through the next ones without a pause. */
-static void pass_instant(search *s, selection events, int64_t now_us)
+static void pass_instant(search *s, event_subset events, int64_t now_us)
 {
     const funnel *definition = s->plan->funnel;
     uint8_t earliest[FUNNEL_MAX_STEPS];
@@ -114,17 +114,17 @@ static void pass_instant(search *s, selection events, int64_t now_us)
     }
 }
 
-static void follow_track(search *s, selection track)
+static void follow_track(search *s, event_subset track)
 {
     const frame *f = s->plan->frame;
     for (size_t first = 0, end = 0; first < track.count; first = end) {
-        const int64_t now_us = selection_time(f, track, first);
-        for (end = first + 1; end < track.count && selection_time(f, track, end) == now_us;)
+        const int64_t now_us = event_subset_time(f, track, first);
+        for (end = first + 1; end < track.count && event_subset_time(f, track, end) == now_us;)
             end++;
         if (end - first == 1)
             pass_event(s, track.at[first], now_us);
         else
-            pass_instant(s, selection_part(track, first, end), now_us);
+            pass_instant(s, event_subset_part(track, first, end), now_us);
     }
     /* A step is reached only after the one before, and by an event of its own. */
     for (size_t step = 0; step < s->plan->funnel->step_count && s->at_step[step].count; step++) {
@@ -137,7 +137,7 @@ static void follow_track(search *s, selection track)
 }
 
 /* Splits the events by each of the columns that is not NULL, and follows every part that has values. */
-static void follow_tracks(search *s, selection events, column *first, column *second)
+static void follow_tracks(search *s, event_subset events, column *first, column *second)
 {
     if (!first && !second) {
         follow_track(s, events);
@@ -145,7 +145,7 @@ static void follow_tracks(search *s, selection events, column *first, column *se
         follow_tracks(s, events, second, NULL);
     } else {
         const grouping groups = group_events(s->plan->frame, first, events);
-        const selection *parts = grouping_split(s->plan->frame, groups, events);
+        const event_subset *parts = grouping_split(s->plan->frame, groups, events);
         for (size_t i = 0; i < groups.count; i++)
             if (groups.keys[i] != CELL_MISSING)
                 follow_tracks(s, parts[i], second, NULL);
@@ -188,13 +188,13 @@ static bool is_preferred(const funnel_plan *plan, const attempt *a, const attemp
     return (order ? order : compare_at(plan->frame, plan->session, a->position, b->position)) > 0;
 }
 
-static void take_conversions(const search *s, selection events)
+static void take_conversions(const search *s, event_subset events)
 {
     ordered_result *result = s->result;
     attempt *last = &result->last_conversion;
     for (size_t i = 0; i < events.count; i++) {
         const attempt complete = {s->plan->funnel->step_count, s->converted_from_us[events.at[i]],
-                                  selection_time(s->plan->frame, events, i), events.at[i]};
+                                  event_subset_time(s->plan->frame, events, i), events.at[i]};
         if (complete.start_us > last->end_us) {
             result->conversions++;
             *last = complete;
@@ -208,7 +208,7 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
 {
     frame *f = plan->frame;
     const funnel *definition = plan->funnel;
-    const selection step_events = events->step_events;
+    const event_subset step_events = events->step_events;
     search s; /* filled in below, as far as there are steps */
     s.plan = plan;
     s.steps_of = events->steps_of;

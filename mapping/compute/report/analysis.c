@@ -31,7 +31,7 @@ void analysis_free(analysis *a)
         a->question->kind->analyser->release(a);
     profiler_free(a->profiler);
     frame_free(&a->frame);
-    tally_free(&a->groups);
+    figure_table_free(&a->groups);
     buffer_free(&a->key);
     g_free(a);
 }
@@ -65,7 +65,7 @@ ts_status analysis_add(analysis *a, timeline *t, ts_error *err)
 ts_status analysis_merge(analysis *a, analysis *other, ts_error *err)
 {
     const analyser *steps = a->question->kind->analyser;
-    TRY(tally_merge(&a->groups, &other->groups, steps->merge_group, a, err));
+    TRY(figure_table_merge(&a->groups, &other->groups, steps->merge_group, a, err));
     return steps->merge_rest ? steps->merge_rest(a, other, err) : TS_OK;
 }
 
@@ -103,11 +103,11 @@ static bool has_lesser_fields(analysis *a, uint32_t position, uint32_t other)
     return false;
 }
 
-uint32_t analysis_first_event(analysis *a, selection events)
+uint32_t analysis_first_event(analysis *a, event_subset events)
 {
-    const int64_t first_us = selection_time(&a->frame, events, 0);
+    const int64_t first_us = event_subset_time(&a->frame, events, 0);
     uint32_t first = events.at[0];
-    for (size_t i = 1; i < events.count && selection_time(&a->frame, events, i) == first_us; i++)
+    for (size_t i = 1; i < events.count && event_subset_time(&a->frame, events, i) == first_us; i++)
         if (has_lesser_fields(a, events.at[i], first))
             first = events.at[i];
     return first;
@@ -133,7 +133,7 @@ ts_status analysis_list_user(const analysis *a, ts_error *err)
 ts_status analysis_ensure_total(analysis *a, ts_error *err)
 {
     uint32_t number = 0;
-    return a->question->field_count ? TS_OK : tally_find(&a->groups, STR(""), &number, err);
+    return a->question->field_count ? TS_OK : figure_table_find(&a->groups, STR(""), &number, err);
 }
 
 static int group_order(const void *a, const void *b)
@@ -166,7 +166,7 @@ ts_status analysis_begin_rows(const analysis *a, size_t row_count, ts_error *err
 {
     const question *q = a->question;
     if (row_count > REPORT_MAX_ROWS)
-        return tally_refuse_rows(err);
+        return figure_table_refuse_rows(err);
     return q->sink.begin(q->sink.context, q->columns, q->column_count, err);
 }
 

@@ -1,7 +1,7 @@
 /* One thread's share of a report: it takes users one by one, and in the end is merged with the others. */
 #pragma once
 
-#include "mapping/compute/report/tally.h"
+#include "mapping/compute/report/figure_table.h"
 #include "mapping/compute/tags/frame.h"
 #include "mapping/compute/tags/profile.h"
 
@@ -11,7 +11,7 @@ typedef struct {
     frame frame;
     profiler *profiler; /* for the audience's tags */
     column *fields[REPORT_MAX_FIELDS];
-    tally groups;
+    figure_table groups;
     buffer key;
 } analysis;
 
@@ -57,8 +57,8 @@ value key_read_value(cursor *key, const column *c, arena *memory);
 
 /* Makes `key` the grouping fields of one event. */
 void analysis_start_key(analysis *a, uint32_t position);
-/* Of the earliest events in the selection, the one with the least grouping fields; missing is greatest. */
-uint32_t analysis_first_event(analysis *a, selection events);
+/* Of the earliest events in the subset, the one with the least grouping fields; missing is greatest. */
+uint32_t analysis_first_event(analysis *a, event_subset events);
 /* For a list: whether that event is in the group that was asked for. */
 bool analysis_in_group(analysis *a, uint32_t position);
 ts_status analysis_list_user(const analysis *a, ts_error *err);

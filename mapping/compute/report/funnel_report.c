@@ -30,7 +30,8 @@ static void prepare(analysis *a)
     funnel_prepare(&r->plan, &a->frame, f);
     r->entries = frame_filter(&a->frame, (filter){.where = r->plan.steps[0], .present = {r->plan.same}});
     r->stage_count = f->mode == FUNNEL_ORDERED ? f->step_count : LABEL_COUNT;
-    a->groups = tally_new(a->question, r->stage_count * sizeof(stage), REPORT_MAX_ROWS / r->stage_count);
+    a->groups =
+        figure_table_new(a->question, r->stage_count * sizeof(stage), REPORT_MAX_ROWS / r->stage_count);
 }
 
 static void release(analysis *a)
@@ -44,8 +45,8 @@ static ts_status find_stages(analysis *a, uint32_t position, stage **stages, ts_
 {
     analysis_start_key(a, position);
     uint32_t number = 0;
-    TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
-    *stages = tally_figures(&a->groups, number);
+    TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
+    *stages = figure_table_figures(&a->groups, number);
     return TS_OK;
 }
 
@@ -55,7 +56,7 @@ static ts_status add_gap(analysis *a, stage *s, int64_t gap_us, ts_error *err)
         return TS_OK;
     if (s->gap_count == s->gap_capacity) {
         const size_t more = MAX(s->gap_capacity, 4);
-        TRY(tally_charge(&a->groups, more * sizeof *s->gaps, err));
+        TRY(figure_table_charge(&a->groups, more * sizeof *s->gaps, err));
         s->gap_capacity += more;
         s->gaps = g_renew(uint32_t, s->gaps, s->gap_capacity);
     }
@@ -106,7 +107,7 @@ static ts_status list_visits(funnel_report *r, const visit *visits, size_t count
         time_text began;
         const value cells[] = {
             value_string(a->frame.timeline->user), column_value(&a->frame, r->plan.session, v->session),
-            period_time_value(&q->now, selection_time(&a->frame, v->step_events, 0), &began),
+            period_time_value(&q->now, event_subset_time(&a->frame, v->step_events, 0), &began),
             visit_labels(v)};
         TRY(q->sink.row(q->sink.context, cells, err));
     }
@@ -188,7 +189,7 @@ static value median_gap(const stage *s)
 
 static ts_status send_steps(funnel_report *r, const sorted_group *group, json_t *about, ts_error *err)
 {
-    const stage *stages = tally_figures(&r->base.groups, group->number);
+    const stage *stages = figure_table_figures(&r->base.groups, group->number);
     for (size_t step = 0; step < r->stage_count; step++) {
         const int64_t users = stages[step].users.count;
         const value figures[] = {
@@ -208,7 +209,7 @@ static ts_status send_steps(funnel_report *r, const sorted_group *group, json_t 
 
 static ts_status send_labels(funnel_report *r, const sorted_group *group, ts_error *err)
 {
-    const stage *stages = tally_figures(&r->base.groups, group->number);
+    const stage *stages = figure_table_figures(&r->base.groups, group->number);
     const int64_t sessions = stages[LABEL_ORDERED].sessions + stages[LABEL_OUT_OF_ORDER].sessions;
     for (size_t label = 0; label < LABEL_COUNT; label++) {
         const value figures[] = {value_string(str_of(FUNNEL_LABELS[FUNNEL_LAST_VISIT][label])),

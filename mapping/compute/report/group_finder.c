@@ -3,8 +3,8 @@
 #include "mapping/compute/tags/grouping.h"
 
 /* By position: numbers that mean the same value for every user. */
-static ts_status find_codes(group_finder *finder, frame *f, column *field, selection events, const cell **out,
-                            ts_error *err)
+static ts_status find_codes(group_finder *finder, frame *f, column *field, event_subset events,
+                            const cell **out, ts_error *err)
 {
     *out = column_cells(f, field);
     if (field->kind != VALUE_STRING)
@@ -17,7 +17,7 @@ static ts_status find_codes(group_finder *finder, frame *f, column *field, selec
         numbers[text_mark_of(cells[events.at[i]])] = 1;
     for (uint32_t text = 0; text < texts->count; text++)
         if (numbers[text + 1])
-            TRY(tally_find(&finder->texts, texts->texts[text], &numbers[text + 1], err));
+            TRY(figure_table_find(&finder->texts, texts->texts[text], &numbers[text + 1], err));
     numbers[0] = TEXT_NONE;
     for (size_t i = 0; i < events.count; i++)
         codes[events.at[i]] = numbers[text_mark_of(cells[events.at[i]])];
@@ -29,14 +29,14 @@ static ts_status learn_group(analysis *a, uint32_t position, cached_group *place
 {
     uint32_t number = 0;
     analysis_start_key(a, position);
-    TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
+    TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
     place->group = number + 1;
     return TS_OK;
 }
 
 /* Inlined for each usual number of fields, so that its inner loops unroll. */
 static ALWAYS_INLINE ts_status look_up(group_finder *finder, analysis *a, const cell *const *codes,
-                                       size_t field_count, selection events, cell *restrict found,
+                                       size_t field_count, event_subset events, cell *restrict found,
                                        ts_error *err)
 {
     for (size_t i = 0; i < events.count; i++) {
@@ -57,7 +57,7 @@ static ALWAYS_INLINE ts_status look_up(group_finder *finder, analysis *a, const 
     return TS_OK;
 }
 
-ts_status group_finder_find(group_finder *finder, analysis *a, selection events, const cell **groups,
+ts_status group_finder_find(group_finder *finder, analysis *a, event_subset events, const cell **groups,
                             ts_error *err)
 {
     const size_t field_count = a->question->field_count;

@@ -11,12 +11,12 @@ typedef struct {
     uint32_t group; /* plus one, so that 0 is an empty place */
 } cached_group;
 
-/* The owner makes and frees `texts`, a tally with no figures, and zeroes the rest. */
+/* The owner makes and frees `texts`, a figure table with no figures, and zeroes the rest. */
 typedef struct {
-    tally texts; /* of every user so far */
+    figure_table texts; /* of every user so far */
     cached_group cache[1 << GROUP_CACHE_BITS];
 } group_finder;
 
-/* Gives each event's number in a->groups, by its place in the selection, in the frame's `work`. */
-ts_status group_finder_find(group_finder *finder, analysis *a, selection events, const cell **groups,
+/* Gives each event's number in a->groups, by its place in the subset, in the frame's `work`. */
+ts_status group_finder_find(group_finder *finder, analysis *a, event_subset events, const cell **groups,
                             ts_error *err);

@@ -58,7 +58,7 @@ static void prepare(analysis *a)
     p->shown = frame_column(&a->frame, p->details->shown);
     p->anchor = frame_condition(&a->frame, p->details->anchor);
     p->named = frame_filter(&a->frame, (filter){.present = {p->shown}});
-    a->groups = tally_new(a->question, sizeof(route_figures), SIZE_MAX);
+    a->groups = figure_table_new(a->question, sizeof(route_figures), SIZE_MAX);
 }
 
 static int step_order(const void *a, const void *b, void *context)
@@ -75,22 +75,22 @@ static int step_order(const void *a, const void *b, void *context)
     return column_compare(f, p->shown, names[left], names[right]);
 }
 
-static selection settle_ties(paths *p, selection session)
+static event_subset settle_ties(paths *p, event_subset session)
 {
     frame *f = &p->base.frame;
     bool has_ties = false;
     for (size_t i = 1; i < session.count; i++)
-        has_ties |= selection_time(f, session, i) == selection_time(f, session, i - 1);
+        has_ties |= event_subset_time(f, session, i) == event_subset_time(f, session, i - 1);
     if (!has_ties)
         return session;
     uint32_t *sorted = ARENA_NEW(&f->work, uint32_t, session.count);
     memcpy(sorted, session.at, session.count * sizeof *sorted);
     qsort_r(sorted, session.count, sizeof *sorted, step_order, p);
-    return (selection){sorted, session.count};
+    return (event_subset){sorted, session.count};
 }
 
 /* Walks away from the anchor, and returns the number of steps. */
-static size_t walk_route(paths *p, selection session, cell route[MAX_DEPTH])
+static size_t walk_route(paths *p, event_subset session, cell route[MAX_DEPTH])
 {
     frame *f = &p->base.frame;
     const event_bits *anchors = p->anchor ? condition_holds(f, p->anchor) : NULL;
@@ -109,9 +109,9 @@ static ts_status add(analysis *a, ts_error *err)
 {
     paths *p = (paths *)a;
     frame *f = &a->frame;
-    const selection events = filter_events(f, p->named);
+    const event_subset events = filter_events(f, p->named);
     const grouping sessions = group_events(f, p->session, events);
-    const selection *parts = grouping_split(f, sessions, events);
+    const event_subset *parts = grouping_split(f, sessions, events);
     for (size_t session = 0; session < sessions.count; session++) {
         cell route[MAX_DEPTH];
         const size_t count = walk_route(p, settle_ties(p, parts[session]), route);
@@ -121,8 +121,8 @@ static ts_status add(analysis *a, ts_error *err)
         for (size_t i = 0; i < count; i++)
             key_add_cell(&a->key, f, p->shown, route[p->details->leads_to_anchor ? count - 1 - i : i]);
         uint32_t number = 0;
-        TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
-        route_figures *figures = tally_figures(&a->groups, number);
+        TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
+        route_figures *figures = figure_table_figures(&a->groups, number);
         figures->sessions++;
         user_count_add(&figures->users, f);
     }
@@ -149,7 +149,7 @@ static int route_order(const void *a, const void *b, void *context)
 {
     paths *p = context;
     const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    const route_figures *figures = tally_figures(&p->base.groups, 0);
+    const route_figures *figures = figure_table_figures(&p->base.groups, 0);
     if (figures[left].sessions != figures[right].sessions)
         return COMPARE(figures[right].sessions, figures[left].sessions);
     arena *memory = &p->base.frame.work;
@@ -166,7 +166,7 @@ static ts_status finish(analysis *a, json_t *about, ts_error *err)
     int64_t sessions = 0;
     for (uint32_t i = 0; i < count; i++) {
         order[i] = i;
-        sessions += ((const route_figures *)tally_figures(&a->groups, i))->sessions;
+        sessions += ((const route_figures *)figure_table_figures(&a->groups, i))->sessions;
     }
     qsort_r(order, count, sizeof *order, route_order, p);
     json_object_set_new(about, "sessions", json_integer(sessions));
@@ -175,7 +175,7 @@ static ts_status finish(analysis *a, json_t *about, ts_error *err)
     const size_t shown = MIN(count, p->details->limit);
     TRY(analysis_begin_rows(a, shown, err));
     for (size_t i = 0; i < shown; i++) {
-        const route_figures *route = tally_figures(&a->groups, order[i]);
+        const route_figures *route = figure_table_figures(&a->groups, order[i]);
         value steps[MAX_DEPTH];
         const value figures[] = {read_route(p, order[i], steps, &a->frame.work),
                                  value_integer(route->sessions), share_of(route->sessions, sessions),

@@ -25,7 +25,7 @@ typedef struct question {
     row_column columns[REPORT_MAX_FIELDS + REPORT_MAX_FIGURES];
     size_t column_count;
     row_sink sink;
-    atomic_size_t bytes_held; /* by the tallies of all threads */
+    atomic_size_t bytes_held; /* by the figure tables of all threads */
     compiled owner;
 } question;
 

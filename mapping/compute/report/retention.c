@@ -82,19 +82,19 @@ static void prepare(analysis *a)
     r->starts = frame_filter(&a->frame, (filter){.where = frame_condition(&a->frame, r->details->start)});
     r->comebacks =
         frame_filter(&a->frame, (filter){.where = frame_condition(&a->frame, r->details->comeback)});
-    a->groups = tally_new(a->question, (r->details->periods + 2) * sizeof(int64_t), REPORT_MAX_ROWS);
+    a->groups = figure_table_new(a->question, (r->details->periods + 2) * sizeof(int64_t), REPORT_MAX_ROWS);
 }
 
 /* Adds 1 to counts[n] for each period n in which the user counts. */
 static void count_returns(retention *r, int64_t start_us, int64_t cohort, int64_t *counts)
 {
     frame *f = &r->base.frame;
-    const selection comebacks = filter_events(f, r->comebacks);
+    const event_subset comebacks = filter_events(f, r->comebacks);
     const int64_t last_period = (int64_t)r->details->periods;
     const bool or_after = r->base.question->request.or_after != NULL;
     int64_t counted = -1;
     for (size_t i = or_after && comebacks.count ? comebacks.count - 1 : 0; i < comebacks.count; i++) {
-        const int64_t time_us = selection_time(f, comebacks, i);
+        const int64_t time_us = event_subset_time(f, comebacks, i);
         if (time_us < start_us)
             continue;
         const int64_t period = period_of(r->details, f->definitions->zone, time_us) - cohort;
@@ -121,7 +121,7 @@ static ts_status list_user(retention *r, uint32_t entry, int64_t cohort, ts_erro
 static ts_status add(analysis *a, ts_error *err)
 {
     retention *r = (retention *)a;
-    const selection starts = filter_events(&a->frame, r->starts);
+    const event_subset starts = filter_events(&a->frame, r->starts);
     if (starts.count == 0)
         return TS_OK;
     const uint32_t entry = analysis_first_event(a, starts);
@@ -133,8 +133,8 @@ static ts_status add(analysis *a, ts_error *err)
     analysis_start_key(a, entry);
     buffer_add_fixed(&a->key, GUINT64_SWAP_LE_BE((uint64_t)cohort ^ CELL_MISSING), sizeof cohort); /* sorts */
     uint32_t number = 0;
-    TRY(tally_find(&a->groups, buffer_str(&a->key), &number, err));
-    int64_t *figures = tally_figures(&a->groups, number);
+    TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
+    int64_t *figures = figure_table_figures(&a->groups, number);
     figures[0]++;
     count_returns(r, start_us, cohort, figures + 1);
     return TS_OK;
@@ -165,7 +165,7 @@ static ts_status send_cohort(retention *r, const sorted_group *group, ts_error *
     analysis *a = &r->base;
     const int64_t cohort = cohort_of(*group);
     const int64_t open_period = period_of(r->details, a->frame.definitions->zone, a->question->to_us);
-    const int64_t *counts = tally_figures(&a->groups, group->number);
+    const int64_t *counts = figure_table_figures(&a->groups, group->number);
     const value name = date_value(first_day_of(r->details, cohort), EXPR_DATE, &a->frame.results);
     for (int64_t period = 0, begun = (int64_t)count_begun(r, cohort); period < begun; period++) {
         const value figures[] = {name,

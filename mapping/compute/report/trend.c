@@ -22,7 +22,7 @@ typedef struct {
     group_finder finder;
     bool takes_single_events; /* otherwise all of a user's events in a group at once */
     bool pools_values;
-    tally values; /* if it does: a group's key, then a value, to the value's weight */
+    figure_table values; /* if it does: a group's key, then a value, to the value's weight */
 } trend;
 
 static void write_slot_name(buffer *out, const expr *leaf, const void *configuration)
@@ -67,20 +67,20 @@ static void prepare(analysis *a)
     const measure_operation operation = m->function->operation;
     t->takes_single_events = operation != OPERATION_DISTINCT && operation != OPERATION_RANK &&
                              operation != OPERATION_SESSION_SECONDS;
-    t->finder.texts = tally_new(a->question, 0, SIZE_MAX);
-    t->values = tally_new(a->question, ranks ? sizeof(total) : 0, SIZE_MAX);
-    a->groups = tally_new(a->question, sizeof(trend_group), REPORT_MAX_ROWS);
+    t->finder.texts = figure_table_new(a->question, 0, SIZE_MAX);
+    t->values = figure_table_new(a->question, ranks ? sizeof(total) : 0, SIZE_MAX);
+    a->groups = figure_table_new(a->question, sizeof(trend_group), REPORT_MAX_ROWS);
 }
 
 static void release(analysis *a)
 {
     for (size_t i = 0; i < a->groups.keys.count; i++)
-        buffer_free(&((trend_group *)tally_figures(&a->groups, i))->best_text);
-    tally_free(&((trend *)a)->values);
-    tally_free(&((trend *)a)->finder.texts);
+        buffer_free(&((trend_group *)figure_table_figures(&a->groups, i))->best_text);
+    figure_table_free(&((trend *)a)->values);
+    figure_table_free(&((trend *)a)->finder.texts);
 }
 
-static ts_status pool_values(trend *t, str group_key, selection events, ts_error *err)
+static ts_status pool_values(trend *t, str group_key, event_subset events, ts_error *err)
 {
     analysis *a = &t->base;
     const grouping values = group_events(&a->frame, t->plan.argument, events);
@@ -90,17 +90,17 @@ static ts_status pool_values(trend *t, str group_key, selection events, ts_error
         buffer_add_str(&a->key, group_key);
         key_add_cell(&a->key, &a->frame, t->plan.argument, values.keys[i]);
         uint32_t number = 0;
-        TRY(tally_find(&t->values, buffer_str(&a->key), &number, err));
+        TRY(figure_table_find(&t->values, buffer_str(&a->key), &number, err));
         if (weights)
-            total_merge(tally_figures(&t->values, number), measure_weight_kind(&t->plan), &weights[i]);
+            total_merge(figure_table_figures(&t->values, number), measure_weight_kind(&t->plan), &weights[i]);
     }
     return TS_OK;
 }
 
-static inline ts_status add_to_group(trend *t, size_t number, selection events, ts_error *err)
+static inline ts_status add_to_group(trend *t, size_t number, event_subset events, ts_error *err)
 {
     analysis *a = &t->base;
-    trend_group *group = tally_figures(&a->groups, number);
+    trend_group *group = figure_table_figures(&a->groups, number);
     user_count_add(&group->users, &a->frame);
     if (t->pools_values)
         return pool_values(t, a->groups.keys.texts[number], events, err);
@@ -113,13 +113,13 @@ static inline ts_status add_to_group(trend *t, size_t number, selection events, 
     group->best_text.size = 0;
     buffer_add_str(&group->best_text, value_str(*best));
     best->text = group->best_text.data;
-    return tally_charge(&a->groups, group->best_text.capacity - capacity, err);
+    return figure_table_charge(&a->groups, group->best_text.capacity - capacity, err);
 }
 
 /* The commonest trend, and the cheapest, so that a call for each event would be much of it. */
 static void count_events(analysis *a, const cell *numbers, size_t count)
 {
-    trend_group *restrict groups = tally_figures(&a->groups, 0);
+    trend_group *restrict groups = figure_table_figures(&a->groups, 0);
     for (size_t i = 0; i < count; i++) {
         groups[numbers[i]].seen.count++;
         user_count_add(&groups[numbers[i]].users, &a->frame);
@@ -129,7 +129,7 @@ static void count_events(analysis *a, const cell *numbers, size_t count)
 static ts_status add(analysis *a, ts_error *err)
 {
     trend *t = (trend *)a;
-    const selection events = filter_events(&a->frame, t->plan.filter);
+    const event_subset events = filter_events(&a->frame, t->plan.filter);
     if (events.count == 0)
         return TS_OK;
     if (a->question->field_count == 0) {
@@ -144,12 +144,12 @@ static ts_status add(analysis *a, ts_error *err)
     }
     if (t->takes_single_events) {
         for (size_t i = 0; i < events.count; i++)
-            TRY(add_to_group(t, numbers[i], selection_part(events, i, i + 1), err));
+            TRY(add_to_group(t, numbers[i], event_subset_part(events, i, i + 1), err));
         return TS_OK;
     }
     const grouping groups =
-        group_numbers(&a->frame, numbers, selection_part(frame_all(&a->frame), 0, events.count));
-    const selection *parts = grouping_split(&a->frame, groups, events);
+        group_numbers(&a->frame, numbers, event_subset_part(frame_all(&a->frame), 0, events.count));
+    const event_subset *parts = grouping_split(&a->frame, groups, events);
     for (size_t i = 0; i < groups.count; i++)
         TRY(add_to_group(t, groups.keys[i], parts[i], err));
     return TS_OK;
@@ -172,7 +172,7 @@ static void merge_weight(void *context, void *weight, void *other)
 
 static ts_status merge_values(analysis *a, analysis *other, ts_error *err)
 {
-    return tally_merge(&((trend *)a)->values, &((trend *)other)->values, merge_weight, a, err);
+    return figure_table_merge(&((trend *)a)->values, &((trend *)other)->values, merge_weight, a, err);
 }
 
 /* Leaves `key` at the pooled value, and returns the number of its group. */
@@ -193,22 +193,22 @@ static void summarise_pool(trend *t)
     analysis *a = &t->base;
     cursor key;
     for (size_t i = 0; i < t->values.keys.count; i++)
-        ((trend_group *)tally_figures(&a->groups, find_group_of_value(t, i, &key)))->seen.count++;
+        ((trend_group *)figure_table_figures(&a->groups, find_group_of_value(t, i, &key)))->seen.count++;
     if (t->values.figure_size == 0)
         return;
 
     arena *memory = &a->frame.results;
     candidate **ends = ARENA_NEW(memory, candidate *, a->groups.keys.count);
     for (size_t i = 0; i < a->groups.keys.count; i++)
-        ends[i] =
-            ARENA_NEW(memory, candidate, (size_t)((trend_group *)tally_figures(&a->groups, i))->seen.count);
+        ends[i] = ARENA_NEW(memory, candidate,
+                            (size_t)((trend_group *)figure_table_figures(&a->groups, i))->seen.count);
     for (size_t i = 0; i < t->values.keys.count; i++) {
         const uint32_t group = find_group_of_value(t, i, &key);
         *ends[group]++ = (candidate){key_read_value(&key, t->plan.argument, memory),
-                                     measure_weight(&t->plan, tally_figures(&t->values, i))};
+                                     measure_weight(&t->plan, figure_table_figures(&t->values, i))};
     }
     for (size_t i = 0; i < a->groups.keys.count; i++) {
-        summary *seen = &((trend_group *)tally_figures(&a->groups, i))->seen;
+        summary *seen = &((trend_group *)figure_table_figures(&a->groups, i))->seen;
         seen->best = measure_rank(t->plan.measure, ends[i] - seen->count, (size_t)seen->count, memory);
     }
 }
@@ -223,7 +223,7 @@ static ts_status finish(analysis *a, json_t *about G_GNUC_UNUSED, ts_error *err)
     const sorted_group *groups = analysis_sort_groups(a);
     candidate *rows = ARENA_NEW(&a->frame.results, candidate, count); /* a place in `groups`, and the value */
     for (size_t i = 0; i < count; i++) {
-        const trend_group *group = tally_figures(&a->groups, groups[i].number);
+        const trend_group *group = figure_table_figures(&a->groups, groups[i].number);
         rows[i] =
             (candidate){value_integer((int64_t)i),
                         MEASURE_CODE[t->plan.measure->function->operation].finish(&t->plan, &group->seen)};
@@ -236,7 +236,8 @@ static ts_status finish(analysis *a, json_t *about G_GNUC_UNUSED, ts_error *err)
     TRY(analysis_begin_rows(a, count, err));
     for (size_t i = 0; i < count; i++) {
         const sorted_group *group = &groups[rows[i].key.integer];
-        const int64_t users = ((const trend_group *)tally_figures(&a->groups, group->number))->users.count;
+        const int64_t users =
+            ((const trend_group *)figure_table_figures(&a->groups, group->number))->users.count;
         TRY(analysis_send_row(a, group, (const value[]){rows[i].weight, value_integer(users)}, err));
     }
     return TS_OK;

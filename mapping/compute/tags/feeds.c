@@ -9,9 +9,9 @@ typedef struct {
     const definitions *definitions;
     bool *varies; /* by slot */
     expr_context context;
-} specimen;
+} typical_event;
 
-static bool varies(const specimen *s, const expr *e)
+static bool varies(const typical_event *s, const expr *e)
 {
     if (e->op == EXPR_SLOT)
         return s->varies[e->index];
@@ -21,7 +21,7 @@ static bool varies(const specimen *s, const expr *e)
     return any;
 }
 
-static bool may_be(const specimen *s, const expr *test, bool truth)
+static bool may_be(const typical_event *s, const expr *test, bool truth)
 {
     if (test->op == EXPR_NOT)
         return may_be(s, test->operands[0], !truth);
@@ -35,12 +35,12 @@ static bool may_be(const specimen *s, const expr *test, bool truth)
 }
 
 /* Sessions are cut across sources, so any event can join two of them. */
-static bool may_count(const specimen *s, const expr *test)
+static bool may_count(const typical_event *s, const expr *test)
 {
     return !test || expr_uses(test, EXPR_SESSION) || may_be(s, test, true);
 }
 
-static bool feeds_measure(const specimen *s, const measure *m)
+static bool feeds_measure(const typical_event *s, const measure *m)
 {
     bool reads_sessions = m->function->operation == OPERATION_SESSION_SECONDS, has_values = true;
     for (size_t i = 0; i <= m->argument_count; i++) {
@@ -51,7 +51,7 @@ static bool feeds_measure(const specimen *s, const measure *m)
     return reads_sessions || expr_uses(m->where, EXPR_SESSION) || (has_values && may_count(s, m->where));
 }
 
-static bool feeds_funnel(const specimen *s, const funnel *f)
+static bool feeds_funnel(const typical_event *s, const funnel *f)
 {
     bool feeds = f->strict || f->in_one_session || f->mode == FUNNEL_LAST_VISIT ||
                  expr_uses(f->same, EXPR_SESSION) || (f->exclude && may_count(s, f->exclude));
@@ -60,7 +60,7 @@ static bool feeds_funnel(const specimen *s, const funnel *f)
     return feeds;
 }
 
-static bool feeds_any(const specimen *s, const bool *wanted)
+static bool feeds_any(const typical_event *s, const bool *wanted)
 {
     const definitions *d = s->definitions;
     for (size_t i = 0; i < d->tag_count; i++)
@@ -86,13 +86,13 @@ static bool events_feed(const source_config *source, const definitions *d, const
         cells[SLOT_EVENT] = text_table_add(&texts, value_str(named->literal));
 
     bool gave_up = false;
-    const specimen s = {d,
-                        ARENA_NEW0(&memory, bool, d->slot_count),
-                        {.row = &(event){.cells = cells},
-                         .texts = &texts,
-                         .zone = d->zone,
-                         .scratch = &memory,
-                         .gave_up = &gave_up}};
+    const typical_event s = {d,
+                             ARENA_NEW0(&memory, bool, d->slot_count),
+                             {.row = &(event){.cells = cells},
+                              .texts = &texts,
+                              .zone = d->zone,
+                              .scratch = &memory,
+                              .gave_up = &gave_up}};
     s.varies[SLOT_EVENT] = source->event.is_set && !is_named;
     s.varies[SLOT_SESSION] = true;
     for (size_t i = 0; i < source->field_count; i++)

@@ -150,7 +150,7 @@ filter *frame_filter(frame *f, filter wanted)
     return f->filters;
 }
 
-selection filter_events(frame *f, filter *which)
+event_subset filter_events(frame *f, filter *which)
 {
     if (which->load == f->load)
         return which->events;
@@ -165,6 +165,6 @@ selection filter_events(frame *f, filter *which)
         end = bits_list(bits, word, end);
     }
     which->load = f->load;
-    which->events = (selection){kept, (size_t)(end - kept)};
+    which->events = (event_subset){kept, (size_t)(end - kept)};
     return which->events;
 }

@@ -38,11 +38,11 @@ enum { FILTER_MAX_COLUMNS = 3 };
 typedef struct filter {
     condition *where;
     column *present[FILTER_MAX_COLUMNS];
-    selection events;
+    event_subset events;
     uint64_t load;
     struct filter *next;
 } filter;
 
 /* Before the first load. `wanted` gives `where` and `present`. */
 filter *frame_filter(frame *f, filter wanted);
-selection filter_events(frame *f, filter *which);
+event_subset filter_events(frame *f, filter *which);

@@ -111,7 +111,7 @@ void frame_narrow(frame *f, int64_t from_us, int64_t to_us)
     }
 }
 
-selection selection_over(const frame *f, selection s, int64_t over_us, int64_t *due_us)
+event_subset event_subset_over(const frame *f, event_subset s, int64_t over_us, int64_t *due_us)
 {
     if (!over_us)
         return s;
@@ -120,8 +120,8 @@ selection selection_over(const frame *f, selection s, int64_t over_us, int64_t *
     for (size_t i = 0; i < s.count; i++)
         first += s.at[i] < early;
     if (first < s.count)
-        due_by(due_us, time_after(selection_time(f, s, first), over_us));
-    return selection_part(s, first, s.count);
+        due_by(due_us, time_after(event_subset_time(f, s, first), over_us));
+    return event_subset_part(s, first, s.count);
 }
 
 bool frame_same_expr(const expr *a, const expr *b)

@@ -10,7 +10,7 @@
 typedef struct {
     const uint32_t *at;
     size_t count;
-} selection;
+} event_subset;
 
 /* Equal values have equal cells. A date or a month is held as a number, which sorts as its text does. */
 typedef struct column {
@@ -109,23 +109,23 @@ value column_key(frame *f, const column *c, cell held);
 /* Orders two cells that are not missing as their values. */
 int column_compare(const frame *f, const column *c, cell a, cell b);
 
-static inline selection frame_all(const frame *f)
+static inline event_subset frame_all(const frame *f)
 {
-    return (selection){f->positions, f->count};
+    return (event_subset){f->positions, f->count};
 }
 
-static inline int64_t selection_time(const frame *f, selection s, size_t i)
+static inline int64_t event_subset_time(const frame *f, event_subset s, size_t i)
 {
     return f->events[s.at[i]].time_us;
 }
 
-static inline selection selection_part(selection s, size_t first, size_t end)
+static inline event_subset event_subset_part(event_subset s, size_t first, size_t end)
 {
-    return (selection){s.at + first, end - first};
+    return (event_subset){s.at + first, end - first};
 }
 
-/* What `over` leaves of a selection; 0 leaves it all. Lowers *due_us to when the oldest event drops out. */
-selection selection_over(const frame *f, selection s, int64_t over_us, int64_t *due_us);
+/* What `over` leaves of a subset; 0 leaves it all. Lowers *due_us to when the oldest event drops out. */
+event_subset event_subset_over(const frame *f, event_subset s, int64_t over_us, int64_t *due_us);
 
 /* A time plus a duration that may be NEVER_US. */
 static inline int64_t time_after(int64_t time_us, int64_t duration_us)

@@ -1,6 +1,6 @@
 #include "mapping/compute/tags/grouping.h"
 
-static grouping group_texts(frame *f, const cell *cells, selection s)
+static grouping group_texts(frame *f, const cell *cells, event_subset s)
 {
     if (f->timeline->texts->count >= f->text_mark_count) {
         g_free(f->text_marks);
@@ -27,7 +27,7 @@ static grouping group_texts(frame *f, const cell *cells, selection s)
 }
 
 /* Dates and times nearly always ascend, and then a value is new exactly when it changes. */
-static bool group_ascending(const cell *cells, selection s, cell *keys, uint32_t *group_of, size_t *count)
+static bool group_ascending(const cell *cells, event_subset s, cell *keys, uint32_t *group_of, size_t *count)
 {
     cell previous = keys[0] = cells[s.at[0]];
     uint32_t group = 0;
@@ -43,7 +43,7 @@ static bool group_ascending(const cell *cells, selection s, cell *keys, uint32_t
     return !descends;
 }
 
-grouping group_numbers(frame *f, const cell *cells, selection s)
+grouping group_numbers(frame *f, const cell *cells, event_subset s)
 {
     cell *keys = ARENA_NEW(&f->work, cell, s.count);
     uint32_t *group_of = ARENA_NEW(&f->work, uint32_t, s.count);
@@ -68,25 +68,25 @@ grouping group_numbers(frame *f, const cell *cells, selection s)
     return (grouping){count, keys, group_of};
 }
 
-grouping group_events(frame *f, column *c, selection s)
+grouping group_events(frame *f, column *c, event_subset s)
 {
     const cell *cells = column_cells(f, c);
     return c->kind == VALUE_STRING ? group_texts(f, cells, s) : group_numbers(f, cells, s);
 }
 
-const selection *grouping_split(frame *f, grouping groups, selection s)
+const event_subset *grouping_split(frame *f, grouping groups, event_subset s)
 {
-    selection *parts = ARENA_NEW0(&f->work, selection, groups.count);
+    event_subset *parts = ARENA_NEW0(&f->work, event_subset, groups.count);
     uint32_t *sorted = ARENA_NEW(&f->work, uint32_t, s.count);
     for (size_t i = 0; i < s.count; i++)
         parts[groups.group_of[i]].count++;
     for (size_t group = 0, first = 0; group < groups.count; group++) {
         const size_t size = parts[group].count;
-        parts[group] = (selection){sorted + first, 0};
+        parts[group] = (event_subset){sorted + first, 0};
         first += size;
     }
     for (size_t i = 0; i < s.count; i++) {
-        selection *part = &parts[groups.group_of[i]];
+        event_subset *part = &parts[groups.group_of[i]];
         sorted[(size_t)(part->at - sorted) + part->count++] = s.at[i];
     }
     return parts;

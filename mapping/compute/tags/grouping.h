@@ -7,14 +7,14 @@
 typedef struct {
     size_t count;
     const cell *keys;         /* by group */
-    const uint32_t *group_of; /* by place in the selection */
+    const uint32_t *group_of; /* by place in the subset */
 } grouping;
 
-grouping group_events(frame *f, column *c, selection s);
+grouping group_events(frame *f, column *c, event_subset s);
 /* The same for any numbers, given by position. */
-grouping group_numbers(frame *f, const cell *cells, selection s);
+grouping group_numbers(frame *f, const cell *cells, event_subset s);
 /* The events of each group. */
-const selection *grouping_split(frame *f, grouping groups, selection s);
+const event_subset *grouping_split(frame *f, grouping groups, event_subset s);
 
 /* A place in an array for the cell of a text: 0 for missing, and n + 1 for text n. */
 static inline size_t text_mark_of(cell text)

@@ -3,17 +3,17 @@
 
 #include <stdlib.h>
 
-static void gather_count(const measure_plan *plan G_GNUC_UNUSED, selection events, summary *seen)
+static void gather_count(const measure_plan *plan G_GNUC_UNUSED, event_subset events, summary *seen)
 {
     seen->count += (int64_t)events.count;
 }
 
-static void gather_distinct(const measure_plan *plan, selection events, summary *seen)
+static void gather_distinct(const measure_plan *plan, event_subset events, summary *seen)
 {
     seen->count += (int64_t)group_events(plan->frame, plan->argument, events).count;
 }
 
-static void gather_sum(const measure_plan *plan, selection events, summary *seen)
+static void gather_sum(const measure_plan *plan, event_subset events, summary *seen)
 {
     const cell *cells = column_cells(plan->frame, plan->argument);
     total sum = seen->sum;
@@ -40,23 +40,23 @@ static void offer_pick(const struct function *function, summary *seen, value v, 
 }
 
 /* The events of the earliest instant, or of the latest. */
-static selection outermost_instant(const frame *f, selection events, int direction)
+static event_subset outermost_instant(const frame *f, event_subset events, int direction)
 {
     size_t first = direction < 0 ? 0 : events.count - 1, end = first + 1;
-    const int64_t time_us = selection_time(f, events, first);
-    while (first && selection_time(f, events, first - 1) == time_us)
+    const int64_t time_us = event_subset_time(f, events, first);
+    while (first && event_subset_time(f, events, first - 1) == time_us)
         first--;
-    while (end < events.count && selection_time(f, events, end) == time_us)
+    while (end < events.count && event_subset_time(f, events, end) == time_us)
         end++;
-    return selection_part(events, first, end);
+    return event_subset_part(events, first, end);
 }
 
-static void gather_pick(const measure_plan *plan, selection events, summary *seen)
+static void gather_pick(const measure_plan *plan, event_subset events, summary *seen)
 {
     const struct function *function = plan->measure->function;
     frame *f = plan->frame;
     if (plan->argument->source->op == EXPR_TIME) {
-        const int64_t time_us = selection_time(f, events, function->direction < 0 ? 0 : events.count - 1);
+        const int64_t time_us = event_subset_time(f, events, function->direction < 0 ? 0 : events.count - 1);
         offer_pick(function, seen, value_integer(floor_divide(time_us, SECOND_US)), time_us);
         return;
     }
@@ -67,7 +67,7 @@ static void gather_pick(const measure_plan *plan, selection events, summary *see
     for (size_t i = 1; i < events.count; i++)
         if (column_compare(f, plan->argument, cells[events.at[i]], best) * function->direction > 0)
             best = cells[events.at[i]];
-    offer_pick(function, seen, column_value(f, plan->argument, best), selection_time(f, events, 0));
+    offer_pick(function, seen, column_value(f, plan->argument, best), event_subset_time(f, events, 0));
 }
 
 int candidate_order(const void *a, const void *b)
@@ -109,7 +109,7 @@ value measure_weight(const measure_plan *plan, const total *sum)
     return value_double(kind == VALUE_DOUBLE ? copysign(G_MAXDOUBLE, sum->real) : (double)sum->whole);
 }
 
-const total *measure_weigh(const measure_plan *plan, grouping values, selection events)
+const total *measure_weigh(const measure_plan *plan, grouping values, event_subset events)
 {
     const cell *weights = plan->weight ? column_cells(plan->frame, plan->weight) : NULL;
     const value_kind kind = measure_weight_kind(plan);
@@ -119,7 +119,7 @@ const total *measure_weigh(const measure_plan *plan, grouping values, selection 
     return sums;
 }
 
-static void gather_top(const measure_plan *plan, selection events, summary *seen)
+static void gather_top(const measure_plan *plan, event_subset events, summary *seen)
 {
     frame *f = plan->frame;
     const grouping groups = group_events(f, plan->argument, events);
@@ -132,14 +132,14 @@ static void gather_top(const measure_plan *plan, selection events, summary *seen
 }
 
 /* A session's length is the sum of the steps between its events, in the language's whole seconds. */
-static void gather_session_seconds(const measure_plan *plan, selection events, summary *seen)
+static void gather_session_seconds(const measure_plan *plan, event_subset events, summary *seen)
 {
     frame *f = plan->frame;
     const grouping sessions = group_events(f, plan->argument, events);
     int64_t *latest = ARENA_NEW(&f->work, int64_t, sessions.count);
     size_t begun = 0;
     for (size_t i = 0; i < events.count; i++) {
-        const int64_t seconds = floor_divide(selection_time(f, events, i), SECOND_US);
+        const int64_t seconds = floor_divide(event_subset_time(f, events, i), SECOND_US);
         const size_t session = sessions.group_of[i];
         if (session == begun)
             begun++;

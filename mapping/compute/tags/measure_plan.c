@@ -16,7 +16,7 @@ void measure_prepare(measure_plan *plan, frame *f, const measure *m)
                                             .present = {plan->argument, plan->weight, plan->by}});
 }
 
-static value summarise(const measure_plan *plan, selection events)
+static value summarise(const measure_plan *plan, event_subset events)
 {
     summary seen = {0};
     if (events.count)
@@ -30,7 +30,7 @@ static int key_order(const void *a, const void *b)
 }
 
 /* Doubles that agree in 15 digits are written alike, so they must be one key. */
-static grouping group_by_key(frame *f, column *by, selection events)
+static grouping group_by_key(frame *f, column *by, event_subset events)
 {
     if (by->kind != VALUE_DOUBLE)
         return group_events(f, by, events);
@@ -43,11 +43,11 @@ static grouping group_by_key(frame *f, column *by, selection events)
     return group_numbers(f, rounded, events);
 }
 
-static value summarise_by(const measure_plan *plan, selection events)
+static value summarise_by(const measure_plan *plan, event_subset events)
 {
     frame *f = plan->frame;
     const grouping groups = group_by_key(f, plan->by, events);
-    const selection *parts = grouping_split(f, groups, events);
+    const event_subset *parts = grouping_split(f, groups, events);
     value *pairs = ARENA_NEW(&f->results, value, 2 * groups.count);
     size_t count = 0;
     for (size_t i = 0; i < groups.count; i++) {
@@ -64,7 +64,7 @@ static value summarise_by(const measure_plan *plan, selection events)
 value measure_evaluate(const measure_plan *plan, int64_t *due_us)
 {
     frame *f = plan->frame;
-    const selection events =
-        selection_over(f, filter_events(f, plan->filter), plan->measure->over_us, due_us);
+    const event_subset events =
+        event_subset_over(f, filter_events(f, plan->filter), plan->measure->over_us, due_us);
     return plan->by ? summarise_by(plan, events) : summarise(plan, events);
 }

@@ -24,7 +24,7 @@ typedef struct {
 /* Over several users, `gather` adds each to one summary; but for OPERATION_DISTINCT the caller counts the
  * values, and for OPERATION_RANK it weighs them and calls measure_rank. */
 typedef struct {
-    void (*gather)(const measure_plan *plan, selection events, summary *seen); /* never with no events */
+    void (*gather)(const measure_plan *plan, event_subset events, summary *seen); /* never with no events */
     value (*finish)(const measure_plan *plan, const summary *seen);
 } measure_code;
 
@@ -42,7 +42,7 @@ typedef struct {
 } candidate;
 
 /* The total weight of each value of `top`'s first argument, in the frame's `work`. */
-const total *measure_weigh(const measure_plan *plan, grouping values, selection events);
+const total *measure_weigh(const measure_plan *plan, grouping values, event_subset events);
 /* The type of the totals that `top` compares, and one of them as a candidate's weight. */
 value_kind measure_weight_kind(const measure_plan *plan);
 value measure_weight(const measure_plan *plan, const total *sum);

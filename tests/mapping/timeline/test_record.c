@@ -72,13 +72,13 @@ static str pack_row(arena *memory, const reading *from, int row, bool is_tail)
 static void read_more(bench *b, GRand *random)
 {
     const int file = g_rand_int_range(random, 0, FILES);
-    reading from = {.source = &b->config->definitions->sources[0], .holder = (uint64_t)file};
+    reading from = {.source = &b->config->definitions->sources[0], .input_id = (uint64_t)file};
     g_auto(arena) memory = {0};
     str arrivals[16];
     size_t count = 0;
     if (b->tails[file] != NO_TAIL) {
         char *packed = arena_alloc(&memory, WITHDRAWAL_ROOM);
-        arrivals[count++] = (str){packed, arrival_put_withdrawal(packed, &from, from.holder) - packed};
+        arrivals[count++] = (str){packed, arrival_put_withdrawal(packed, &from, from.input_id) - packed};
         b->held[file][b->tails[file]]--;
         b->tails[file] = NO_TAIL;
     }

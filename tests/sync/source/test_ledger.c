@@ -92,7 +92,7 @@ static void save_and_load(bench *b)
     }
 }
 
-/* Users have one letter. "a1" is a row of a under holder 1, "a1?" a tail, and "-a1" a withdrawal. */
+/* Users have one letter. "a1" is a row of a under input id 1, "a1?" a tail, and "-a1" a withdrawal. */
 static void spell_arrivals(GString *out, const batch *rows)
 {
     size_t count = 0;
@@ -109,7 +109,7 @@ static void spell_arrivals(GString *out, const batch *rows)
             const arrival a = arrival_unpack(group->payloads[i], readings);
             if (!a.from->is_discarded)
                 g_string_append_printf(out, "%s%s%c%d%s", out->len ? " " : "", a.is_withdrawal ? "-" : "",
-                                       *user, (int)a.holder, a.is_tail ? "?" : "");
+                                       *user, (int)a.input_id, a.is_tail ? "?" : "");
         }
     }
 }
@@ -139,7 +139,7 @@ static void assert_names(GPtrArray *names, const char *expected)
     assert_string_equal(joined, expected);
 }
 
-static void test_a_file_goes_on_under_its_holder(void **state)
+static void test_a_file_goes_on_under_its_input_id(void **state)
 {
     bench *b = configured(state, "files: '*'");
     put(b, "log", "w", HEADER ROW(a) TAIL(b));
@@ -183,7 +183,7 @@ static void test_following_waits_for_a_fresh_line(void **state)
     assert_run(b, "c1?");
 }
 
-static void test_doubt_reads_again_under_a_new_holder(void **state)
+static void test_doubt_reads_again_under_a_new_input_id(void **state)
 {
     bench *b = configured(state, "files: '*'");
     put(b, "old", "w", HEADER ROW(f));
@@ -324,10 +324,10 @@ static void test_a_damaged_entry_is_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_a_file_goes_on_under_its_holder),
+        TEST(test_a_file_goes_on_under_its_input_id),
         TEST(test_a_header_alone_does_not_make_it_the_same_file),
         TEST(test_following_waits_for_a_fresh_line),
-        TEST(test_doubt_reads_again_under_a_new_holder),
+        TEST(test_doubt_reads_again_under_a_new_input_id),
         TEST(test_what_is_doubted_and_gone_is_named_once),
         TEST(test_old_bytes_keep_their_rank),
         TEST(test_many_appends_keep_their_order),

@@ -222,7 +222,8 @@ static void test_too_many_groups_are_refused(void **state G_GNUC_UNUSED)
     analysis *a = analysis_new(&q);
     scene_expect(&s, analysis_add(a, scene_play(&s, "7", events->str), &err), &err, TS_ERR_REFUSED,
                  "at most 100000 rows");
-    scene_expect(&s, tally_charge(&a->groups, 160 << 20, &err), &err, TS_ERR_REFUSED, "more than 160 MB");
+    scene_expect(&s, figure_table_charge(&a->groups, 160 << 20, &err), &err, TS_ERR_REFUSED,
+                 "more than 160 MB");
     analysis_free(a);
     question_free(&q);
 }

@@ -1,11 +1,11 @@
-#include "sync/source/witness.h"
+#include "sync/source/reexport.h"
 
 #include "mapping/base/lock.h"
 
 enum { TIME_BITS = 18, OVERLAP_SECONDS = 60 };
 enum { FIRST_DIFFERS = 1, LAST_DIFFERS = 2, IS_UNCHANGED = 4 };
 
-struct witnesses {
+struct reexport_check {
     const ledger *ledger;
     GHashTable *by_content;              /* to the entry */
     uint8_t times[(1 << TIME_BITS) / 8]; /* spares nearly every row the look-up */
@@ -24,7 +24,7 @@ static size_t time_bit(uint64_t time_us)
     return (size_t)(time_us * UINT64_C(0x9E3779B97F4A7C15) >> (64 - TIME_BITS));
 }
 
-static void add_witness(witnesses *w, const witness *row, const ledger_entry *e)
+static void add_edge_row(reexport_check *w, const edge_row *row, const ledger_entry *e)
 {
     if (!row->content)
         return;
@@ -34,26 +34,26 @@ static void add_witness(witnesses *w, const witness *row, const ledger_entry *e)
     g_hash_table_replace(w->by_content, g_memdup2(&row->content, sizeof row->content), (void *)e);
 }
 
-void witnesses_add(witnesses *w, const ledger_entry *e)
+void reexport_check_add(reexport_check *w, const ledger_entry *e)
 {
-    add_witness(w, &e->first, e);
-    add_witness(w, &e->last, e);
+    add_edge_row(w, &e->first, e);
+    add_edge_row(w, &e->last, e);
 }
 
-witnesses *witnesses_new(const ledger *l)
+reexport_check *reexport_check_new(const ledger *l)
 {
-    witnesses *w = g_new0(witnesses, 1);
+    reexport_check *w = g_new0(reexport_check, 1);
     w->ledger = l;
     w->by_content = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     w->met = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pthread_mutex_init(&w->lock, NULL);
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
-        witnesses_add(w, e);
+        reexport_check_add(w, e);
     return w;
 }
 
-void witnesses_free(witnesses *w)
+void reexport_check_free(reexport_check *w)
 {
     if (!w)
         return;
@@ -63,12 +63,12 @@ void witnesses_free(witnesses *w)
     g_free(w);
 }
 
-witness witness_of(const row_mapper *m)
+edge_row edge_row_of(const row_mapper *m)
 {
-    return (witness){row_content_hash(&m->row) | 1, m->row.fingerprint, m->shape, (uint64_t)m->row.time_us};
+    return (edge_row){row_content_hash(&m->row) | 1, m->row.fingerprint, m->shape, (uint64_t)m->row.time_us};
 }
 
-bool witnesses_begin(witnesses *w, const row_plan *plan, const ledger_entry *self)
+bool reexport_check_begin(reexport_check *w, const row_plan *plan, const ledger_entry *self)
 {
     g_hash_table_remove_all(w->met);
     w->self = self;
@@ -82,7 +82,7 @@ bool witnesses_begin(witnesses *w, const row_plan *plan, const ledger_entry *sel
 
 /* A header tells for the whole file. In JSON each row has its own keys, so a row that is there unchanged
  * shows that the other one, with other keys, is another event. */
-static unsigned compare(const witness *known, const witness *row, bool is_json, unsigned differs)
+static unsigned compare(const edge_row *known, const edge_row *row, bool is_json, unsigned differs)
 {
     if (known->content != row->content)
         return 0;
@@ -91,12 +91,12 @@ static unsigned compare(const witness *known, const witness *row, bool is_json, 
     return known->shape != row->shape ? differs : 0;
 }
 
-void witnesses_check(witnesses *w, const row_mapper *m)
+void reexport_check_row(reexport_check *w, const row_mapper *m)
 {
     const size_t bit = time_bit((uint64_t)m->row.time_us);
     if (G_LIKELY(!(w->times[bit / 8] >> bit % 8 & 1)))
         return;
-    const witness row = witness_of(m);
+    const edge_row row = edge_row_of(m);
     const ledger_entry *e = g_hash_table_lookup(w->by_content, &row.content);
     if (!e || e == w->self)
         return;
@@ -115,8 +115,8 @@ static bool is_well_before_end(int64_t time_us, const ledger_entry *e)
 }
 
 /* The last row alone proves nothing unless the input reaches back before it: one user may do the same thing
- * twice as a log is rotated. A part from the middle has neither witness, and is known by its path. */
-static const ledger_entry *find_original(const witnesses *w, int64_t first_us, int64_t last_us)
+ * twice as a log is rotated. A part from the middle has neither edge_row, and is known by its path. */
+static const ledger_entry *find_original(const reexport_check *w, int64_t first_us, int64_t last_us)
 {
     GHashTableIter at;
     g_hash_table_iter_init(&at, w->met);
@@ -132,8 +132,8 @@ static const ledger_entry *find_original(const witnesses *w, int64_t first_us, i
                : NULL;
 }
 
-ts_status witnesses_judge(const witnesses *w, const source_config *source, int64_t first_us, int64_t last_us,
-                          ts_error *err)
+ts_status reexport_check_judge(const reexport_check *w, const source_config *source, int64_t first_us,
+                               int64_t last_us, ts_error *err)
 {
     const ledger_entry *e = find_original(w, first_us, last_us);
     if (!e)

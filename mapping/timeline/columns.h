@@ -1,5 +1,5 @@
 /* What packing and unpacking agree on; docs/architecture.md draws the format.
- * A track's rows are stored column by column, in lanes. So a reader skips the columns that it does not need,
+ * A track's rows are stored column by column. So a reader skips the columns that it does not need,
  * and the loops hardly branch on the data, which for short timelines is most of the cost. */
 #pragma once
 
@@ -10,7 +10,7 @@ enum { DOUBLE_IN_FULL = 2 };
 #define VARINT_FLAGS UINT64_C(0x8080808080808080)
 
 /* As cursor_varint, with no branch on the length, for numbers whose lengths vary. */
-static inline uint64_t lane_read_number(cursor *c)
+static inline uint64_t column_read_number(cursor *c)
 {
     uint64_t word = VARINT_FLAGS;
     if (G_LIKELY(cursor_left(c) >= sizeof word))
@@ -27,7 +27,7 @@ static inline uint64_t lane_read_number(cursor *c)
 }
 
 /* As varint_put, likewise. There must be room for VARINT_MAX_BYTES. */
-static inline char *lane_put_number(char *at, uint64_t n)
+static inline char *column_put_number(char *at, uint64_t n)
 {
     if (G_UNLIKELY(n >> 56))
         return varint_put(at, n);
@@ -40,7 +40,7 @@ static inline char *lane_put_number(char *at, uint64_t n)
     return at + more_bytes + 1;
 }
 
-static inline size_t lane_mask_bytes(size_t rows)
+static inline size_t column_mask_bytes(size_t rows)
 {
     return (rows + 7) / 8;
 }

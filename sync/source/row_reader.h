@@ -3,8 +3,8 @@
 #pragma once
 
 #include "sync/source/feed.h"
+#include "sync/source/reexport.h"
 #include "sync/source/source.h"
-#include "sync/source/witness.h"
 
 typedef struct {
     row_counts rows;
@@ -12,11 +12,11 @@ typedef struct {
     uint64_t all_unreadable; /* kept rows of imported tags in which every cell was rejected */
     uint64_t stand_ins;      /* added to the batch for rows that were rejected or skipped */
     int64_t first_us, last_us;
-    witness first, last;
+    edge_row first, last;
     uint64_t first_at, last_at; /* the positions of those two */
     uint64_t problem_line;      /* of the earliest rejected row */
     ts_error problem;
-} tally;
+} read_counts;
 
 /* The rows that start before `end`, and after the span before, belong to this reading. */
 typedef struct {
@@ -31,34 +31,34 @@ typedef struct {
     row_plan plan;                    /* bound */
     const span *spans;                /* the last has no end */
     reading *stand_ins;               /* for the rejected rows of imported tags; otherwise NULL */
-    witnesses *witnesses;             /* NULL if rows need no check */
+    reexport_check *reexport_check;   /* NULL if rows need no check */
     uint64_t done_bytes, total_bytes; /* for progress: of other input before this, and of all */
 
-    tally tally;
-    row_counts tail_rows; /* which are in the tally too */
+    read_counts counts;
+    row_counts tail_rows; /* which are in the counts too */
     buffer tail_user;     /* empty unless a tail was added */
-    uint64_t tail_holder;
-    struct pump_state *state;
-} pump;
+    uint64_t tail_input_id;
+    struct row_reader_state *state;
+} row_reader;
 
 /* Every whole row. */
-ts_status pump_rows(pump *p, ts_error *err);
+ts_status row_reader_rows(row_reader *p, ts_error *err);
 /* Then the last line with no line end, as a tail or as an ordinary row. */
-ts_status pump_last_line(pump *p, bool is_tail, ts_error *err);
+ts_status row_reader_last_line(row_reader *p, bool is_tail, ts_error *err);
 /* Whether no row of JSON had this input. */
-bool pump_never_saw(const pump *p, size_t input);
+bool row_reader_never_saw(const row_reader *p, size_t input);
 /* The number of each imported tag that the input has. */
-const size_t *pump_imported_tags(const pump *p, size_t *count);
-/* After that, for a snapshot: the users of its rejected rows are in the table, so they keep the tags they
+const size_t *row_reader_imported_tags(const row_reader *p, size_t *count);
+/* After that, for a snapshot: the users of its rejected rows are in the dump, so they keep the tags they
  * had. */
-ts_status pump_keep_in_table(const pump *p, const reading *from, ts_error *err);
-void pump_free(pump *p);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pump, pump_free)
+ts_status row_reader_keep_in_dump(const row_reader *p, const reading *from, ts_error *err);
+void row_reader_free(row_reader *p);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_reader, row_reader_free)
 
 /* Fails with TS_ERR_DATA and the likely cause if the rows cannot be what the user meant. `before` counts the
  * rows that earlier runs took from the same file. A tail that is not kept proves nothing, as it may be cut
  * short. */
-ts_status pump_judge(const pump *p, row_counts before, bool may_lack_users, ts_error *err);
+ts_status row_reader_judge(const row_reader *p, row_counts before, bool may_lack_users, ts_error *err);
 
 static inline row_counts row_counts_add(row_counts a, row_counts b)
 {
@@ -66,14 +66,14 @@ static inline row_counts row_counts_add(row_counts a, row_counts b)
                         a.rejected + b.rejected};
 }
 
-static inline bool pump_gave_rows(const pump *p)
+static inline bool row_reader_gave_rows(const row_reader *p)
 {
-    return p->tally.rows.kept || p->tally.stand_ins;
+    return p->counts.rows.kept || p->counts.stand_ins;
 }
 
-static inline row_counts pump_whole_rows(const pump *p)
+static inline row_counts row_reader_whole_rows(const row_reader *p)
 {
-    const row_counts all = p->tally.rows, tail = p->tail_rows;
+    const row_counts all = p->counts.rows, tail = p->tail_rows;
     return (row_counts){all.kept - tail.kept, all.filtered - tail.filtered, all.userless - tail.userless,
                         all.rejected - tail.rejected};
 }

@@ -1,45 +1,45 @@
-/* Threads take turns to cut a block from the feed, then scan and map it alone. Each keeps its own tally. */
-#include "sync/source/pump.h"
+/* Threads take turns to cut a block from the feed, then scan and map it alone. Each keeps its own counts. */
+#include "sync/source/row_reader.h"
 
 #include "mapping/base/lock.h"
 #include "mapping/input/stray_quotes.h"
 #include "sync/parallel.h"
 
 enum {
-    WITNESS_REACH_BYTES = 1024, /* a block's last row is looked for this near its end */
-    HOPELESS_ROWS = 100000,     /* when so many are rejected and none is kept, the rest need not be read */
+    LAST_ROW_REACH_BYTES = 1024, /* a block's last row is looked for this near its end */
+    HOPELESS_ROWS = 100000,      /* when so many are rejected and none is kept, the rest need not be read */
 };
 
 typedef struct {
     block block;
     scanner cells, line; /* `line` is for looking inside a row of several lines */
     row_mapper mapper;
-    tally tally;
+    read_counts counts;
     buffer rejected_users; /* of a snapshot; each with its size */
     bool is_tail;
-} worker;
+} reader_thread;
 
-struct pump_state {
+struct row_reader_state {
     pthread_mutex_t lock; /* guards the feed and the two below */
     bool is_over, has_good_rows;
     int64_t future_us;
-    worker *workers[PARALLEL_MAX_THREADS];
+    reader_thread *threads[PARALLEL_MAX_THREADS];
 };
 
-static const tally EMPTY_TALLY = {.first_us = INT64_MAX, .last_us = INT64_MIN, .first_at = UINT64_MAX};
+static const read_counts NO_COUNTS = {.first_us = INT64_MAX, .last_us = INT64_MIN, .first_at = UINT64_MAX};
 
-static worker *worker_of(pump *p, size_t thread)
+static reader_thread *state_of_thread(row_reader *p, size_t thread)
 {
-    worker **w = &p->state->workers[thread];
+    reader_thread **w = &p->state->threads[thread];
     if (!*w) {
-        *w = g_new(worker, 1);
-        **w = (worker){.cells.trims = true, .tally = EMPTY_TALLY};
+        *w = g_new(reader_thread, 1);
+        **w = (reader_thread){.cells.trims = true, .counts = NO_COUNTS};
         row_mapper_init(&(*w)->mapper, &p->plan);
     }
     return *w;
 }
 
-static ts_status set_aside(pump *p, worker *w, ts_error *err)
+static ts_status set_aside(row_reader *p, reader_thread *w, ts_error *err)
 {
     const scanner *s = &w->cells;
     const bool is_ragged = p->feed->layout.name_count && s->count != p->feed->layout.name_count;
@@ -54,20 +54,21 @@ static ts_status set_aside(pump *p, worker *w, ts_error *err)
 }
 
 /* The mapper has just been through these cells. */
-static ts_status stand_in_for(pump *p, size_t thread, worker *w, const scanner *cells, ts_error *err)
+static ts_status stand_in_for(row_reader *p, size_t thread, reader_thread *w, const scanner *cells,
+                              ts_error *err)
 {
     input_row row;
     if (!row_map_stand_in(&w->mapper, cells, w->is_tail, &row))
         return TS_OK;
     if (p->request->source->snapshot)
         buffer_add_sized(&w->rejected_users, row.user);
-    w->tally.stand_ins++;
+    w->counts.stand_ins++;
     return batch_add_row(p->request->batch, thread, p->stand_ins, &row, err);
 }
 
-static ts_status reject_row(pump *p, size_t thread, worker *w, ts_error *err)
+static ts_status reject_row(row_reader *p, size_t thread, reader_thread *w, ts_error *err)
 {
-    tally *t = &w->tally;
+    read_counts *t = &w->counts;
     if (!t->rows.rejected++) {
         t->problem_line = w->cells.line;
         t->problem = w->mapper.problem;
@@ -86,20 +87,20 @@ static ts_status reject_row(pump *p, size_t thread, worker *w, ts_error *err)
     return TS_OK;
 }
 
-static void watch_row(pump *p, worker *w)
+static void watch_row(row_reader *p, reader_thread *w)
 {
     const row_mapper *m = &w->mapper;
-    tally *t = &w->tally;
+    read_counts *t = &w->counts;
     t->first_us = MIN(t->first_us, m->row.time_us);
     t->last_us = MAX(t->last_us, m->row.time_us);
     t->future += m->row.time_us > p->state->future_us;
-    if (p->witnesses)
-        witnesses_check(p->witnesses, m);
+    if (p->reexport_check)
+        reexport_check_row(p->reexport_check, m);
     const bool is_first_of_block = !t->last.content || t->last_at < w->block.offset;
-    const bool is_near_end = w->cells.end - w->cells.at < WITNESS_REACH_BYTES;
+    const bool is_near_end = w->cells.end - w->cells.at < LAST_ROW_REACH_BYTES;
     if (G_LIKELY(!is_first_of_block && !is_near_end) || w->is_tail)
         return;
-    t->last = witness_of(m);
+    t->last = edge_row_of(m);
     t->last_at = m->row.position;
     if (!t->first.content) {
         t->first = t->last;
@@ -108,7 +109,7 @@ static void watch_row(pump *p, worker *w)
 }
 
 /* Moves *place on to the row's span. */
-static inline void place_row(pump *p, const worker *w, input_row *row, const span **place)
+static inline void place_row(row_reader *p, const reader_thread *w, input_row *row, const span **place)
 {
     row->position = w->block.offset + (uint64_t)(w->cells.raw.data - w->block.rows.data);
     row->is_tail = w->is_tail;
@@ -116,35 +117,35 @@ static inline void place_row(pump *p, const worker *w, input_row *row, const spa
         ++*place;
     if (G_UNLIKELY(w->is_tail)) {
         buffer_add_str(&p->tail_user, row->user);
-        p->tail_holder = (*place)->reading->holder;
+        p->tail_input_id = (*place)->reading->input_id;
     }
 }
 
-static ts_status keep_row(pump *p, size_t thread, worker *w, const span **place, ts_error *err)
+static ts_status keep_row(row_reader *p, size_t thread, reader_thread *w, const span **place, ts_error *err)
 {
     input_row *row = &w->mapper.row;
     place_row(p, w, row, place);
-    w->tally.rows.kept++;
+    w->counts.rows.kept++;
     watch_row(p, w);
     if (G_UNLIKELY(w->mapper.cells_rejected)) {
-        w->tally.cells_rejected += w->mapper.cells_rejected;
-        w->tally.all_unreadable += row->is_uncounted;
+        w->counts.cells_rejected += w->mapper.cells_rejected;
+        w->counts.all_unreadable += row->is_uncounted;
         TRY(set_aside(p, w, err));
     }
     return p->request->batch ? batch_add_row(p->request->batch, thread, (*place)->reading, row, err) : TS_OK;
 }
 
-static ts_status retract(pump *p, size_t thread, worker *w, const span **place, ts_error *err)
+static ts_status retract(row_reader *p, size_t thread, reader_thread *w, const span **place, ts_error *err)
 {
     input_row row;
     if (!row_map_retraction(&w->mapper, &row))
         return TS_OK;
     place_row(p, w, &row, place);
-    w->tally.stand_ins++;
+    w->counts.stand_ins++;
     return batch_add_row(p->request->batch, thread, (*place)->reading, &row, err);
 }
 
-static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
+static ts_status read_block(row_reader *p, size_t thread, reader_thread *w, ts_error *err)
 {
     const span *place = p->spans;
     scanner_start(&w->cells, p->feed->layout.dialect, buffer_str(&w->block.rows), w->block.line);
@@ -157,12 +158,12 @@ static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
             TRY(keep_row(p, thread, w, &place, err));
             break;
         case ROW_FILTERED:
-            w->tally.rows.filtered++;
+            w->counts.rows.filtered++;
             if (p->plan.retracts && p->request->batch)
                 TRY(retract(p, thread, w, &place, err));
             break;
         case ROW_USERLESS:
-            w->tally.rows.userless++;
+            w->counts.rows.userless++;
             break;
         case ROW_REJECTED:
             TRY(reject_row(p, thread, w, err));
@@ -182,13 +183,13 @@ static ts_status read_block(pump *p, size_t thread, worker *w, ts_error *err)
 }
 
 /* Leaves the block empty when the work is over, for this thread or any other. */
-static ts_status take_block(pump *p, worker *w, ts_status so_far, ts_error *err)
+static ts_status take_block(row_reader *p, reader_thread *w, ts_status so_far, ts_error *err)
 {
-    struct pump_state *shared = p->state;
+    struct row_reader_state *shared = p->state;
     HOLD_LOCK(&shared->lock);
     ts_status status = so_far == TS_OK ? observer_check(p->request->observer, err) : so_far;
-    shared->has_good_rows |= w->tally.rows.kept || w->tally.rows.filtered;
-    shared->is_over |= !shared->has_good_rows && w->tally.rows.rejected >= HOPELESS_ROWS;
+    shared->has_good_rows |= w->counts.rows.kept || w->counts.rows.filtered;
+    shared->is_over |= !shared->has_good_rows && w->counts.rows.rejected >= HOPELESS_ROWS;
     w->block.rows.size = 0;
     if (status == TS_OK && !shared->is_over)
         status = feed_take(p->feed, &w->block, err);
@@ -203,15 +204,15 @@ static ts_status take_block(pump *p, worker *w, ts_status so_far, ts_error *err)
 static ts_status read_blocks(void *context, size_t thread, size_t item, ts_error *err)
 {
     (void)item;
-    pump *p = context;
-    worker *w = worker_of(p, thread);
+    row_reader *p = context;
+    reader_thread *w = state_of_thread(p, thread);
     ts_status status = take_block(p, w, TS_OK, err);
     while (w->block.rows.size)
         status = take_block(p, w, read_block(p, thread, w, err), err);
     return status;
 }
 
-static void merge_tally(tally *into, const tally *part)
+static void merge_counts_into(read_counts *into, const read_counts *part)
 {
     if (part->rows.rejected && (!into->rows.rejected || part->problem_line < into->problem_line)) {
         into->problem_line = part->problem_line;
@@ -235,65 +236,65 @@ static void merge_tally(tally *into, const tally *part)
     into->last_us = MAX(into->last_us, part->last_us);
 }
 
-ts_status pump_rows(pump *p, ts_error *err)
+ts_status row_reader_rows(row_reader *p, ts_error *err)
 {
     const source_config *source = p->request->source;
-    p->tally = EMPTY_TALLY;
-    p->state = g_new0(struct pump_state, 1);
+    p->counts = NO_COUNTS;
+    p->state = g_new0(struct row_reader_state, 1);
     /* A day's grace, so that a clock or a time zone that is a little off stops nothing. */
     p->state->future_us = source->time.is_set ? g_get_real_time() + DAY_US : NEVER_US;
     pthread_mutex_init(&p->state->lock, NULL);
     const bool adds_tags = source->kind == SOURCE_TAGS && p->feed->layout.dialect.format == FORMAT_JSONL;
     const size_t threads = p->feed->is_drained || adds_tags ? 1 : parallel_thread_count();
-    worker_of(p, 0);
+    state_of_thread(p, 0);
     const ts_status status = parallel_for(threads, threads, read_blocks, p, err);
     for (size_t i = 0; i < threads; i++)
-        if (p->state->workers[i])
-            merge_tally(&p->tally, &p->state->workers[i]->tally);
-    const bool gave_up = !p->state->has_good_rows && p->tally.rows.rejected >= HOPELESS_ROWS;
-    return status == TS_OK && gave_up ? pump_judge(p, (row_counts){0}, false, err) : status;
+        if (p->state->threads[i])
+            merge_counts_into(&p->counts, &p->state->threads[i]->counts);
+    const bool gave_up = !p->state->has_good_rows && p->counts.rows.rejected >= HOPELESS_ROWS;
+    return status == TS_OK && gave_up ? row_reader_judge(p, (row_counts){0}, false, err) : status;
 }
 
-ts_status pump_last_line(pump *p, bool is_tail, ts_error *err)
+ts_status row_reader_last_line(row_reader *p, bool is_tail, ts_error *err)
 {
-    worker *w = worker_of(p, 0);
-    w->tally = EMPTY_TALLY;
+    reader_thread *w = state_of_thread(p, 0);
+    w->counts = NO_COUNTS;
     w->is_tail = is_tail;
     feed_take_tail(p->feed, &w->block);
     const ts_status status = read_block(p, 0, w, err);
     if (is_tail) {
-        p->tail_rows = w->tally.rows;
-        w->tally.future = w->tally.bad_text = 0;
+        p->tail_rows = w->counts.rows;
+        w->counts.future = w->counts.bad_text = 0;
     }
-    merge_tally(&p->tally, &w->tally);
+    merge_counts_into(&p->counts, &w->counts);
     return status;
 }
 
-bool pump_never_saw(const pump *p, size_t input)
+bool row_reader_never_saw(const row_reader *p, size_t input)
 {
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
-        if (p->state->workers[i] && p->state->workers[i]->mapper.is_input_seen[input])
+        if (p->state->threads[i] && p->state->threads[i]->mapper.is_input_seen[input])
             return false;
     return p->feed->layout.dialect.format == FORMAT_JSONL && !p->request->source->inputs[input].is_file;
 }
 
-const size_t *pump_imported_tags(const pump *p, size_t *count)
+const size_t *row_reader_imported_tags(const row_reader *p, size_t *count)
 {
-    const buffer *in_json = &p->state->workers[0]->mapper.path_tags;
+    const buffer *in_json = &p->state->threads[0]->mapper.path_tags;
     *count = in_json->size ? in_json->size / sizeof(size_t) : p->plan.tag_count;
     return in_json->size ? (const size_t *)(const void *)in_json->data : p->plan.tags;
 }
 
-ts_status pump_keep_in_table(const pump *p, const reading *from, ts_error *err)
+ts_status row_reader_keep_in_dump(const row_reader *p, const reading *from, ts_error *err)
 {
-    input_row row = {.time_us = p->tally.last_us, .position = LAST_POSITION, .is_uncounted = true};
-    row.tags = pump_imported_tags(p, &row.value_count);
+    input_row row = {.time_us = p->counts.last_us, .position = LAST_POSITION, .is_uncounted = true};
+    row.tags = row_reader_imported_tags(p, &row.value_count);
     g_autofree value *values = g_new(value, row.value_count);
     for (size_t i = 0; i < row.value_count; i++)
         values[i] = value_unreadable();
     row.values = values;
-    for (size_t i = 0; i < PARALLEL_MAX_THREADS && p->tally.rows.kept; i++) {
-        const worker *w = p->state->workers[i];
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS && p->counts.rows.kept; i++) {
+        const reader_thread *w = p->state->threads[i];
         for (cursor users = cursor_of(w ? buffer_str(&w->rejected_users) : STR("")); cursor_left(&users);) {
             row.user = cursor_sized(&users);
             TRY(batch_add_row(p->request->batch, 0, from, &row, err));
@@ -302,10 +303,10 @@ ts_status pump_keep_in_table(const pump *p, const reading *from, ts_error *err)
     return TS_OK;
 }
 
-void pump_free(pump *p)
+void row_reader_free(row_reader *p)
 {
     for (size_t i = 0; p->state && i < PARALLEL_MAX_THREADS; i++) {
-        worker *w = p->state->workers[i];
+        reader_thread *w = p->state->threads[i];
         if (!w)
             continue;
         buffer_free(&w->block.rows);

@@ -1,49 +1,49 @@
 /* Decides whether an input was misread as a whole, which stops it, or only has some bad rows.
  * New rows are judged together with the earlier ones of their file, as a reading from the start would. */
-#include "sync/source/pump.h"
+#include "sync/source/row_reader.h"
 
 static bool is_nearly_all(uint64_t part, uint64_t whole)
 {
     return part && part * 10 >= whole * 9;
 }
 
-static ts_status refuse_unreadable(const pump *p, ts_error *err)
+static ts_status refuse_unreadable(const row_reader *p, ts_error *err)
 {
-    const tally *t = &p->tally;
+    const read_counts *t = &p->counts;
     error_describe(err, TS_ERR_DATA, "%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " rows cannot be read",
-                   pump_whole_rows(p).rejected, row_total(pump_whole_rows(p)));
+                   row_reader_whole_rows(p).rejected, row_total(row_reader_whole_rows(p)));
     error_cause(err, "line %" G_GUINT64_FORMAT ": %s", t->problem_line, t->problem.message);
     error_hint(err, "%s", t->problem.hint);
     return TS_ERR_DATA;
 }
 
-static ts_status refuse_userless(const pump *p, ts_error *err)
+static ts_status refuse_userless(const row_reader *p, ts_error *err)
 {
     const source_config *source = p->request->source;
     error_describe(err, TS_ERR_DATA, "no row has a user");
     if (source->user.computed)
         error_cause(err, "the expression in `user` is empty for every row");
     else
-        error_cause(err,
-                    pump_never_saw(p, source->user.input) ? "no row has \"%s\"" : "\"%s\" is always empty",
-                    source->inputs[source->user.input].name);
+        error_cause(
+            err, row_reader_never_saw(p, source->user.input) ? "no row has \"%s\"" : "\"%s\" is always empty",
+            source->inputs[source->user.input].name);
     error_hint(err, "check the source's `user`; if such files are normal, add where: %s is not null",
                source->user.computed ? "COLUMN" : source->inputs[source->user.input].name);
     return TS_ERR_DATA;
 }
 
-static ts_status refuse_future(const pump *p, ts_error *err)
+static ts_status refuse_future(const row_reader *p, ts_error *err)
 {
-    const time_text latest = time_text_of(p->tally.last_us, p->request->source->zone);
+    const time_text latest = time_text_of(p->counts.last_us, p->request->source->zone);
     error_describe(err, TS_ERR_DATA, "most of its times are in the future, up to %s", latest.text);
     error_hint(err, "if they are not epoch times, set time_format: 2018090412 needs \"%%Y%%m%%d%%H\"");
     return TS_ERR_DATA;
 }
 
-ts_status pump_judge(const pump *p, row_counts before, bool may_lack_users, ts_error *err)
+ts_status row_reader_judge(const row_reader *p, row_counts before, bool may_lack_users, ts_error *err)
 {
-    const tally *t = &p->tally;
-    row_counts now = pump_whole_rows(p);
+    const read_counts *t = &p->counts;
+    row_counts now = row_reader_whole_rows(p);
     now.kept += p->tail_rows.kept;
     const row_counts all = row_counts_add(before, now);
 
@@ -59,6 +59,7 @@ ts_status pump_judge(const pump *p, row_counts before, bool may_lack_users, ts_e
         return refuse_userless(p, err);
     if (t->future * 2 > all.kept)
         return refuse_future(p, err);
-    return p->witnesses ? witnesses_judge(p->witnesses, p->request->source, t->first_us, t->last_us, err)
-                        : TS_OK;
+    return p->reexport_check
+               ? reexport_check_judge(p->reexport_check, p->request->source, t->first_us, t->last_us, err)
+               : TS_OK;
 }
