@@ -1,6 +1,8 @@
 /* Reads a track of imported values at a clock, drops what is no longer wanted, and packs it. */
 #include "mapping/timeline/imports.h"
 
+#include <math.h>
+
 static void offer(dated_value *best, dated_value found, int64_t clock_us, int64_t *next_us)
 {
     if (found.time_us > clock_us)
@@ -15,7 +17,8 @@ static void offer_entry(const track *t, const import_entry *e, dated_value *best
 {
     if (!e->dump_count)
         offer(best, (dated_value){e, e->time_us, 2 * (uint64_t)e->first_dump}, clock_us, next_us);
-    for (uint64_t i = e->dump_count; i--;) {
+    /* A record may name dumps that a restored catalog lacks. */
+    for (uint64_t i = MIN(e->dump_count, t->source->dumps->len); i--;) {
         const uint64_t position = e->first_dump + i * e->dump_stride;
         if (position >= t->source->dumps->len || source_dump(t->source, position)->time_us == INT64_MIN)
             continue;
@@ -221,12 +224,21 @@ void imports_pack(const track *t, buffer *out)
     }
 }
 
+static bool fits_column(const track *t, const import_entry *e)
+{
+    if (e->value.kind == VALUE_MISSING || value_is_unreadable(e->value) ||
+        e->column >= t->source->columns->len)
+        return true;
+    return e->value.kind == source_column(t->source, e->column)->type &&
+           (e->value.kind != VALUE_DOUBLE || isfinite(e->value.real));
+}
+
 bool imports_unpack(track *t, str packed)
 {
     cursor from = cursor_of(packed);
     for (import_entry e = {0}; cursor_left(&from); *VECTOR_PUSH(&t->entries) = e) {
         const uint64_t head = cursor_varint(&from);
-        e.column += (uint32_t)(head >> FLAG_BITS);
+        const bool wraps = __builtin_add_overflow(e.column, head >> FLAG_BITS, &e.column);
         e.is_undated = head & IS_UNDATED;
         if (!(head & REPEATS_WHEN)) {
             e.first_dump = (uint32_t)cursor_varint(&from);
@@ -237,6 +249,8 @@ bool imports_unpack(track *t, str packed)
         }
         e.tail_input_id = head & HAS_TAIL ? cursor_varint(&from) : 0;
         e.value = value_unpack(&from);
+        if (wraps || !time_is_possible(e.time_us) || !fits_column(t, &e))
+            return false;
     }
     return !from.failed;
 }

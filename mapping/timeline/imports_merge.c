@@ -1,4 +1,20 @@
-/* Folds rows of imported tags into a track, so that what was already known takes no more room. */
+/* Folds rows of imported tags into a track, so that what was already known takes no more room.
+ *
+ * A track keeps, for each column, the values that it was given and when. A reader at any clock takes the
+ * latest, so rows may arrive in any order. Take one user's crm.plan_s, in a daily dump:
+ *
+ *     dump 0  Mon  free     entries: (free, dump 0)
+ *     dump 1  Tue  free              (free, dumps 0-1)                 the run grows, and nothing is added
+ *     dump 2  Wed  pro               (free, dumps 0-1) (pro, dump 2)   news: it differs from Tuesday's
+ *     dump 3  Thu  free              the same, and (free, dump 3)      a run has one stride, and 0, 1, 3 has
+ * not
+ *
+ * A row that is in no dump gives an entry with its own time, unless that is already the last word then.
+ * A cell that cannot be read gives an entry too: the old value still wins, but is in doubt. A rejected row
+ * has no time, so its doubt stands at every clock, until a readable value comes for the column.
+ *
+ * The merge sorts the new cells by column and time, and walks them beside the old entries, column by column.
+ */
 #include "mapping/base/sort.h"
 #include "mapping/timeline/imports.h"
 

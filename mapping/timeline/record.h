@@ -10,6 +10,12 @@
 enum { RECORD_HEADER_BYTES = 24, USER_MAX_EVENTS = 2000000 };
 #define NOT_ERASED INT64_MIN
 
+/* Over 30,000 years either way: any time that input can give, with room to add a duration. */
+static inline bool time_is_possible(int64_t time_us)
+{
+    return time_us > -(INT64_C(1) << 60) && time_us < INT64_C(1) << 60;
+}
+
 /* What was last computed from the timeline. */
 typedef struct {
     int64_t version; /* of the document, or of its deletion */

@@ -1,4 +1,6 @@
 /* Reads a record from the stored format. Damaged bytes are refused, and never read out of bounds. */
+#include <math.h>
+
 #include "mapping/timeline/columns.h"
 #include "mapping/timeline/counts_by_input.h"
 #include "mapping/timeline/imports.h"
@@ -64,7 +66,9 @@ static cell read_double(cursor *from)
     const uint64_t token = column_read_number(from);
     if (token & 1)
         return (cell)value_double((double)unzigzag(token >> 1) / 100).integer;
-    return token ? cursor_fixed(from, 8) : CELL_MISSING;
+    const value full = {.integer = (int64_t)(token ? cursor_fixed(from, 8) : CELL_MISSING)};
+    from->failed |= !isfinite(full.real);
+    return (cell)full.integer;
 }
 
 /* Reads the next column's mask and values. False if it has none, being all missing or damaged. */
@@ -111,28 +115,41 @@ static void spread_column(unpacker *u, cell *to, size_t stride)
         cursor_fail(&u->from);
 }
 
-static void unpack_counts_by_input(unpacker *u, event_row *rows)
+static bool changes_only_at_first(const unpacker *u)
 {
-    size_t at = 0;
+    unsigned others = u->mask[0] ^ 1;
+    for (size_t i = 1; i < column_mask_bytes(u->rows); i++)
+        others |= u->mask[i];
+    return !others;
+}
+
+static bool unpack_counts_by_input(unpacker *u, event_row *rows)
+{
+    if (!unpack_column(u, VALUE_STRING) || !changes_at(u, 0))
+        return false;
+    /* Nearly always one file holds every row once, and then the mask need not be read bit by bit. */
+    const bool is_constant = changes_only_at_first(u);
+    size_t at = 0, events = 0;
     uint32_t text = 0, copies = 0;
-    if (!unpack_column(u, VALUE_STRING) || !changes_at(u, 0)) {
-        cursor_fail(&u->from);
-        return;
-    }
-    /* Nearly always one file holds every row once, and then the mask need not be read. */
-    const bool is_constant = u->value_count == 2;
     for (size_t i = 0; i < u->rows; i++) {
         if (!i || (!is_constant && changes_at(u, i))) {
-            if (++at >= u->value_count || u->values[at] == CELL_MISSING) {
-                cursor_fail(&u->from);
-                return;
-            }
+            if (++at >= u->value_count || u->values[at] == CELL_MISSING)
+                return false;
             text = (uint32_t)u->values[at];
             copies = counts_by_input_most(u->r->texts.texts[text]);
         }
         rows[i].counts_by_input = text;
-        rows[i].copies = copies;
+        events += rows[i].copies = copies;
     }
+    return at + 1 == u->value_count && events <= USER_MAX_EVENTS;
+}
+
+/* Only a retraction, which stands for no event, may lie beyond the times that can be computed with. */
+static bool has_possible_times(const event_row *rows, size_t count)
+{
+    while (count && !rows[count - 1].copies)
+        count--;
+    return !count || (time_is_possible(rows[0].time_us) && time_is_possible(rows[count - 1].time_us));
 }
 
 static void unpack_times(unpacker *u, event_row *rows, cell *cells, size_t slots)
@@ -141,7 +158,9 @@ static void unpack_times(unpacker *u, event_row *rows, cell *cells, size_t slots
     uint64_t time_us = (uint64_t)unzigzag(cursor_varint(&from)) * SECOND_US;
     for (size_t i = 0; i < u->rows; i++) {
         const uint64_t gap = column_read_number(&from);
+        const int64_t before_us = (int64_t)time_us;
         time_us += (gap >> 1) * (gap & 1 ? 1 : SECOND_US);
+        from.failed |= (int64_t)time_us < before_us;
         rows[i] = (event_row){.time_us = (int64_t)time_us, .cells = cells + i * slots};
     }
     u->from = from;
@@ -175,7 +194,8 @@ static bool unpack_rows(record *r, track *t, str packed)
     event_row *rows = t->rows.items;
     cell *cells = record_new_cells(r, t, u.rows);
     unpack_times(&u, rows, cells, slots);
-    unpack_counts_by_input(&u, rows);
+    if (!unpack_counts_by_input(&u, rows) || !has_possible_times(rows, u.rows))
+        return false;
     unpack_columns(&u, t, columns, cells);
     if (u.from.failed || cursor_left(&u.from) != u.rows * fingerprint_bytes(t->source->config))
         return false;
@@ -190,8 +210,9 @@ static bool unpack_track(record *r, uint64_t number, str packed)
 {
     for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
         if (t->source->number == number)
-            return t->source->config->kind == SOURCE_TAGS ? imports_unpack(t, packed)
-                                                          : unpack_rows(r, t, packed);
+            return !t->rows.count && !t->entries.count &&
+                   (t->source->config->kind == SOURCE_TAGS ? imports_unpack(t, packed)
+                                                           : unpack_rows(r, t, packed));
     r->is_changed = true; /* its source was removed, reset or replaced */
     return true;
 }

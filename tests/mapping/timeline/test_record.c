@@ -172,9 +172,35 @@ static void test_a_record_that_is_cut_short_is_refused(void **state)
     bench_close(&b);
 }
 
+/* Tracks of two rows with no columns: the first second and two gaps, the counts by input, the fingerprints.
+ */
+static void test_a_track_that_cannot_be_right_is_refused(G_GNUC_UNUSED void **state)
+{
+    const struct {
+        str track;
+        ts_status status;
+    } cases[] = {
+        {STR("\0\2\0\0\2\7\1\1\0\2\1\2\1abcdefgh"), TS_OK},
+        {STR("\0\2\0\0\2\7\3\1\0\2\1\2\1abcdefgh"), TS_ERR_REFUSED}, /* two changes, one value */
+        {STR("\0\2\0\0\2\12\1\1\0\5\1\376\377\377\177\1abcdefgh"), TS_ERR_REFUSED}, /* 2^27 copies */
+    };
+    bench b;
+    bench_open(&b, false);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        ts_error err = {0};
+        b.stored.size = 0;
+        record_header_pack(&b.stored, (record_header){0});
+        buffer_add_varint(&b.stored, catalog_source(b.catalog, 0)->number);
+        buffer_add_sized(&b.stored, cases[i].track);
+        assert_int_equal(record_load(b.record, STR("7"), buffer_str(&b.stored), &err), cases[i].status);
+    }
+    bench_close(&b);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_a_row_counts_as_in_the_file_that_has_it_most),
-                                       cmocka_unit_test(test_a_record_that_is_cut_short_is_refused)};
+                                       cmocka_unit_test(test_a_record_that_is_cut_short_is_refused),
+                                       cmocka_unit_test(test_a_track_that_cannot_be_right_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

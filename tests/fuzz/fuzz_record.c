@@ -1,0 +1,79 @@
+/* Any bytes are refused as a record, or give a profile, and pack to bytes that give the same one. */
+#include "mapping/compute/tags/profile.h"
+#include "mapping/timeline/record.h"
+#include "tests/support/config_fixture.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* The sources get the numbers 1 to 4, in this order. */
+static const char YAML[] =
+    "name: fuzz\n"
+    "sources:\n"
+    "  app: {user: u, time: t, event: e, fields: {amount: double, item: string, n: integer}}\n"
+    "  club: {user: u, time: t, kind: tags}\n"
+    "  crm: {user: u, time: t, kind: tags, snapshot: true}\n"
+    "  orders: {user: u, time: t, id: k, fields: {amount: double}}\n"
+    "funnels: {buy: {steps: [view, pay], within: 1d}}\n"
+    "tags:\n"
+    "  a.n_i: sum(n) over 30d\n"
+    "  a.spend_d: sum(amount) by date\n"
+    "  a.item_s: top2(item)\n"
+    "  a.seconds_i: session_seconds()\n"
+    "  a.both_d: crm.age_i + crm.score_d\n"
+    "  a.pro_i: crm.plan_s like 'p%'\n";
+
+static record *bench;
+static profiler *tagger;
+
+static void start(void)
+{
+    static config *c;
+    ts_error err;
+    catalog *stored = catalog_new("id");
+    if (config_parse(str_of(YAML), "f", "/", &c, NULL, &err) != TS_OK ||
+        catalog_adopt(stored, c->definitions, &err) != TS_OK)
+        g_error("%s", err.message);
+    stored_source_append_word(catalog_source(stored, 0), STR("view"));
+    for (size_t i = 1; i <= 2; i++) {
+        stored_source *source = catalog_source(stored, i);
+        stored_source_append_column(source, "crm.age_i", "", VALUE_INTEGER, false);
+        stored_source_append_column(source, "crm.score_d", "", VALUE_DOUBLE, false);
+        stored_source_append_column(source, "crm.plan_s", "", VALUE_STRING, false);
+        for (int day = 0; day < 4; day++)
+            stored_source_append_dump(source, day * DAY_US, day == 3 ? DUMP_HELD : DUMP_COMPLETE);
+    }
+    g_assert_true(catalog_adopt(stored, c->definitions, &err) == TS_OK);
+    bench = record_new(stored);
+    tagger = profiler_new(c->definitions);
+}
+
+static void write_document(buffer *out)
+{
+    profile user;
+    timeline *t = record_timeline(bench);
+    timeline_has_unreadable(t, 5 * DAY_US, NULL);
+    profile_compute(tagger, t, 5 * DAY_US, &user);
+    if (user.exists)
+        profile_write(tagger, &user, out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!bench)
+        start();
+    ts_error err;
+    if (record_load(bench, STR("7"), (str){(const char *)data, size}, &err) != TS_OK)
+        return 0;
+    g_auto(buffer) packed = {0};
+    g_auto(buffer) first = {0};
+    g_auto(buffer) second = {0};
+    record_header_pack(&packed, (record_header){0});
+    record_pack(bench, &packed);
+    write_document(&first);
+    g_assert_true(record_load(bench, STR("7"), buffer_str(&packed), &err) == TS_OK);
+    write_document(&second);
+    g_assert_true(str_equal(buffer_str(&first), buffer_str(&second)));
+    record_trim(bench, DAY_US);
+    record_erase(bench, 2 * DAY_US);
+    return 0;
+}
