@@ -25,6 +25,8 @@ static size_t edit_distance(str a, str b)
 void suggestion_offer(suggestion *s, const char *word)
 {
     const str offered = str_of(word);
+    g_strlcat(s->offered, *s->offered ? ", " : "", sizeof s->offered);
+    g_strlcat(s->offered, word, sizeof s->offered);
     if (offered.size > LONGEST_WORD || s->typed.size > LONGEST_WORD || !s->typed.size)
         return;
     const size_t distance = edit_distance(s->typed, offered);
@@ -41,4 +43,11 @@ bool suggestion_hint(const suggestion *s, ts_error *err)
     if (s->best)
         error_hint(err, "did you mean \"%s\"?", s->best);
     return s->best != NULL;
+}
+
+ts_status suggestion_or_list(const suggestion *s, const char *kinds, ts_error *err)
+{
+    if (!suggestion_hint(s, err))
+        error_hint(err, "the %s are %s", kinds, s->offered);
+    return TS_ERR_CONFIG;
 }

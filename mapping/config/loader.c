@@ -1,6 +1,7 @@
 #include "mapping/config/loader.h"
 
 #include "mapping/base/suggest.h"
+#include "mapping/base/take.h"
 
 enum { MAX_REPORTS = 200 };
 
@@ -11,9 +12,7 @@ typedef struct {
 
 void loader_init(loader *l, config *c, str yaml, const char *path)
 {
-    const str byte_order_mark = STR("\xEF\xBB\xBF");
-    if (str_equal((str){yaml.data, MIN(yaml.size, byte_order_mark.size)}, byte_order_mark))
-        yaml = (str){yaml.data + byte_order_mark.size, yaml.size - byte_order_mark.size};
+    take(&yaml, BYTE_ORDER_MARK);
     *l = (loader){c,
                   c->definitions,
                   &c->definitions->private->owner.memory,
@@ -79,10 +78,7 @@ void loader_unknown(loader *l, const node *at, const char *what, const char *con
     suggestion nearest = suggestion_for(str_of(at->text));
     for (size_t i = 0; words[i]; i++)
         suggestion_offer(&nearest, words[i]);
-    if (!suggestion_hint(&nearest, &err)) {
-        g_autofree char *all = g_strjoinv(", ", (char **)words);
-        error_hint(&err, "the choices are %s", all);
-    }
+    suggestion_or_list(&nearest, "choices", &err);
     loader_report(l, at->where, &err);
 }
 

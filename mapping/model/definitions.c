@@ -6,20 +6,16 @@ static ts_status refuse_unknown(const char *what, const char *name, const void *
                                 size_t row_size, ts_error *err)
 {
     suggestion nearest = suggestion_for(str_of(name ? name : ""));
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
-        const char *choice = *(const char *const *)((const char *)rows + i * row_size);
-        suggestion_offer(&nearest, choice);
-        g_string_append_printf(all, "%s%s", i ? ", " : "", choice);
-    }
+    for (size_t i = 0; i < count; i++)
+        suggestion_offer(&nearest, *(const char *const *)((const char *)rows + i * row_size));
     if (name)
         error_describe(err, TS_ERR_CONFIG, "unknown %s \"%s\"", what, name);
     else
         error_describe(err, TS_ERR_CONFIG, "there are %zu %ss, so one has to be named", count, what);
     if (!count)
         error_hint(err, "the configuration has no %ss", what);
-    else if (!suggestion_hint(&nearest, err))
-        error_hint(err, "the choices are %s", all->str);
+    else
+        suggestion_or_list(&nearest, "choices", err);
     return TS_ERR_CONFIG;
 }
 

@@ -46,14 +46,9 @@ static ts_status refuse_unknown(str name, ts_error *err)
 {
     error_describe(err, TS_ERR_CONFIG, "unknown function \"%.*s\"", STR_ARG(name));
     suggestion nearest = suggestion_for(name);
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++)
         suggestion_offer(&nearest, FUNCTIONS[i].name);
-        g_string_append_printf(names, "%s%s", i ? ", " : "", FUNCTIONS[i].name);
-    }
-    if (!suggestion_hint(&nearest, err))
-        error_hint(err, "the functions are %s", names->str);
-    return TS_ERR_CONFIG;
+    return suggestion_or_list(&nearest, "functions", err);
 }
 
 static ts_status check_arguments(const measure *m, str name, ts_error *err)

@@ -1,21 +1,14 @@
 #include "mapping/model/user_id.h"
 
 #include "mapping/base/json_writer.h"
+#include "mapping/base/take.h"
 
 static const char HEX_DIGITS[] = "0123456789ABCDEF";
-
-static size_t count_digits(str s, size_t from)
-{
-    size_t end = from;
-    while (end < s.size && s.data[end] >= '0' && s.data[end] <= '9')
-        end++;
-    return end - from;
-}
 
 /* No sign, no leading zero, and below 2^64. */
 static bool read_integer(str s, uint64_t *out)
 {
-    if (!s.size || count_digits(s, 0) != s.size || (s.data[0] == '0' && s.size > 1))
+    if (!s.size || count_digits(s) != s.size || (s.data[0] == '0' && s.size > 1))
         return false;
     *out = 0;
     for (size_t i = 0; i < s.size; i++)
@@ -27,21 +20,21 @@ static bool read_integer(str s, uint64_t *out)
 /* 1.51592E+18, 1,5E+18 or 2E+17. Without a point or a sign, as in 12E45678, it may well be a hex id. */
 static bool is_scientific(str s)
 {
-    if (s.size < 4 || count_digits(s, 0) != 1)
+    if (s.size < 4 || count_digits(s) != 1)
         return false;
     const bool has_point = s.data[1] == '.' || s.data[1] == ',';
-    size_t at = has_point ? 2 + count_digits(s, 2) : 1;
+    size_t at = has_point ? 2 + count_digits(str_after(s, 2)) : 1;
     if (at + 1 >= s.size || g_ascii_toupper(s.data[at++]) != 'E')
         return false;
     const bool has_sign = s.data[at] == '+';
     at += has_sign;
-    return (has_point || has_sign) && at < s.size && at + count_digits(s, at) == s.size;
+    return (has_point || has_sign) && at < s.size && at + count_digits(str_after(s, at)) == s.size;
 }
 
 /* The digits of 123.0 or 123.00, or nothing. */
 static str whole_part(str s)
 {
-    const str digits = {s.data, count_digits(s, 0)};
+    const str digits = {s.data, count_digits(s)};
     if (digits.size + 1 >= s.size || s.data[digits.size] != '.' || (s.data[0] == '0' && digits.size > 1))
         return (str){0};
     for (size_t i = digits.size + 1; i < s.size; i++)
@@ -65,7 +58,7 @@ ts_status user_id_normalise(str text, str *id, ts_error *err)
     if (text.size > USER_ID_MAX_BYTES)
         return error_set(err, TS_ERR_DATA, "a user id of %zu bytes is over the limit of %d", text.size,
                          USER_ID_MAX_BYTES);
-    if (count_digits(text, 0) == text.size)
+    if (count_digits(text) == text.size)
         return TS_OK;
     if (id_is_missing(text)) {
         id->size = 0;
@@ -98,7 +91,7 @@ static str thousands_mark(str text)
 
 size_t id_without_thousands_marks(buffer *out, str text)
 {
-    const size_t first = count_digits(text, 0);
+    const size_t first = count_digits(text);
     if (!first || first > 3 || first == text.size || text.data[0] == '0')
         return 0;
     const str mark = thousands_mark((str){text.data + first, text.size - first});
@@ -106,7 +99,8 @@ size_t id_without_thousands_marks(buffer *out, str text)
     if (!mark.size || (text.size - first) % stride)
         return 0;
     for (size_t at = first; at < text.size; at += stride)
-        if (memcmp(text.data + at, mark.data, mark.size) != 0 || count_digits(text, at + mark.size) != 3)
+        if (memcmp(text.data + at, mark.data, mark.size) != 0 ||
+            count_digits(str_after(text, at + mark.size)) != 3)
             return 0;
     buffer_add(out, text.data, first);
     for (size_t at = first; at < text.size; at += stride)
@@ -120,7 +114,7 @@ bool id_marks_are_ambiguous(str text, size_t marks, char decimal)
         return false;
     if (marks != 3)
         return marks == 1 && decimal != ',';
-    for (size_t at = count_digits(text, 0) == 3 ? 0 : count_digits(text, 0) + 1; at < text.size; at += 4)
+    for (size_t at = count_digits(text) == 3 ? 0 : count_digits(text) + 1; at < text.size; at += 4)
         if (memcmp(text.data + at, "255", 3) > 0)
             return false;
     return true;

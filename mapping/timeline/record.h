@@ -79,7 +79,7 @@ typedef struct {
     buffer scratch;
 } record;
 
-/* The catalog must have adopted a configuration, and neither may change while the record lives. */
+/* The catalog must have adopted definitions, and neither may change while the record lives. */
 record *record_new(const catalog *c);
 void record_free(record *r); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(record, record_free)

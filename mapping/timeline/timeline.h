@@ -17,7 +17,7 @@ typedef struct timeline {
  * than `gap_us`. Safe to call again. */
 void timeline_cut_sessions(timeline *t, int64_t gap_us);
 
-/* Sets values[i] for each imported tag i of the configuration that has a value at the clock, and leaves the
+/* Sets values[i] for each imported tag i of the definitions that has a value at the clock, and leaves the
  * others alone. Returns whether any was set. Lowers *due_us to the next moment at which one may change. */
 bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values, int64_t *due_us);
 /* Whether the last word on an imported tag, as of the clock, is a cell or a row that could not be read.

@@ -18,19 +18,15 @@ const row_column USER_LIST[] = {{"user_id", ROLE_PLAIN}, {0}};
 static ts_status find_kind(question *q, ts_error *err)
 {
     suggestion nearest = suggestion_for(str_of(q->request.report));
-    g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < REPORT_COUNT; i++) {
         if (g_str_equal(REPORT_KINDS[i].name, q->request.report)) {
             q->kind = &REPORT_KINDS[i];
             return TS_OK;
         }
         suggestion_offer(&nearest, REPORT_KINDS[i].name);
-        g_string_append_printf(names, "%s%s", i ? ", " : "", REPORT_KINDS[i].name);
     }
     error_describe(err, TS_ERR_CONFIG, "unknown report \"%s\"", q->request.report);
-    if (!suggestion_hint(&nearest, err))
-        error_hint(err, "the reports are %s", names->str);
-    return TS_ERR_CONFIG;
+    return suggestion_or_list(&nearest, "reports", err);
 }
 
 static ts_status check_options(question *q, ts_error *err)

@@ -29,7 +29,7 @@ typedef struct question {
     compiled owner;
 } question;
 
-/* Borrows the request's texts and the configuration. Free `q` whatever the result. */
+/* Borrows the request's texts and the definitions. Free `q` whatever the result. */
 ts_status question_ask(question *q, const report_request *request, const store_moment *now, ts_error *err);
 void question_free(question *q);
 /* Sets "report", "as_of", "from" (null for all time) and "to" in the object. */

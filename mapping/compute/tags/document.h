@@ -13,7 +13,7 @@ typedef struct {
     size_t keyed_count;
 } document_layout;
 
-/* The layout lives in `memory`, and does not point into the configuration. */
+/* The layout lives in `memory`, and does not point into the definitions. */
 document_layout document_lay_out(const definitions *d, arena *memory);
 void document_write(const document_layout *layout, const profile *user, buffer *out);
 /* Cuts the `by` tags down to DOCUMENT_MAX_KEYS in all, and returns how many keys went. The room is shared

@@ -48,7 +48,7 @@ typedef struct {
     size_t text_mark_count;
 } frame;
 
-/* Borrows the configuration, and every expression that it is later given. */
+/* Borrows the definitions, and every expression that it is later given. */
 void frame_init(frame *f, const definitions *d);
 void frame_free(frame *f);
 

@@ -13,7 +13,7 @@ typedef struct {
     size_t keys_dropped; /* values of `by` tags that the engine's limit for a document left out */
 } profile;
 
-/* What evaluation prepares once. One for each thread; make a new one after the configuration gains a tag. */
+/* What evaluation prepares once. One for each thread; make a new one after the definitions gain a tag. */
 typedef struct profiler profiler;
 
 profiler *profiler_new(const definitions *d);
