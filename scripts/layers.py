@@ -24,6 +24,7 @@ LAYERS = [
     "sync/elastic",
     "sync/store",
     "sync/source",
+    "sync/workspace",
     "sync/query",
     "sync/ingest",
     "sync/deliver",

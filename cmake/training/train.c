@@ -1,7 +1,7 @@
 /* Writes a month of made-up logs for the tagsync.yaml in the current folder, and previews them. */
 #include <stdio.h>
 
-#include "sync/pipeline/preview.h"
+#include "sync/run/preview.h"
 
 enum { VISITS = 80000, USERS = 20000, FIRST_SECOND = 1788220800, SECONDS_A_VISIT = 32 };
 

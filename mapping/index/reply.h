@@ -1,4 +1,4 @@
-/* Reads a page of search results, and tags out of its documents. jansson is too slow for each hit, so it gets
+/* Reads a page of search results. jansson is too slow for each hit, so it gets
  * only the envelope, and the scanner of JSON Lines gets the hits. */
 #pragma once
 
@@ -26,14 +26,3 @@ bool reply_page_split(reply_page *page, str body);
 bool reply_page_hit(reply_page *page, size_t index, search_hit *hit);
 void reply_page_free(reply_page *page);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reply_page, reply_page_free)
-
-/* Turns documents back into the values of a profile. */
-typedef struct document_reader document_reader;
-
-/* `wanted` has a flag for each tag, or is NULL for none. Borrows the configuration. */
-document_reader *document_reader_new(const definitions *d, const bool *wanted);
-void document_reader_free(document_reader *r); /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(document_reader, document_reader_free)
-/* Gives values by index in definitions->tags, then the user's id, valid until the next call. `source` may be
- * empty. NULL if a wanted tag has not its type and shape. */
-const value *document_values(document_reader *r, str user, str source);

@@ -1,7 +1,7 @@
 /* Looking after a deployment. */
 #pragma once
 
-#include "sync/workspace.h"
+#include "sync/workspace/workspace.h"
 
 /* Erases the users, given by canonical id, from the store, the index and the rejects file. If the engine is
  * down the store has still forgotten them, and the next sync finishes the work. `was_known` tells for each

@@ -5,7 +5,7 @@
 #include "sync/admin/admin.h"
 #include "sync/source/rejects.h"
 #include "sync/source/source.h"
-#include "sync/store/ownership.h"
+#include "sync/workspace/index_state.h"
 
 static void collect(GArray *problems, ts_status status, const ts_error *err)
 {
@@ -54,19 +54,19 @@ static ts_status check_rejects_file(const config *c, ts_error *err)
     return TS_ERR_SYSTEM;
 }
 
-static void check_servers(workspace *w, meta *m, GArray *problems)
+static void check_servers(workspace *w, store_root *m, GArray *problems)
 {
     ts_error err;
     index_info index;
-    redis_health health;
+
     const ts_status found = index_find(w->engine, &index, &err);
     collect(problems, found, &err);
-    const ts_status loaded = meta_load(w, m, &err);
+    const ts_status loaded = root_load(w->store, m, &err);
     collect(problems, loaded, &err);
     if (loaded == TS_OK)
-        collect(problems, redis_check_safe(w->redis, &health, &err), &err);
+        collect(problems, store_check_safe(w->store, &err), &err);
     if (loaded == TS_OK && found == TS_OK)
-        collect(problems, ownership_check(w, m, &index, &err), &err);
+        collect(problems, index_check_owner(w, m, &index, &err), &err);
 }
 
 void admin_check(const char *path, const observer *o, GArray *problems)
@@ -81,7 +81,7 @@ void admin_check(const char *path, const observer *o, GArray *problems)
     collect(problems, check_rejects_file(c, &err), &err);
 
     g_autoptr(workspace) w = NULL;
-    g_auto(meta) m = {0};
+    g_auto(store_root) m = {0};
     collect(problems, workspace_open(path, o, &w, &err), &err);
     if (w)
         check_servers(w, &m, problems);

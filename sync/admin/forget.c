@@ -2,12 +2,11 @@
  * the index and the engine's copy of the erasures; and last what a running sync may be holding. */
 #include "sync/admin/admin.h"
 #include "sync/admin/maintenance.h"
-#include "sync/audience/known.h"
 #include "sync/elastic/control.h"
-#include "sync/pipeline/step.h"
+#include "sync/ingest/progress.h"
+#include "sync/ingest/step.h"
 #include "sync/source/rejects.h"
-#include "sync/store/erasures.h"
-#include "sync/store/progress.h"
+#include "sync/store/store.h"
 
 typedef struct {
     maintenance maintenance;
@@ -36,61 +35,61 @@ static ts_status erase_partition(worker *w, void *context, ts_error *err)
 }
 
 /* A ledger names the user of each last line that had no line end. */
-static ts_status scrub_ledgers(void *context, redis_commands *along, ts_error *err)
+static ts_status scrub_ledgers(void *context, operations *along, ts_error *err)
 {
     const erasing *e = context;
-    const pipeline *p = e->maintenance.pipeline;
-    for (size_t i = 0; i < p->meta.catalog->sources->len; i++) {
+    const loaded_store *ls = &e->maintenance.stored;
+    for (size_t i = 0; i < ls->root.catalog->sources->len; i++) {
         g_auto(source_progress) progress = {0};
-        TRY(progress_load(p->workspace, catalog_source(p->meta.catalog, i)->number, &progress, err));
-        TRY(progress_forget_erased(p->workspace, &progress, err));
+        TRY(progress_load(ls->workspace->store, catalog_source(ls->root.catalog, i)->number, &progress, err));
+        TRY(progress_forget_erased(ls->workspace->store, &progress, err));
         if (!checkpoint_has_changes(progress.checkpoint))
             continue;
         g_auto(buffer) changes = {0};
-        progress_check(&progress, &p->states);
+        progress_check(&progress, &ls->states);
         progress_begin_batch(&progress, &changes);
-        progress.confirmed = progress.batch;
-        progress_write(p->workspace, &progress, buffer_str(&changes), along);
+        progress.head.confirmed = progress.head.batch;
+        progress_write(&progress, buffer_str(&changes), along);
     }
     return TS_OK;
 }
 
-static ts_status save_in_engine(workspace *w, const erasing *e, ts_error *err)
+static ts_status save_in_engine(const workspace *w, const erasing *e, ts_error *err)
 {
     bulk_group *entries = bulk_group_new(0, 0);
     for (size_t i = 0; i < e->count; i++)
-        control_add_erasure(entries, str_of(erasure_id_of(w, e->users[i]).text), e->erased_us);
+        control_add_erasure(entries, str_of(erasure_id_of(w->store, e->users[i]).text), e->erased_us);
     return control_write(w->engine, entries, err);
 }
 
 static ts_status erase_in_engine(erasing *e, bool was_saved, ts_error *err)
 {
     maintenance *m = &e->maintenance;
-    pipeline *p = m->pipeline;
-    if (m->link.failure.status == TS_OK && was_saved) {
-        TRY(save_in_engine(p->workspace, e, err));
-        TRY(meta_clear(p->workspace, &p->meta, NOTE_UNSAVED, err));
+    loaded_store *ls = &m->stored;
+    if (m->delivery.failure.status == TS_OK && was_saved) {
+        TRY(save_in_engine(ls->workspace, e, err));
+        TRY(record_note(ls, ON_ERASURES_SAVED, NULL, err));
     }
-    TRY(link_open(&m->link, true, err));
-    return link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true, .erases = true},
-                        err);
+    TRY(delivery_open(&m->delivery, true, err));
+    return delivery_finish(&m->delivery,
+                           (delivery_plan){.filed_before_us = NEVER_US, .audits = true, .erases = true}, err);
 }
 
 static ts_status erase_locally(erasing *e, ts_error *err)
 {
     maintenance *m = &e->maintenance;
-    TRY(maintenance_hold_sources(m->leases, m->pipeline->meta.catalog, err));
-    TRY(rejects_forget(m->pipeline->workspace->config, e->users, e->count, err));
-    return pipeline_edit_catalog(m->pipeline, scrub_ledgers, e, err);
+    TRY(maintenance_hold_sources(m->leases, m->stored.root.catalog, err));
+    TRY(rejects_forget(m->stored.workspace->config, e->users, e->count, err));
+    return loaded_store_edit(&m->stored, scrub_ledgers, e, err);
 }
 
 static ts_status erase_stored(erasing *e, ts_error *err)
 {
-    pipeline *p = e->maintenance.pipeline;
-    const bool was_saved = !*meta_note(&p->meta, NOTE_UNSAVED);
-    e->erased_us = meta_now_us(&p->meta);
-    TRY(meta_set_number(p->workspace, &p->meta, NOTE_UNSAVED, e->erased_us, err));
-    TRY(pipeline_each_partition(p, "erasing", erase_partition, e, err));
+    loaded_store *ls = &e->maintenance.stored;
+    const bool was_saved = !*note_text(&ls->root, NOTE_UNSAVED);
+    e->erased_us = root_now_us(&ls->root);
+    TRY(record_number(ls, ON_ERASURES_UNSAVED, e->erased_us, err));
+    TRY(pass_run(&(pass){.stored = ls}, "erasing", erase_partition, e, err));
 
     ts_error in_engine = {0};
     const ts_status status = erase_in_engine(e, was_saved, &in_engine);
@@ -106,11 +105,11 @@ static ts_status erase_stored(erasing *e, ts_error *err)
 /* Before the first sync there is nothing to erase, but input that is read later must still be refused. */
 static ts_status erase_ahead(workspace *w, erasing *e, ts_error *err)
 {
-    g_auto(redis_commands) q = {0};
-    e->erased_us = meta_now_us(&e->maintenance.pipeline->meta);
+    g_auto(operations) erasures = {0};
+    e->erased_us = root_now_us(&e->maintenance.stored.root);
     for (size_t i = 0; i < e->count; i++)
-        erasures_add(&q, w, str_of(erasure_id_of(w, e->users[i]).text), e->erased_us);
-    TRY(redis_run(w->redis, &q, err));
+        erasures_add(&erasures, str_of(erasure_id_of(w->store, e->users[i]).text), e->erased_us);
+    TRY(store_run(w->store, &erasures, err));
     TRY(rejects_forget(w->config, e->users, e->count, err));
     return save_in_engine(w, e, err);
 }
@@ -119,16 +118,16 @@ ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_k
 {
     if (!count)
         return TS_OK;
-    TRY(users_are_known(w, users, count, was_known, err));
+    TRY(store_has_users(w->store, users, count, true, was_known, err));
     g_autoptr(erasing) e = g_new0(erasing, 1);
     e->users = users;
     e->count = count;
     for (size_t i = 0; i < count; i++)
         text_table_add(&e->by_partition[partition_of(users[i])], users[i]);
     const ts_status opened = maintenance_open(&e->maintenance, w, false, err);
-    const meta *root = &e->maintenance.pipeline->meta;
-    if (opened == TS_ERR_REFUSED && root->fields && !*meta_note(root, "catalog") &&
-        !e->maintenance.link.index.exists)
+    const store_root *root = &e->maintenance.stored.root;
+    if (opened == TS_ERR_REFUSED && root->fields && !*root_note(root, "catalog") &&
+        !e->maintenance.delivery.index.exists)
         return erase_ahead(w, e, err);
     return opened == TS_OK ? erase_stored(e, err) : opened;
 }

@@ -1,26 +1,25 @@
 #include "sync/admin/maintenance.h"
 
-#include "sync/pipeline/compute.h"
-#include "sync/store/ownership.h"
+#include "sync/ingest/compute.h"
+#include "sync/workspace/index_state.h"
 
 ts_status maintenance_open(maintenance *m, workspace *w, bool replaces_index, ts_error *err)
 {
-    pipeline *p = pipeline_new(w);
-    *m = (maintenance){.pipeline = p, .link.pipeline = p, .leases = leases_new(w)};
-    TRY(link_find(&m->link, err));
-    TRY(meta_load(w, &p->meta, err));
-    if (!replaces_index || !p->meta.catalog)
-        TRY(ownership_check(w, &p->meta, &m->link.index, err));
-    return pipeline_open_stored(p, err);
+    *m = (maintenance){.stored.workspace = w, .delivery.stored = &m->stored, .leases = leases_new(w->store)};
+    loaded_store *ls = &m->stored;
+    TRY(delivery_find(&m->delivery, err));
+    TRY(root_load(w->store, &ls->root, err));
+    if (!replaces_index || !ls->root.catalog)
+        TRY(index_check_owner(w, &ls->root, &m->delivery.index, err));
+    return loaded_store_open(ls, err);
 }
 
 void maintenance_clear(maintenance *m)
 {
-    if (!m->pipeline)
-        return;
+
     leases_free(m->leases);
-    link_clear(&m->link);
-    pipeline_free(m->pipeline);
+    delivery_clear(&m->delivery);
+    loaded_store_clear(&m->stored);
 }
 
 ts_status maintenance_hold_sources(leases *l, const catalog *c, ts_error *err)
@@ -32,14 +31,20 @@ ts_status maintenance_hold_sources(leases *l, const catalog *c, ts_error *err)
     return TS_OK;
 }
 
+ts_status maintenance_compute(maintenance *m, ts_error *err)
+{
+    pass p = delivery_pass(&m->delivery);
+    return compute_what_is_owed(&p, err);
+}
+
 ts_status maintenance_settle(maintenance *m, ts_error *err)
 {
-    TRY(link_open(&m->link, true, err));
+    TRY(delivery_open(&m->delivery, true, err));
     /* On a full Redis computing may fail, and deletions must still reach the engine. */
     ts_error failure = {0};
-    const ts_status computed = compute_what_is_owed(m->pipeline, &failure);
+    const ts_status computed = maintenance_compute(m, &failure);
     if (computed == TS_OK || computed == TS_ERR_UNAVAILABLE)
-        TRY(link_deliver(&m->link, (delivery){.filed_before_us = NEVER_US, .audits = true}, err));
+        TRY(delivery_finish(&m->delivery, (delivery_plan){.filed_before_us = NEVER_US, .audits = true}, err));
     if (computed != TS_OK)
         *err = failure;
     return computed;

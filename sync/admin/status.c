@@ -3,10 +3,9 @@
 
 #include "sync/admin/admin.h"
 #include "sync/elastic/search.h"
-#include "sync/store/backlog.h"
-#include "sync/store/lease.h"
-#include "sync/store/ownership.h"
-#include "sync/store/progress.h"
+#include "sync/ingest/progress.h"
+#include "sync/store/store.h"
+#include "sync/workspace/index_state.h"
 
 enum { PARKED_SHOWN = 20, PENDING_MAX_SECONDS = 300, STALLED_SECONDS = 10, MEMORY_MAX_PERCENT = 90 };
 
@@ -35,12 +34,12 @@ static void set_time(json_t *status, const char *name, int64_t time_us, const ti
                         time_us == INT64_MIN ? json_null() : json_string(time_text_of(time_us, zone).text));
 }
 
-static void describe_syncs(const workspace *w, const meta *m, int64_t max_age_us, json_t *status)
+static void describe_syncs(const workspace *w, const store_root *root, int64_t max_age_us, json_t *status)
 {
-    const int64_t success_us = meta_number(m, NOTE_LAST_SUCCESS, INT64_MIN);
-    const int64_t age_us = success_us == INT64_MIN ? 0 : meta_now_us(m) - success_us;
-    const char *last_error = meta_note(m, NOTE_LAST_ERROR);
-    set_time(status, "clock", m->clock_us, w->config->definitions->zone);
+    const int64_t success_us = note_number(root, NOTE_LAST_SUCCESS, INT64_MIN);
+    const int64_t age_us = success_us == INT64_MIN ? 0 : root_now_us(root) - success_us;
+    const char *last_error = note_text(root, NOTE_LAST_ERROR);
+    set_time(status, "clock", root->clock_us, w->config->definitions->zone);
     set_time(status, "last_success", success_us, w->config->definitions->zone);
     set_count(status, "last_success_age_seconds", success_us != INT64_MIN, age_us / SECOND_US);
     json_object_set_new(status, "last_error", *last_error ? json_string(last_error) : json_null());
@@ -53,13 +52,13 @@ static void describe_syncs(const workspace *w, const meta *m, int64_t max_age_us
                     time_text_of(success_us, w->config->definitions->zone).text);
 }
 
-static ts_status describe_backlog(workspace *w, const meta *m, backlog *waiting, json_t *status,
+static ts_status describe_backlog(workspace *w, const store_root *root, backlog *waiting, json_t *status,
                                   ts_error *err)
 {
     json_t *parked = NULL;
-    TRY(backlog_measure(w, waiting, err));
-    TRY(backlog_list_parked(w, PARKED_SHOWN, &parked, err));
-    const int64_t seconds = waiting->pending ? MAX(0, meta_now_us(m) - waiting->oldest_us) / SECOND_US : 0;
+    TRY(backlog_measure(w->store, waiting, err));
+    TRY(backlog_list_parked(w->store, PARKED_SHOWN, &parked, err));
+    const int64_t seconds = waiting->pending ? MAX(0, root_now_us(root) - waiting->oldest_us) / SECOND_US : 0;
     set_count(status, "documents_pending", true, (int64_t)waiting->pending);
     set_count(status, "oldest_pending_seconds", waiting->pending > 0, seconds);
     set_count(status, "documents_parked", true, (int64_t)waiting->parked);
@@ -73,15 +72,16 @@ static ts_status describe_backlog(workspace *w, const meta *m, backlog *waiting,
 }
 
 /* Work that is unfinished is a problem once nobody is at it. */
-static ts_status describe_unfinished(workspace *w, const meta *m, const store_states *states, json_t *status,
-                                     ts_error *err)
+static ts_status describe_unfinished(workspace *w, const store_root *root, const store_states *states,
+                                     json_t *status, ts_error *err)
 {
     bool was_held = false, is_unconfirmed = false, is_held = false;
-    TRY(leases_any_held(w, meta_now_us(m), &was_held, err));
-    TRY(progress_any_unconfirmed(w, m->catalog, &is_unconfirmed, err));
-    TRY(leases_any_held(w, meta_now_us(m), &is_held, err));
-    const bool is_owed = states->total.swept < m->catalog->sweep || states->total.next_due_us <= m->clock_us;
-    const bool is_stalled = is_owed && meta_now_us(m) - states->latest_version > STALLED_SECONDS * SECOND_US;
+    TRY(leases_any_held(w->store, &was_held, err));
+    TRY(store_has_unconfirmed(w->store, root->catalog, &is_unconfirmed, err));
+    TRY(leases_any_held(w->store, &is_held, err));
+    const bool is_owed = states_owe_work(states, root);
+    const bool is_stalled =
+        is_owed && root_now_us(root) - states->latest_version > STALLED_SECONDS * SECOND_US;
     if (!was_held && !is_held && (is_unconfirmed || is_stalled))
         add_problem(status, "a run was cut short; run tagsync sync to finish it");
     return TS_OK;
@@ -89,59 +89,59 @@ static ts_status describe_unfinished(workspace *w, const meta *m, const store_st
 
 static ts_status describe_redis(workspace *w, json_t *status, ts_error *err)
 {
-    redis_health health = {0};
+    store_health health = {0};
     ts_error unsafe;
-    TRY(redis_inspect(w->redis, &health, err));
+    TRY(store_inspect(w->store, &health, err));
     set_count(status, "redis_bytes", true, (int64_t)health.used_bytes);
     if (health.max_bytes && health.used_bytes * 100 > health.max_bytes * MEMORY_MAX_PERCENT)
         add_problem(status, "Redis is using %" G_GUINT64_FORMAT "%% of its maxmemory",
                     health.used_bytes * 100 / health.max_bytes);
-    if (redis_check_safe(w->redis, &health, &unsafe) != TS_OK)
+    if (store_check_safe(w->store, &unsafe) != TS_OK)
         add_failure(status, &unsafe);
     return TS_OK;
 }
 
-static ts_status describe_index(workspace *w, const meta *m, json_t *status, uint64_t *documents,
+static ts_status describe_index(workspace *w, const store_root *root, json_t *status, uint64_t *documents,
                                 ts_error *err)
 {
     index_info index;
     TRY(index_find(w->engine, &index, err));
-    TRY(ownership_check(w, m, &index, err));
-    TRY(ownership_require_index(w, &index, err));
+    TRY(index_check_owner(w, root, &index, err));
+    TRY(index_require(w, &index, err));
     json_object_set_new(status, "index", json_string(index.name));
     TRY(search_count(w->engine, w->config->name, NULL, documents, err));
     set_count(status, "index_documents", true, (int64_t)*documents);
-    if (!ownership_is_current(m, &index))
+    if (!index_follows(root, &index))
         add_problem(status, "the index has not been reconciled with the store; run tagsync sync");
     return TS_OK;
 }
 
-static ts_status load_synced(workspace *w, meta *m, ts_error *err)
+static ts_status load_synced(workspace *w, store_root *root, ts_error *err)
 {
     index_info index;
-    TRY(meta_load(w, m, err));
-    if (!m->catalog && index_find(w->engine, &index, err) == TS_OK)
-        TRY(ownership_check(w, m, &index, err));
-    return meta_require_catalog(w, m, err);
+    TRY(root_load(w->store, root, err));
+    if (!root->catalog && index_find(w->engine, &index, err) == TS_OK)
+        TRY(index_check_owner(w, root, &index, err));
+    return root_require_catalog(w->store, root, err);
 }
 
 ts_status admin_status(workspace *w, int64_t max_age_us, json_t **out, ts_error *err)
 {
-    g_auto(meta) m = {0};
+    g_auto(store_root) root = {0};
     g_auto(store_states) states = {0};
     backlog waiting;
-    TRY(load_synced(w, &m, err));
-    TRY(states_load(w, &states, err));
+    TRY(load_synced(w, &root, err));
+    TRY(states_load(w->store, &states, err));
     json_auto_t *status = json_pack("{sb s[] sI sI sn sn}", "healthy", false, "problems", "users",
                                     (json_int_t)states.total.documents, "timeline_bytes",
                                     (json_int_t)states.total.bytes, "index", "index_documents");
-    describe_syncs(w, &m, max_age_us, status);
-    TRY(describe_backlog(w, &m, &waiting, status, err));
-    TRY(describe_unfinished(w, &m, &states, status, err));
+    describe_syncs(w, &root, max_age_us, status);
+    TRY(describe_backlog(w, &root, &waiting, status, err));
+    TRY(describe_unfinished(w, &root, &states, status, err));
     TRY(describe_redis(w, status, err));
     uint64_t documents = 0;
     ts_error failure;
-    if (describe_index(w, &m, status, &documents, &failure) != TS_OK)
+    if (describe_index(w, &root, status, &documents, &failure) != TS_OK)
         add_failure(status, &failure);
     json_object_set_new(status, "healthy",
                         json_boolean(!json_array_size(json_object_get(status, "problems"))));

@@ -1,13 +1,12 @@
 /* Compares the index with the store, and on request makes it equal. */
 #include "sync/admin/admin.h"
 #include "sync/admin/maintenance.h"
-#include "sync/pipeline/compute.h"
-#include "sync/store/ownership.h"
+#include "sync/workspace/index_state.h"
 
 enum { HTTP_NOT_FOUND = 404 };
 
 /* The bulk writer knows only users, so documents with other ids go one by one. */
-static ts_status delete_strangers(workspace *w, const GPtrArray *ids, ts_error *err)
+static ts_status delete_other_ids(const workspace *w, const GPtrArray *ids, ts_error *err)
 {
     for (size_t i = 0; i < ids->len; i++) {
         g_autofree char *id = g_uri_escape_string(g_ptr_array_index(ids, i), NULL, FALSE);
@@ -22,11 +21,11 @@ static ts_status delete_strangers(workspace *w, const GPtrArray *ids, ts_error *
 
 static ts_status repair(maintenance *m, comparison *c, ts_error *err)
 {
-    TRY(link_open(&m->link, true, err));
-    TRY(link_check(&m->link, err));
-    TRY(compute_what_is_owed(m->pipeline, err));
-    TRY(link_reconcile(&m->link, c, err));
-    TRY(delete_strangers(m->pipeline->workspace, c->strange_ids, err));
+    TRY(delivery_open(&m->delivery, true, err));
+    TRY(delivery_check(&m->delivery, err));
+    TRY(maintenance_compute(m, err));
+    TRY(delivery_reconcile(&m->delivery, c, err));
+    TRY(delete_other_ids(m->stored.workspace, c->other_ids, err));
     return maintenance_settle(m, err);
 }
 
@@ -34,28 +33,28 @@ static ts_status repair(maintenance *m, comparison *c, ts_error *err)
 static ts_status inspect(maintenance *m, comparison *c, ts_error *err)
 {
     const comparison blank = *c;
-    TRY(ownership_require_index(m->pipeline->workspace, &m->link.index, err));
-    TRY(compare_index(m->pipeline, c, err));
+    TRY(index_require(m->stored.workspace, &m->delivery.index, err));
+    TRY(compare_index(&m->stored, c, err));
     if (!c->different)
         return TS_OK;
     *c = blank;
     c->by = COMPARE_CONTENT;
     json_array_clear(c->examples);
-    return compare_index(m->pipeline, c, err);
+    return compare_index(&m->stored, c, err);
 }
 
 ts_status admin_verify(workspace *w, bool repairs, json_t **out, ts_error *err)
 {
     g_auto(maintenance) m = {0};
-    g_autoptr(GPtrArray) strange_ids = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) other_ids = g_ptr_array_new_with_free_func(g_free);
     json_auto_t *examples = json_array();
     comparison c = {.index = w->config->name,
                     .by = repairs ? COMPARE_CONTENT : COMPARE_BYTES,
                     .counts_foreign_as_extra = true,
-                    .strange_ids = strange_ids,
+                    .other_ids = other_ids,
                     .examples = examples};
     TRY(maintenance_open(&m, w, false, err));
-    TRY(link_check(&m.link, err));
+    TRY(delivery_check(&m.delivery, err));
 
     TRY(repairs ? repair(&m, &c, err) : inspect(&m, &c, err));
     *out = json_pack("{sI sI sI sI sb sO}", "equal", (json_int_t)c.equal, "missing", (json_int_t)c.missing,

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "mapping/model/user_id.h"
-#include "sync/audience/audience.h"
-#include "sync/pipeline/sync.h"
+#include "sync/query/audience.h"
+#include "sync/run/sync.h"
 
 struct ts_client {
     observer observer;
@@ -90,7 +90,7 @@ ts_status ts_client_get(ts_client *client, const char *user_id, char **json, ts_
     TRY(open_view(client, err));
 
     lookup found = {.view = client->view};
-    ts_status status = store_view_get(client->view, &user, 1, write_document, &found, err);
+    ts_status status = store_view_get_latest(client->view, &user, 1, write_document, &found, err);
     if (status == TS_OK && found.document.size == 0)
         status = error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", user_id);
     if (status == TS_OK)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "sync/store/view.h"
+#include "sync/query/view.h"
 
 typedef struct {
     const char *name;        /* without the dashes */

@@ -16,7 +16,7 @@ static void note_suppressed(const cli *c, json_int_t suppressed)
 static ts_status print_size(const cli *c, const audience_selection *who, ts_error *err)
 {
     audience_size size;
-    TRY(audience_count_once(c->view, who, &size, err));
+    TRY(audience_count(c->view, who, &size, err));
     if (c->json) {
         cli_print_json(json_pack("{sI sI}", "count", (json_int_t)size.members, "suppressed",
                                  (json_int_t)size.suppressed));

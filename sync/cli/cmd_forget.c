@@ -1,7 +1,7 @@
 #include "sync/admin/admin.h"
-#include "sync/audience/ids.h"
 #include "sync/cli/cli.h"
-#include "sync/store/keys.h"
+#include "sync/query/ids.h"
+#include "sync/store/store.h"
 
 enum { UNKNOWN_NAMED = 20 };
 
@@ -11,18 +11,18 @@ static void print_outcome(cli *c, const user_list *users, const bool *was_known)
     for (size_t i = 0; i < users->count; i++)
         if (!was_known[i])
             json_array_append_new(unknown, json_stringn(users->items[i].data, users->items[i].size));
-    const size_t strangers = json_array_size(unknown), forgotten = users->count - strangers;
+    const size_t unknown_count = json_array_size(unknown), forgotten = users->count - unknown_count;
     if (c->json) {
         c->json_result = json_pack("{sI sO}", "forgotten", (json_int_t)forgotten, "unknown", unknown);
         return;
     }
-    for (size_t i = 0; i < MIN(strangers, UNKNOWN_NAMED); i++)
+    for (size_t i = 0; i < MIN(unknown_count, UNKNOWN_NAMED); i++)
         cli_print(stderr, "there is no user \"%s\"", json_string_value(json_array_get(unknown, i)));
     cli_print(stderr, "forgot %zu user%s", forgotten, forgotten == 1 ? "" : "s");
-    if (strangers)
+    if (unknown_count)
         cli_print(stderr,
                   "%zu unknown: check the spelling; old rows that arrive with those ids will be skipped",
-                  strangers);
+                  unknown_count);
 }
 
 static ts_status run(cli *c, ts_error *err)

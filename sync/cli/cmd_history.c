@@ -1,5 +1,5 @@
 #include "sync/cli/rows_output.h"
-#include "sync/report/report.h"
+#include "sync/query/report.h"
 
 static ts_status run(cli *c, ts_error *err)
 {

@@ -2,7 +2,7 @@
 
 #include "sync/cli/commands.h"
 #include "sync/cli/run_summary.h"
-#include "sync/pipeline/preview.h"
+#include "sync/run/preview.h"
 
 static ts_status write_lines(void *context, str lines, ts_error *err)
 {

@@ -1,6 +1,6 @@
 #include "sync/cli/rows_output.h"
 #include "sync/cli/selection.h"
-#include "sync/report/report.h"
+#include "sync/query/report.h"
 
 /* A table ends with its period, since `over` and `keep` can set one that was not asked for. */
 static void describe_period(const json_t *about, buffer *out)
@@ -11,8 +11,8 @@ static void describe_period(const json_t *about, buffer *out)
     buffer_add_text(out, line);
 }
 
-static ts_status print_report(cli *c, const report_request *request, const report_users *only,
-                              rows_output *out, ts_error *err)
+static ts_status print_report(cli *c, const report_request *request, const id_set *only, rows_output *out,
+                              ts_error *err)
 {
     json_auto_t *about = json_object();
     const bool is_one_object = c->json && !report_lists(request);
@@ -43,8 +43,7 @@ static ts_status run(cli *c, ts_error *err)
         TRY(id_set_read(cli_text(c, "ids"), c->observer, &ids, err));
     rows_output out;
     TRY(rows_output_open(c, report_lists(&request) ? ROWS_AS_CSV : ROWS_AS_TABLE, &out, err));
-    return rows_output_end(
-        &out, print_report(c, &request, ids ? &(report_users){.set = ids} : NULL, &out, err), err);
+    return rows_output_end(&out, print_report(c, &request, ids, &out, err), err);
 }
 
 #define OPTION(member, name, placeholder, reports, help) {name, 0, placeholder, help},

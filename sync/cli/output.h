@@ -1,8 +1,8 @@
 /* Where a command's rows go: stdout, or the file of -o, which appears whole or not at all. */
 #pragma once
 
-#include "sync/audience/export.h"
 #include "sync/cli/cli.h"
+#include "sync/query/export.h"
 
 /* A zeroed one is ready for cli_output_open. */
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sync/cli/cli.h"
-#include "sync/pipeline/sync.h"
+#include "sync/run/sync.h"
 
 #define OPTION_AS_OF                                                                                         \
     {                                                                                                        \

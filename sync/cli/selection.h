@@ -1,8 +1,8 @@
 /* The options by which `count` and `export` say who is meant. */
 #pragma once
 
-#include "sync/audience/audience.h"
 #include "sync/cli/cli.h"
+#include "sync/query/audience.h"
 
 // clang-format off
 #define SELECTION_OPTIONS \

@@ -8,9 +8,9 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "sync/base/retry.h"
 #include "sync/elastic/bulk_queue.h"
 #include "sync/elastic/http.h"
-#include "sync/retry.h"
 
 enum {
     REQUEST_BYTES = 4 << 20,

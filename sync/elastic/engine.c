@@ -1,8 +1,8 @@
 /* Single requests to the engine, each tried again until it is answered or patience runs out. */
 #include "sync/elastic/engine.h"
 
+#include "sync/base/retry.h"
 #include "sync/elastic/http.h"
-#include "sync/retry.h"
 
 /* For an engine whose every URL refuses the connection. */
 enum { ABSENT_PATIENCE_MS = 100 };

@@ -5,7 +5,7 @@
 
 #include "mapping/base/buffer.h"
 #include "mapping/config/connections.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 
 typedef struct engine engine;
 

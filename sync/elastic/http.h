@@ -6,7 +6,7 @@
 
 #include "mapping/base/buffer.h"
 #include "mapping/config/connections.h"
-#include "sync/credentials.h"
+#include "sync/base/credentials.h"
 
 typedef struct {
     char *url;           /* with no credentials and no closing slash */

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "sync/parallel.h"
+#include "sync/base/parallel.h"
 
 #define KEEP_ALIVE "10m"
 #define SEARCH_PATH "/_search?allow_partial_search_results=false"
@@ -186,9 +186,7 @@ static json_t *slice_body(walker *w, size_t index)
     json_object_set_new(
         body, "sort",
         json_pack("[s s*]", w->is_opensearch ? "_doc" : "_shard_doc", sorts_on_user(w) ? "user_id" : NULL));
-    json_object_set_new(body, "_source",
-                        r->with_source && r->source_fields ? json_deep_copy(r->source_fields)
-                                                           : json_boolean(r->with_source));
+    json_object_set_new(body, "_source", json_boolean(r->with_source));
     if (r->with_version)
         json_object_set_new(body, "version", json_true());
     if (r->wants_users && !sorts_on_user(w))

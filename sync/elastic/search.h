@@ -18,8 +18,8 @@ typedef struct {
     const char *index;
     const json_t *query;
     bool with_version, with_source;
-    bool wants_users;            /* `user` in place of `key`, which is much faster */
-    const json_t *source_fields; /* a list of the only fields that `source` needs; may be NULL */
+    bool wants_users; /* `user` in place of `key`, which is much faster */
+
     /* Gets every hit exactly once, in no order, from one thread at a time. */
     ts_status (*visit)(void *context, const search_hit *hit, ts_error *err);
     void *context;

@@ -2,8 +2,8 @@
  * folder. */
 #pragma once
 
+#include "sync/base/retry.h"
 #include "sync/redis/commands.h"
-#include "sync/retry.h"
 
 struct redis {
     const redis_config *config;

@@ -8,8 +8,8 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "sync/base/retry.h"
 #include "sync/redis/tls.h"
-#include "sync/retry.h"
 
 enum { DIRECT_SEND_BYTES = 32 * 1024, DEAD_HOST_MS = 20000 };
 

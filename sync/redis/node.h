@@ -4,7 +4,7 @@
  * So a caller opens, puts what it has, and checks only the replies. */
 #pragma once
 
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 #include "sync/redis/replies.h"
 #include "sync/redis/resp.h"
 

@@ -146,3 +146,13 @@ ts_status redis_run(redis *r, redis_commands *q, ts_error *err)
     }
     return commands_count(q) ? cluster_persist(r, run_round, q, err) : TS_OK;
 }
+
+ts_status redis_run_into(redis *r, redis_commands *q, arena *memory, ts_error *err)
+{
+    const arena own = q->state->replies;
+    q->state->replies = *memory;
+    const ts_status status = redis_run(r, q, err);
+    *memory = q->state->replies;
+    q->state->replies = own;
+    return status;
+}

@@ -4,8 +4,8 @@
 
 #include <hiredis/hiredis.h>
 
-#include "mapping/config/connections.h"
-#include "sync/observer.h"
+#include "mapping/config/config.h"
+#include "sync/base/observer.h"
 
 typedef struct redis redis;
 
@@ -53,6 +53,8 @@ static inline str reply_str(const redisReply *reply)
  * within a second on a server that it has never reached. An error reply fails the call: TS_ERR_UNAVAILABLE
  * when Redis is down or out of memory, else TS_ERR_REFUSED. */
 ts_status redis_run(redis *r, redis_commands *q, ts_error *err);
+/* The same, with the replies kept in `memory`, so that they outlast the commands. */
+ts_status redis_run_into(redis *r, redis_commands *q, arena *memory, ts_error *err);
 
 typedef struct {
     const char *key, *field; /* of a hash */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mapping/config/connections.h"
-#include "sync/credentials.h"
+#include "sync/base/credentials.h"
 
 typedef struct {
     char *host; /* or the path of a Unix socket */

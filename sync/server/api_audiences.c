@@ -1,5 +1,5 @@
 /* Audiences and the catalogue of tags, which the engine answers. */
-#include "sync/audience/export.h"
+#include "sync/query/export.h"
 #include "sync/server/handlers.h"
 
 enum { DEFAULT_PAGE_MEMBERS = 100 };

@@ -1,5 +1,5 @@
 /* Reports, whose parameters are the command's options, passed on as text. */
-#include "sync/report/report.h"
+#include "sync/query/report.h"
 #include "sync/server/handlers.h"
 
 static ts_status read_report(const request *r, report_request *out, ts_error *err)
@@ -19,8 +19,10 @@ static ts_status run(request *r, const report_request *wanted, const row_sink *s
 {
     given_users users;
     TRY(request_users(r, "ids", &users, err));
-    const report_users only = {.list = users.ids, .count = users.count};
-    return report_run(r->worker->view, wanted, users.ids ? &only : NULL, sink, about, err);
+    g_autoptr(id_set) only = NULL;
+    if (users.ids)
+        TRY(id_set_of(users.ids, users.count, &only, err));
+    return report_run(r->worker->view, wanted, only, sink, about, err);
 }
 
 ts_status handle_report(request *r, ts_error *err)

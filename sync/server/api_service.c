@@ -96,10 +96,9 @@ ts_status handle_status(request *r, ts_error *err)
 /* Look-ups and posts need only Redis, so an engine that is down must not take the server out of rotation. */
 ts_status handle_health(request *r, ts_error *err)
 {
-    g_auto(redis_commands) ping = {0};
-    redis_keyless(&ping, "PING", r->worker->workspace->config->name);
+
     /* Anyone may ask this, so the answer names no address. */
-    if (redis_run(r->worker->workspace->redis, &ping, err) != TS_OK)
+    if (store_time(r->worker->workspace->store, &(int64_t){0}, err) != TS_OK)
         return error_set(err, TS_ERR_UNAVAILABLE, "Redis does not answer");
     return reply_bytes(r, TYPE_JSON, STR("{\"ok\":true}\n"));
 }

@@ -1,6 +1,6 @@
 /* Single users. Reading needs Redis alone, so it works while the engine is down. */
 #include "sync/admin/admin.h"
-#include "sync/report/report.h"
+#include "sync/query/report.h"
 #include "sync/server/handlers.h"
 
 enum { MAX_USERS_A_REQUEST = 10000 };
@@ -37,7 +37,7 @@ ts_status handle_users(request *r, ts_error *err)
     if (users.count > MAX_USERS_A_REQUEST)
         return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);
     buffer_add_text(&r->worker->scratch, "{\"users\":[");
-    TRY(request_worker_get_users(r->worker, users.ids, users.count, add_document, r->worker, err));
+    TRY(store_view_get_latest(r->worker->view, users.ids, users.count, add_document, r->worker, err));
     buffer_add_text(&r->worker->scratch, "]}\n");
     return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&r->worker->scratch)));
 }

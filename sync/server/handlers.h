@@ -1,7 +1,7 @@
 /* What the routes call. routes.c says what each one does. */
 #pragma once
 
-#include "sync/audience/audience.h"
+#include "sync/query/audience.h"
 #include "sync/server/reply.h"
 #include "sync/server/stream.h"
 

@@ -1,14 +1,14 @@
 /* A thread that finds a free place leads: it fetches its own user and those of everyone who is waiting, wakes
- * them, and hands its place to the first who has come since. A ticket lives on its
+ * them, and hands its place to the first who has come since. A lookup lives on its
  * owner's stack, so nobody touches it after waking them. */
 #include "sync/server/lookups.h"
 
 #include <semaphore.h>
 
 #include "mapping/base/lock.h"
-#include "sync/parallel.h"
+#include "sync/base/parallel.h"
 
-enum { MAX_PARTY = 64 };
+enum { BATCH_MAX = 64 };
 
 typedef struct {
     str user;
@@ -19,7 +19,7 @@ typedef struct {
     bool leads;
     sem_t woken;
     GList link;
-} ticket;
+} lookup;
 
 struct lookups {
     pool *pool;
@@ -30,10 +30,10 @@ struct lookups {
 
 typedef struct {
     request_worker *worker;
-    ticket *tickets[MAX_PARTY];
-    str users[MAX_PARTY];
+    lookup *waiting[BATCH_MAX];
+    str users[BATCH_MAX];
     size_t count, answered;
-} party;
+} lookup_batch;
 
 lookups *lookups_new(pool *p)
 {
@@ -51,36 +51,50 @@ void lookups_free(lookups *l)
     g_free(l);
 }
 
-static void gather(lookups *l, ticket *leader, party *out)
+static void gather(lookups *l, lookup *leader, lookup_batch *out)
 {
     HOLD_LOCK(&l->lock);
-    out->tickets[out->count++] = leader;
-    while (l->waiting.length && out->count < MAX_PARTY)
-        out->tickets[out->count++] = g_queue_pop_head_link(&l->waiting)->data;
+    out->waiting[out->count++] = leader;
+    while (l->waiting.length && out->count < BATCH_MAX)
+        out->waiting[out->count++] = g_queue_pop_head_link(&l->waiting)->data;
     for (size_t i = 0; i < out->count; i++)
-        out->users[i] = out->tickets[i]->user;
+        out->users[i] = out->waiting[i]->user;
 }
 
-static ts_status deliver(void *context, size_t position, timeline *t G_GNUC_UNUSED, const profile *user,
-                         ts_error *err G_GNUC_UNUSED)
+static ts_status deliver(void *context, size_t position G_GNUC_UNUSED, timeline *t G_GNUC_UNUSED,
+                         const profile *user, ts_error *err G_GNUC_UNUSED)
 {
-    party *p = context;
-    buffer *text = &p->worker->scratch;
+    lookup_batch *b = context;
+    buffer *text = &b->worker->scratch;
     if (user) {
         text->size = 0;
-        profile_write(store_view_profiler(p->worker->view), user, text);
+        profile_write(store_view_profiler(b->worker->view), user, text);
         buffer_add_byte(text, '\n');
-        p->tickets[position]->document = arena_copy(p->tickets[position]->memory, buffer_str(text));
+        b->waiting[b->answered]->document = arena_copy(b->waiting[b->answered]->memory, buffer_str(text));
     }
-    p->answered++;
+    b->answered++;
     return TS_OK;
 }
 
-static ts_status fetch(pool *workers, party *p, ts_error *err)
+static ts_status fetch(pool *workers, lookup_batch *b, ts_error *err)
 {
-    TRY(pool_take(workers, QUEUE_LOOKUP, 0, &p->worker, err));
-    TRY(request_worker_open_view(p->worker, err));
-    return request_worker_get_users(p->worker, p->users, p->count, deliver, p, err);
+    TRY(pool_take(workers, QUEUE_LOOKUP, 0, &b->worker, err));
+    TRY(request_worker_open_view(b->worker, err));
+    if (store_view_get_latest(b->worker->view, b->users, b->count, deliver, b, err) == TS_OK)
+        return TS_OK;
+    /* The fault may be one user's damaged record, which must not fail the others. */
+    while (b->count > 1 && b->answered < b->count && err->status == TS_ERR_REFUSED) {
+        lookup *next = b->waiting[b->answered];
+        ts_error failure;
+        next->status = store_view_get_latest(b->worker->view, &next->user, 1, deliver, b, &failure);
+        if (next->status == TS_OK)
+            continue;
+        *next->err = failure;
+        b->answered++;
+        if (next->status != TS_ERR_REFUSED)
+            *err = failure;
+    }
+    return err->status;
 }
 
 static void hand_over(lookups *l)
@@ -90,27 +104,28 @@ static void hand_over(lookups *l)
         l->free_places++;
         return;
     }
-    ticket *next = g_queue_pop_head_link(&l->waiting)->data;
+    lookup *next = g_queue_pop_head_link(&l->waiting)->data;
     next->leads = true;
     sem_post(&next->woken);
 }
 
-static void lead(lookups *l, ticket *own)
+static void lead(lookups *l, lookup *own)
 {
-    party p = {0};
-    gather(l, own, &p);
-    const ts_status status = fetch(l->pool, &p, own->err);
-    pool_return(p.worker);
-    for (size_t i = p.answered; i < p.count; i++) {
-        p.tickets[i]->status = status;
-        *p.tickets[i]->err = *own->err;
+    lookup_batch b = {0};
+    gather(l, own, &b);
+    ts_error failure;
+    const ts_status status = fetch(l->pool, &b, &failure);
+    pool_return(b.worker);
+    for (size_t i = b.answered; i < b.count; i++) {
+        b.waiting[i]->status = status;
+        *b.waiting[i]->err = failure;
     }
-    for (size_t i = 1; i < p.count; i++)
-        sem_post(&p.tickets[i]->woken);
+    for (size_t i = 1; i < b.count; i++)
+        sem_post(&b.waiting[i]->woken);
     hand_over(l);
 }
 
-static bool take_place_or_queue(lookups *l, ticket *own)
+static bool take_place_or_queue(lookups *l, lookup *own)
 {
     HOLD_LOCK(&l->lock);
     if (l->free_places) {
@@ -124,7 +139,7 @@ static bool take_place_or_queue(lookups *l, ticket *own)
 
 ts_status lookups_get(lookups *l, str user, arena *memory, str *document, ts_error *err)
 {
-    ticket own = {.user = user, .memory = memory, .err = err};
+    lookup own = {.user = user, .memory = memory, .err = err};
     sem_init(&own.woken, 0, 0);
     if (take_place_or_queue(l, &own))
         own.leads = true;

@@ -224,11 +224,3 @@ ts_status request_worker_open_view(request_worker *w, ts_error *err)
         return store_view_open(w->workspace, &w->view, err);
     return w->queue == QUEUE_LOOKUP ? TS_OK : store_view_refresh(w->view, err);
 }
-
-ts_status request_worker_get_users(request_worker *w, const str *users, size_t count, profile_visitor visit,
-                                   void *context, ts_error *err)
-{
-    if (count > 1) /* the trip for one user refreshes the view by itself */
-        TRY(store_view_refresh(w->view, err));
-    return store_view_get(w->view, users, count, visit, context, err);
-}

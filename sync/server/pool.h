@@ -2,7 +2,7 @@
  * pool. */
 #pragma once
 
-#include "sync/store/view.h"
+#include "sync/query/view.h"
 
 /* Slow work waits in a queue of its own kind, and so never keeps a look-up, or another kind, waiting. */
 typedef enum {
@@ -55,6 +55,3 @@ json_t *request_worker_notes(request_worker *w);
 
 /* Opens the view if need be. An open one is refreshed, except for look-ups, which leave that to the next. */
 ts_status request_worker_open_view(request_worker *w, ts_error *err);
-/* store_view_get, as of the latest sync for any number of users. */
-ts_status request_worker_get_users(request_worker *w, const str *users, size_t count, profile_visitor visit,
-                                   void *context, ts_error *err);

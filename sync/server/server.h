@@ -1,7 +1,7 @@
 /* The REST API and the web page, as a thin layer on the calls that the command line makes. */
 #pragma once
 
-#include "sync/pipeline/sync.h"
+#include "sync/run/sync.h"
 #include "sync/server/guard.h"
 
 #define SERVER_DEFAULT_ADDRESS "127.0.0.1:8750"

@@ -2,7 +2,7 @@
 
 #include "mapping/base/lock.h"
 #include "mapping/timeline/catalog.h"
-#include "sync/parallel.h"
+#include "sync/base/parallel.h"
 
 enum { SNAPSHOT_MAX_TIMES = 10000, CACHE_LINE_BYTES = 64 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mapping/timeline/arrival.h"
-#include "sync/spill.h"
+#include "sync/base/spill.h"
 
 typedef struct batch batch;
 

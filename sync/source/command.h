@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mapping/config/config.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 
 typedef struct {
     GPid pid; /* 0 once it has ended */

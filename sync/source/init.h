@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mapping/input/guess/guess.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 
 /* Takes the encoding, the time format, the zone's name and the columns from `said`. Never replaces a file.
  * The caller owns `*summary`, an object that says what was guessed. */

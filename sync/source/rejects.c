@@ -11,7 +11,7 @@
 #include "mapping/base/json_writer.h"
 #include "mapping/base/lock.h"
 #include "mapping/output/terminal.h"
-#include "sync/spill.h"
+#include "sync/base/spill.h"
 
 enum { NOTED_ROWS = 5, ROWS_PER_TEST = 1000, LONG_ROW_BYTES = 16384 };
 

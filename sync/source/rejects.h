@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mapping/config/config.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 
 #define REJECTS_DRAFT_SUFFIX ".new" /* of the file while it is being rewritten */
 

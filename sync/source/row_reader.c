@@ -3,7 +3,7 @@
 
 #include "mapping/base/lock.h"
 #include "mapping/input/stray_quotes.h"
-#include "sync/parallel.h"
+#include "sync/base/parallel.h"
 
 enum {
     LAST_ROW_REACH_BYTES = 1024, /* a block's last row is looked for this near its end */

@@ -4,7 +4,7 @@
 
 #include "mapping/config/config.h"
 #include "mapping/timeline/catalog.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 #include "sync/source/batch.h"
 #include "sync/source/rejects.h"
 

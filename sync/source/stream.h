@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mapping/base/buffer.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 
 typedef struct stream stream;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mapping/config/config.h"
-#include "sync/observer.h"
+#include "sync/base/observer.h"
 
 typedef struct table_reader table_reader;
 

@@ -1,67 +1,83 @@
-#include "sync/store/backlog.h"
+/* A partition's hash "pending" maps a version to a packed group of users; "parked" maps a user to a reason.
+ */
+#include "sync/store/backend.h"
 
-static void count_groups(const redisReply *groups, backlog *total)
+ts_status backlog_visit(store *s, unsigned partition,
+                        ts_status (*visit)(void *context, int64_t version, const user_list *users,
+                                           ts_error *err),
+                        void *context, ts_error *err)
 {
-    g_auto(text_table) distinct = {0};
-    for (size_t i = 0; i + 1 < groups->elements; i += 2) {
-        const int64_t version = reply_number(groups->element[i], NEVER_US);
-        total->oldest_us = MIN(total->oldest_us, version);
-        for (cursor from = cursor_of(reply_str(groups->element[i + 1])); cursor_left(&from);)
-            text_table_add(&distinct, cursor_sized(&from));
-    }
-    total->pending += distinct.count;
-}
-
-ts_status backlog_measure(workspace *w, backlog *out, ts_error *err)
-{
-    uint64_t groups[PARTITIONS], total = 0;
-    *out = (backlog){.oldest_us = NEVER_US};
-    TRY(partition_lengths(w, "parked", NULL, &out->parked, err));
-    TRY(partition_lengths(w, "pending", groups, &total, err));
-    g_auto(redis_commands) q = {0};
-    for (unsigned p = 0; p < PARTITIONS; p++) {
-        if (!groups[p])
-            continue;
-        redis_commands_clear(&q);
-        partition_command(&q, "HGETALL", w, p, "pending");
-        TRY(redis_run(w->redis, &q, err));
-        count_groups(redis_reply(&q, 0), out);
+    g_auto(operations) ops = {0};
+    TRY(store_ask(s, &ops, OP_GET_ALL, hash_in(partition, "pending"), NULL, err));
+    const operation *groups = ops_reply(&ops, 0);
+    for (size_t i = 0; i + 1 < groups->value_count; i += 2) {
+        g_auto(user_list) users = {0};
+        user_list_unpack(&users, groups->values[i + 1]);
+        TRY(visit(context, decimal_value(groups->values[i], 0), &users, err));
     }
     return TS_OK;
 }
 
-void backlog_acknowledge(redis_commands *q, const workspace *w, unsigned partition, int64_t version)
+typedef struct {
+    backlog *total;
+    text_table distinct; /* borrows from the visit, and is only counted after it */
+} counting;
+
+static ts_status count_group(void *context, int64_t version, const user_list *users,
+                             ts_error *err G_GNUC_UNUSED)
 {
-    partition_command(q, "HDEL", w, partition, "pending");
-    redis_arg_number(q, version);
+    counting *c = context;
+    c->total->oldest_us = MIN(c->total->oldest_us, version);
+    for (size_t i = 0; i < users->count; i++)
+        text_table_add(&c->distinct, users->items[i]);
+    return TS_OK;
 }
 
-void backlog_park(redis_commands *q, const workspace *w, str user, const char *reason)
+ts_status backlog_measure(store *s, backlog *out, ts_error *err)
 {
-    redis_script(q, "return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])",
-                 partition_key(w, partition_of(user), "parked").text);
-    redis_arg(q, user);
-    redis_arg_text(q, reason);
-}
-
-ts_status backlog_list_parked(workspace *w, size_t most, json_t **out, ts_error *err)
-{
-    g_auto(redis_commands) q = {0};
+    uint64_t groups[PARTITIONS], total = 0;
+    *out = (backlog){.oldest_us = NEVER_US};
+    TRY(store_count(s, SET_PARKED, NULL, &out->parked, err));
+    TRY(store_count(s, SET_PENDING, groups, &total, err));
     for (unsigned p = 0; p < PARTITIONS; p++) {
-        partition_command(&q, "HRANDFIELD", w, p, "parked");
-        redis_arg_number(&q, (int64_t)most);
-        redis_arg_text(&q, "WITHVALUES");
+        counting c = {.total = out};
+        const ts_status status = groups[p] ? backlog_visit(s, p, count_group, &c, err) : TS_OK;
+        out->pending += c.distinct.count;
+        text_table_free(&c.distinct);
+        TRY(status);
     }
-    TRY(redis_run(w->redis, &q, err));
-    *out = json_array();
-    for (unsigned p = 0; p < PARTITIONS; p++) {
-        const redisReply *pairs = redis_reply(&q, p);
-        for (size_t i = 0; i + 1 < pairs->elements && json_array_size(*out) < most; i += 2) {
-            const str user = reply_str(pairs->element[i]), reason = reply_str(pairs->element[i + 1]);
+    return TS_OK;
+}
+
+void backlog_acknowledge(operations *changes, unsigned partition, int64_t version)
+{
+    ops_delete(changes, hash_in(partition, "pending"), ops_number(changes, version));
+}
+
+void backlog_park(operations *changes, str user, const char *reason)
+{
+    ops_put(changes, hash_in(partition_of(user), "parked"), user,
+            str_of(*reason ? reason : "no reason given"), PUT_ALWAYS, STR(""), STR(""));
+}
+
+ts_status backlog_list_parked(store *s, size_t most, json_t **out, ts_error *err)
+{
+    g_auto(operations) ops = {0};
+    json_auto_t *list = json_array();
+    uint64_t parked[PARTITIONS], total = 0;
+    TRY(store_count(s, SET_PARKED, parked, &total, err));
+    for (unsigned p = 0; p < PARTITIONS && json_array_size(list) < most; p++) {
+        if (!parked[p])
+            continue;
+        TRY(store_ask(s, &ops, OP_GET_ALL, hash_in(p, "parked"), NULL, err));
+        const operation *pairs = ops_reply(&ops, 0);
+        for (size_t i = 0; i + 1 < pairs->value_count && json_array_size(list) < most; i += 2) {
+            const str user = pairs->values[i], reason = pairs->values[i + 1];
             g_autofree char *valid = g_utf8_make_valid(reason.size ? reason.data : "", (gssize)reason.size);
-            json_array_append_new(*out,
+            json_array_append_new(list,
                                   json_pack("{ss% ss}", "user_id", user.data, user.size, "reason", valid));
         }
     }
+    *out = g_steal_pointer(&list);
     return TS_OK;
 }

@@ -11,7 +11,7 @@ void due_edit_free(due_edit *edit)
 {
     g_free(edit->entries.items);
     text_table_free(&edit->moved);
-    redis_commands_free(&edit->reads);
+    operations_free(&edit->reads);
     buffer_free(&edit->list);
 }
 
@@ -44,16 +44,14 @@ static int by_hour(const void *a, const void *b)
 }
 
 /* Adds the hours up to the clock's to the edit, and gives the start of the first later one. */
-static ts_status touch_past_hours(due_edit *edit, workspace *w, unsigned partition, int64_t clock_us,
+static ts_status touch_past_hours(due_edit *edit, store *s, unsigned partition, int64_t clock_us,
                                   int64_t *later_us, ts_error *err)
 {
-    redis_commands_clear(&edit->reads);
-    partition_command(&edit->reads, "HKEYS", w, partition, "due");
-    TRY(redis_run(w->redis, &edit->reads, err));
-    const redisReply *hours = redis_reply(&edit->reads, 0);
+    TRY(store_ask(s, &edit->reads, OP_FIELDS, hash_in(partition, "due"), NULL, err));
+    const operation *hours = ops_reply(&edit->reads, 0);
     *later_us = NEVER_US;
-    for (size_t i = 0; i < hours->elements; i++) {
-        const int64_t hour = reply_number(hours->element[i], 0);
+    for (size_t i = 0; i < hours->value_count; i++) {
+        const int64_t hour = decimal_value(hours->values[i], 0);
         if (hour * HOUR_US <= clock_us)
             touch_hour(edit, hour);
         else
@@ -63,16 +61,15 @@ static ts_status touch_past_hours(due_edit *edit, workspace *w, unsigned partiti
 }
 
 /* Sorts the edit by hour, and fetches each hour's list. */
-static ts_status fetch_lists(due_edit *edit, workspace *w, unsigned partition, redis_commands *q,
-                             ts_error *err)
+static ts_status fetch_lists(due_edit *edit, store *s, unsigned partition, ts_error *err)
 {
     qsort(edit->entries.items, edit->entries.count, sizeof(due_entry), by_hour);
-    redis_commands_clear(q);
-    partition_command(q, "HMGET", w, partition, "due");
+    ops_clear(&edit->reads);
+    ops_add(&edit->reads, OP_GET, hash_in(partition, "due"), NULL, 0);
     for (size_t i = 0; i < edit->entries.count; i++)
         if (!i || edit->entries.items[i].hour != edit->entries.items[i - 1].hour)
-            redis_arg_number(q, edit->entries.items[i].hour);
-    return redis_run(w->redis, q, err);
+            ops_argument(&edit->reads, ops_number(&edit->reads, edit->entries.items[i].hour));
+    return store_run(s, &edit->reads, err);
 }
 
 static void keep_entry(due_edit *edit, due_entry entry, int64_t *next_due_us)
@@ -82,20 +79,19 @@ static void keep_entry(due_edit *edit, due_entry entry, int64_t *next_due_us)
     *next_due_us = MIN(*next_due_us, entry.due_us);
 }
 
-ts_status due_write(due_edit *edit, workspace *w, unsigned partition, bool recounts, int64_t clock_us,
-                    redis_commands *step, int64_t *next_due_us, ts_error *err)
+ts_status due_write(due_edit *edit, store *s, unsigned partition, bool recounts, int64_t clock_us,
+                    operations *step, int64_t *next_due_us, ts_error *err)
 {
     if (recounts)
-        TRY(touch_past_hours(edit, w, partition, clock_us, next_due_us, err));
+        TRY(touch_past_hours(edit, s, partition, clock_us, next_due_us, err));
     if (!edit->entries.count)
         return TS_OK;
-    TRY(fetch_lists(edit, w, partition, &edit->reads, err));
-    redisReply *const *lists = redis_reply(&edit->reads, 0)->element;
-    bool is_setting = false; /* the last command is an HSET, which takes more fields */
+    TRY(fetch_lists(edit, s, partition, err));
+    const str *lists = ops_reply(&edit->reads, 0)->values;
     for (size_t i = 0; i < edit->entries.count; lists++) {
         const int64_t hour = edit->entries.items[i].hour;
         edit->list.size = 0;
-        for (cursor from = cursor_of(reply_str(*lists)); cursor_left(&from);) {
+        for (cursor from = cursor_of(*lists); cursor_left(&from);) {
             const due_entry old = next_entry(&from, hour);
             if (text_table_find(&edit->moved, old.user) == TEXT_NONE)
                 keep_entry(edit, old, next_due_us);
@@ -103,32 +99,27 @@ ts_status due_write(due_edit *edit, workspace *w, unsigned partition, bool recou
         for (; i < edit->entries.count && edit->entries.items[i].hour == hour; i++)
             if (edit->entries.items[i].due_us != NEVER_US)
                 keep_entry(edit, edit->entries.items[i], next_due_us);
-        if (str_equal(buffer_str(&edit->list), reply_str(*lists)))
+        if (str_equal(buffer_str(&edit->list), *lists))
             continue;
-        if (!edit->list.size || !is_setting)
-            partition_command(step, edit->list.size ? "HSET" : "HDEL", w, partition, "due");
-        is_setting = edit->list.size > 0;
-        redis_arg_number(step, hour);
-        if (is_setting)
-            redis_arg(step, buffer_str(&edit->list));
+        ops_set_or_delete(step, hash_in(partition, "due"), ops_number(step, hour), buffer_str(&edit->list));
     }
     return TS_OK;
 }
 
-ts_status due_list(workspace *w, unsigned partition, int64_t clock_us, redis_commands *replies,
-                   user_list *users, ts_error *err)
+ts_status store_list_due(store *s, unsigned partition, int64_t clock_us, user_list *users, ts_error *err)
 {
-    __attribute__((cleanup(due_edit_free))) due_edit past = {0};
+    __attribute__((cleanup(due_edit_free))) due_edit due = {0};
     int64_t later_us = NEVER_US;
-    TRY(touch_past_hours(&past, w, partition, clock_us, &later_us, err));
-    if (!past.entries.count)
+    TRY(touch_past_hours(&due, s, partition, clock_us, &later_us, err));
+    if (!due.entries.count)
         return TS_OK;
-    TRY(fetch_lists(&past, w, partition, replies, err));
-    for (size_t i = 0; i < past.entries.count; i++) {
-        for (cursor from = cursor_of(reply_str(redis_reply(replies, 0)->element[i])); cursor_left(&from);) {
-            const due_entry entry = next_entry(&from, past.entries.items[i].hour);
+    TRY(fetch_lists(&due, s, partition, err));
+
+    for (size_t i = 0; i < due.entries.count; i++) {
+        for (cursor from = cursor_of(ops_reply(&due.reads, 0)->values[i]); cursor_left(&from);) {
+            const due_entry entry = next_entry(&from, due.entries.items[i].hour);
             if (entry.due_us <= clock_us)
-                *VECTOR_PUSH(users) = entry.user;
+                user_list_add(users, entry.user);
         }
     }
     return TS_OK;

@@ -1,4 +1,5 @@
-#include "sync/store/state.h"
+/* The state of a partition. */
+#include "sync/store/backend.h"
 
 partition_state state_unpack(str packed)
 {
@@ -41,33 +42,32 @@ uint64_t state_mark(const partition_state *state, uint64_t source_number)
     return 0;
 }
 
-size_t state_request(redis_commands *q, const workspace *w, unsigned partition)
+size_t state_request(operations *ops, unsigned partition)
 {
-    const size_t index = partition_command(q, "HGET", w, partition, "state");
-    redis_arg_text(q, "state");
-    return index;
+    return ops_get(ops, hash_in(partition, "state"), STR("state"));
 }
 
-ts_status state_load(workspace *w, unsigned partition, partition_state *state, ts_error *err)
+ts_status state_load(store *s, unsigned partition, partition_state *state, ts_error *err)
 {
-    g_auto(redis_commands) q = {0};
-    state_request(&q, w, partition);
-    TRY(redis_run(w->redis, &q, err));
-    *state = state_unpack(reply_str(redis_reply(&q, 0)));
+    g_auto(operations) ops = {0};
+    state_request(&ops, partition);
+    TRY(store_run(s, &ops, err));
+    *state = state_unpack(ops_value(&ops, 0));
     state->marks = (str){0};
     return TS_OK;
 }
 
-ts_status states_load(workspace *w, store_states *states, ts_error *err)
+ts_status states_load(store *s, store_states *states, ts_error *err)
 {
-    redis_commands_clear(&states->replies);
+    ops_clear(&states->reads);
     for (unsigned p = 0; p < PARTITIONS; p++)
-        state_request(&states->replies, w, p);
-    TRY(redis_run(w->redis, &states->replies, err));
+        state_request(&states->reads, p);
+    TRY(store_run(s, &states->reads, err));
+
     partition_state total = {.swept = UINT64_MAX, .next_due_us = NEVER_US};
     for (unsigned p = 0; p < PARTITIONS; p++) {
         const partition_state *state = &states->of[p];
-        states->of[p] = state_unpack(reply_str(redis_reply(&states->replies, p)));
+        states->of[p] = state_unpack(ops_value(&states->reads, p));
         total.version = (int64_t)((uint64_t)total.version + (uint64_t)state->version);
         states->latest_version = MAX(p ? states->latest_version : 0, state->version);
         total.revision = MAX(total.revision, state->revision);
@@ -83,7 +83,12 @@ ts_status states_load(workspace *w, store_states *states, ts_error *err)
 
 void states_free(store_states *states)
 {
-    redis_commands_free(&states->replies);
+    operations_free(&states->reads);
+}
+
+bool states_owe_work(const store_states *states, const store_root *root)
+{
+    return states->total.swept < root->catalog->sweep || states->total.next_due_us <= root->clock_us;
 }
 
 size_t state_page_size(const partition_state *state)

@@ -11,6 +11,7 @@ CONFIG = """
     tags:
       usage.events_i: count()
 """
+FEW = "user_id in ('1', '2', '3')"  # few enough for an export to ask the engine
 
 
 def rows(users, day=1):
@@ -86,7 +87,7 @@ def test_an_export_outlives_a_rebuild_and_the_next_sync_deletes_the_old_index(sh
             return proxy.forward(request)
 
         proxy.handler = rebuild_before_the_first_page
-        assert len(shop.run("export", env={"TAGSYNC_ES_URL": proxy.url}).csv_rows) == 300
+        assert len(shop.run("export", FEW, env={"TAGSYNC_ES_URL": proxy.url}).csv_rows) == 3
     assert shop.engine.indexes(f"{shop.name}.1*")
     shop.sync()
     assert not shop.engine.indexes(f"{shop.name}.1*")
@@ -125,7 +126,7 @@ def test_a_request_that_meets_an_index_being_deleted_is_sent_again(shop, reply):
         through_proxy = {"TAGSYNC_ES_URL": proxy.url}
         shop.write("b.csv", rows([301]))
         shop.sync(env=through_proxy)
-        assert len(shop.run("export", env=through_proxy).csv_rows) == 301
+        assert len(shop.run("export", FEW, env=through_proxy).csv_rows) == 3
         assert len(failed) == 3
 
 

@@ -134,9 +134,9 @@ def test_wildcards_give_each_tag_once_by_name(shop):
     )
 
 
-@pytest.mark.parametrize("strangers", [0, 12_000])
-def test_lists_of_ids_narrow_an_audience_but_never_override_suppression(shop, strangers):
-    shop.write("only.txt", "3\n11\n12\n13\n20\n" + "".join(f"x{n}\n" for n in range(strangers)))
+@pytest.mark.parametrize("unknown_ids", [0, 12_000])
+def test_lists_of_ids_narrow_an_audience_but_never_override_suppression(shop, unknown_ids):
+    shop.write("only.txt", "3\n11\n12\n13\n20\n" + "".join(f"x{n}\n" for n in range(unknown_ids)))
     lists = ["big", "--ids", "only.txt", "--exclude-ids", "-"]
     result = shop.run("export", *lists, stdin="user_id\n12\n")
     assert sorted(users(result)) == ["11", "13"]

@@ -37,12 +37,12 @@ def test_tags_follow_from_the_stored_timelines(synced):
     assert tags_of(synced) == {"1": {"last_s": "maps"}, "2": {"last_s": "test"}}
 
 
-def test_no_list_is_exported_until_the_index_has_the_new_definitions(synced):
+def test_a_list_follows_new_definitions_before_the_index_does(synced):
     configure(synced, {"u.maps_i": "count() where app = 'maps'"})
     synced.sync(env={"TAGSYNC_ES_URL": "http://127.0.0.1:1"}, code=1)
-    refused = synced.run("export", "not u.maps_i > 0", code=1)
-    assert "behind" in refused.stderr
-    assert not refused.stdout
+    early = synced.run("export", "not u.maps_i > 0")
+    assert "behind" in early.stderr
+    assert early.csv_rows == [{"user_id": "2"}]
     synced.sync()
     assert synced.run("export", "not u.maps_i > 0").csv_rows == [{"user_id": "2"}]
 

@@ -325,7 +325,7 @@ def test_an_export_is_exact_when_the_reply_to_every_page_is_lost(project):
     assert sorted(int(row["user_id"]) for row in rows) == list(range(1, users + 1))
 
 
-def test_an_unassigned_shard_fails_an_export_and_leaves_no_file(project):
+def test_an_unassigned_shard_fails_a_count_and_shortens_no_list(project):
     set_up(project).sync()
     engine, name, documents = project.engine, project.name, project.documents()
     mappings = engine.call("GET", f"{name}.1")[f"{name}.1"]["mappings"]
@@ -345,11 +345,9 @@ def test_an_unassigned_shard_fails_an_export_and_leaves_no_file(project):
         )
     assert 0 < engine.call("GET", f"{name}/_count")["count"] < 40, "the engine itself answers short"
 
-    # The store is told that this is its index, or the export would be refused before it met the shard.
+    # The store is told that this is its index, or the export would not ask it.
     uuid = engine.call("GET", f"{name}.1")[f"{name}.1"]["settings"]["index"]["uuid"]
     project.redis.client.hset(f"{name}:{{meta}}:store", "index", uuid)
 
-    files = set(project.folder.iterdir())
-    assert "shard" in project.run("export", "-o", "all.csv", env=IMPATIENT, code=1).stderr.lower()
-    assert set(project.folder.iterdir()) == files
+    assert len(project.run("export", "usage.events_i > 0", env=IMPATIENT).csv_rows) == 40
     assert project.run("count", "usage.events_i > 0", env=IMPATIENT, code=1).stdout == ""

@@ -1,7 +1,6 @@
 """Whatever becomes of Redis or of the process, one more run makes the index equal `preview`."""
 
 import random
-import shutil
 import time
 
 import pytest
@@ -116,32 +115,19 @@ def test_redis_is_killed_in_the_middle_of_a_run(make_project, make_redis):
     assert_recovers(project)
 
 
-def back_up(redis):
-    redis.stop()
-    shutil.copytree(redis.folder / "appendonlydir", redis.folder / "backup")
-    redis.start()
-
-
-def restore(redis):
-    redis.kill()
-    shutil.rmtree(redis.folder / "appendonlydir")
-    shutil.copytree(redis.folder / "backup", redis.folder / "appendonlydir")
-    redis.start()
-
-
 def test_redis_is_restored_from_an_older_snapshot(make_project, make_redis):
     project = set_up(make_project(make_redis()))
     project.sync()
-    back_up(project.redis)
+    project.redis.back_up()
     add_log(project, 60)
     project.sync()
     project.run("forget", 7)
-    restore(project.redis)
+    project.redis.restore()
     project.sync()
     project.assert_index_equals_preview(without=("7",))
 
     # With the later input gone too, the index must fall back with the store, and the loss be named.
-    restore(project.redis)
+    project.redis.restore()
     (project.folder / "logs/0001.csv").unlink()
     assert "0001.csv" in project.run(*sync_words(project), code=(0, 1, 3)).stderr
     assert len(project.assert_index_equals_preview(without=("7",))) == 39
@@ -150,14 +136,14 @@ def test_redis_is_restored_from_an_older_snapshot(make_project, make_redis):
 def test_redis_goes_back_in_time_in_the_middle_of_a_run(make_project, make_redis):
     project = set_up(make_project(make_redis()), users=500)
     project.sync()
-    back_up(project.redis)
+    project.redis.back_up()
     add_log(project, 600)
     commits = []
 
     def go_back_at_a_commit(_, words):
         commits.extend(word for word in words[:1] if word == b"EXEC")
         if len(commits) == 100 and words[0] == b"EXEC":
-            restore(project.redis)
+            project.redis.restore()
         return Fate.PASS
 
     with redis_proxy(project) as proxy:

@@ -233,3 +233,14 @@ def test_a_mistake_in_a_condition_has_its_position(shop):
 def test_bad_requests_are_explained(shop, method, target, body, status, words):
     error = shop.call(method, target, status, body).error
     assert words in error["message"] + error.get("hint", "")
+
+
+def test_a_damaged_record_fails_only_its_own_look_up(project):
+    project.configure("sources: {app: {files: a.csv, user: user, time: time}}\ntags: {u.n_i: count()}")
+    project.write("a.csv", "user,time\n" + "".join(f"{user},2026-09-01\n" for user in range(8)))
+    project.sync(as_of="2026-09-02")
+    for key in project.redis.client.scan_iter(f"{project.name}:*:users"):
+        if record := project.redis.client.hget(key, "3"):
+            project.redis.client.hset(key, "3", record[:-3])
+    with serving(project, TAGSYNC_THREADS="1") as server, ThreadPoolExecutor(16) as threads:
+        list(threads.map(lambda n: server.get(f"/v1/users/{n % 8}", 409 if n % 8 == 3 else 200), range(800)))

@@ -1,16 +1,17 @@
 """Downloads that are slow, abandoned or fail midway."""
 
 import http.client
-import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
 from tests.support import wait_until
+from tests.support.faults import redis_proxy
 from tests.support.http_proxy import HttpProxy, Reply
+from tests.support.redis_proxy import Fate
 from tests.support.server import Server, serving
 
-USERS = 12_000  # more than one of the engine's pages
+USERS = 12_000  # more than one chunk of a download
 EXPORT = "/v1/audience/export"
 
 
@@ -30,31 +31,42 @@ def proxy(engine):
         yield running
 
 
-def hold_later_pages(proxy, then):
-    """Lets each download begin. Its later pages wait for the returned event, and are answered by `then`."""
-    released = threading.Event()
+def last_partition(project):
+    return f"{project.name}:{{255}}:users"
 
-    def handle(request):
-        if b"search_after" not in request.body:
-            return proxy.forward(request)
-        released.wait(60)
-        return then(request)
 
-    proxy.handler = handle
-    return released
+@contextmanager
+def held_downloads(project, count):
+    """Lets that many downloads begin. Their last partition waits for the proxy's `released`."""
+    with redis_proxy(project) as proxy:
+        proxy.held = []
+
+        def hold(number, words):
+            if words != [b"HGETALL", last_partition(project).encode()] or len(proxy.held) == count:
+                return Fate.PASS
+            proxy.held.append(number)
+            return Fate.HOLD
+
+        proxy.handler = hold
+        try:
+            yield proxy
+        finally:
+            proxy.released.set()
 
 
 @pytest.mark.parametrize("connection_header", ["keep-alive", "close"])
-def test_a_failure_midway_does_not_look_complete(crowd, proxy, connection_header):
-    released = hold_later_pages(proxy, lambda _: Reply.error(403, "security_exception", "no more"))
-    with serving(crowd, TAGSYNC_ES_URL=proxy.url) as server, closing(server.connect()) as connection:
+def test_a_failure_midway_does_not_look_complete(crowd, connection_header, request):
+    user, record = crowd.redis.client.hgetall(last_partition(crowd)).popitem()
+    request.addfinalizer(lambda: crowd.redis.client.hset(last_partition(crowd), user, record))
+    crowd.redis.client.hset(last_partition(crowd), user, record[:-3])
+    with held_downloads(crowd, 1) as proxy, serving(crowd) as server, closing(server.connect()) as connection:
         connection.request("GET", EXPORT, headers={"Connection": connection_header})
         response = connection.getresponse()
-        released.set()
+        proxy.released.set()
         with pytest.raises(http.client.IncompleteRead) as failure:
             response.read()
         assert failure.value.partial.startswith(b"user_id")
-        server.process.wait_for_output("cut short.*no more")
+        server.process.wait_for_output("cut short.*damaged")
 
 
 def test_http_1_0_gets_no_download(crowd):
@@ -64,15 +76,15 @@ def test_http_1_0_gets_no_download(crowd):
 
 
 @pytest.mark.threads
-def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd, proxy):
-    released = hold_later_pages(proxy, proxy.forward)
-    with serving(crowd, "--timeout", "1s", TAGSYNC_ES_URL=proxy.url) as server:
+def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd):
+    with held_downloads(crowd, 4) as proxy, serving(crowd, "--timeout", "1s") as server:
         with ExitStack() as downloads:
-            downloads.callback(released.set)
+            downloads.callback(proxy.released.set)
             for _ in range(4):
                 connection = downloads.enter_context(closing(server.connect()))
                 connection.request("GET", EXPORT)
                 assert connection.getresponse().status == 200
+            wait_until(lambda: len(proxy.held) == 4)
             server.get(f"/v1/users/user-{0:020}")
             assert server.get("/v1/audience/count").json["count"] == USERS
             assert server.get("/v1/reports/trend", measure="count()").json["rows"][0]["value"] == USERS
@@ -81,14 +93,12 @@ def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd, proxy):
         assert len(server.get(EXPORT).csv_rows) == USERS
 
 
-def test_stopping_the_server_cuts_a_download_short(crowd, proxy):
-    released = hold_later_pages(proxy, lambda _: None)
-    server = Server(crowd, TAGSYNC_ES_URL=proxy.url)
-    with closing(server.connect()) as connection:
+def test_stopping_the_server_cuts_a_download_short(crowd):
+    with held_downloads(crowd, 1) as proxy, closing((server := Server(crowd)).connect()) as connection:
         connection.request("GET", EXPORT)
         response = connection.getresponse()
         server.process.stop()
-        released.set()
+        proxy.released.set()
         with pytest.raises(http.client.IncompleteRead):
             response.read()
 

@@ -5,18 +5,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static tag tags[] = {{.name = "t.n_i", .type = VALUE_INTEGER},
-                         {.name = "t.top_s", .type = VALUE_STRING, .shape = SHAPE_LIST},
-                         {.name = "t.by_d", .type = VALUE_DOUBLE, .shape = SHAPE_KEYED}};
-    static const definitions SETTINGS = {.tags = tags, .tag_count = G_N_ELEMENTS(tags)};
+
     g_auto(reply_page) page = {0};
     if (!reply_page_split(&page, (str){(const char *)data, size}))
         return 0;
-    g_autoptr(document_reader) reader = document_reader_new(&SETTINGS, (bool[]){true, true, true});
+
     for (size_t i = 0; i < page.hit_count; i++) {
         search_hit hit;
-        if (reply_page_hit(&page, i, &hit))
-            document_values(reader, hit.user, hit.source);
+        (void)reply_page_hit(&page, i, &hit);
     }
     json_auto_t *whole = json_loadb((const char *)data, size, JSON_REJECT_DUPLICATES, NULL);
     const size_t listed = json_array_size(json_object_get(json_object_get(whole, "hits"), "hits"));

@@ -16,6 +16,7 @@ class Fate(Enum):
     PASS = "pass"
     LOSE_COMMAND = "lose-command"  # the connection closes before Redis sees it
     LOSE_REPLY = "lose-reply"  # Redis runs it, and then the connection closes
+    HOLD = "hold"  # it waits for the proxy's `released`, while other connections go on
 
 
 def read_command(stream: BufferedIOBase) -> tuple[list[bytes], bytes]:
@@ -49,7 +50,9 @@ class _Connection(StreamRequestHandler):
         while not self.is_muted:
             words, wire = read_command(self.rfile)
             fate = self.server.decide(words)
-            self.is_muted = fate != Fate.PASS
+            if fate == Fate.HOLD:
+                self.server.released.wait(60)
+            self.is_muted = fate in (Fate.LOSE_COMMAND, Fate.LOSE_REPLY)
             if fate != Fate.LOSE_COMMAND:
                 upstream.sendall(wire)
 
@@ -68,6 +71,7 @@ class RedisProxy(LoopbackServer):
     def __init__(self, redis: RedisServer) -> None:
         super().__init__("redis", _Connection)
         self.redis = redis
+        self.released = threading.Event()
         self.reset()
 
     def reset(self) -> None:

@@ -1,6 +1,7 @@
 """A real Redis or Valkey on a free loopback port, with its append-only file on."""
 
 import os
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -46,6 +47,17 @@ class RedisServer:
             self.process.terminate()
             self.process.wait(60)
         self.kill()
+
+    def back_up(self) -> None:
+        self.stop()
+        shutil.copytree(self.folder / "appendonlydir", self.folder / "backup")
+        self.start()
+
+    def restore(self) -> None:
+        self.kill()
+        shutil.rmtree(self.folder / "appendonlydir")
+        shutil.copytree(self.folder / "backup", self.folder / "appendonlydir")
+        self.start()
 
     def _answers(self) -> bool:
         if self.process is None or self.process.poll() is not None:

@@ -89,6 +89,11 @@ profiler *profiler_new(const definitions *d)
     return profiler_new_for(d, NULL);
 }
 
+const bool *profiler_slots(profiler *p)
+{
+    return frame_slots(&p->frame);
+}
+
 void profiler_free(profiler *p)
 {
     if (p)

@@ -32,3 +32,5 @@ void profile_mark_tags(const definitions *d, const expr *e, bool *wanted);
 bool profile_wants_funnel(const funnel *f, const bool *wanted);
 /* A profiler that computes only those tags, and whose due time is theirs. The others are not to be read. */
 profiler *profiler_new_for(const definitions *d, const bool *wanted);
+/* Marks the slots of events that it reads. Lives as long as the profiler. */
+const bool *profiler_slots(profiler *p);

@@ -1,0 +1,9 @@
+/* Brings every partition up to the catalog and the clock. */
+#pragma once
+
+#include "sync/ingest/pass.h"
+
+/* Applies the pass's batch, if it has one, then computes the users who are owed a sweep or are due. */
+ts_status compute_all(pass *p, ts_error *err);
+/* Reloads the store, and does the same if anyone is owed a sweep or is due. For a pass with no batch. */
+ts_status compute_what_is_owed(pass *p, ts_error *err);

@@ -1,0 +1,188 @@
+/* The first half of ingesting: leases, and reading the sources into a batch. */
+#include "sync/ingest/ingest.h"
+
+enum { REQUEST_PATIENCE_US = 30000000 };
+
+ingest *ingest_new(loaded_store *ls, const sync_options *options)
+{
+    ingest *in = g_new(ingest, 1);
+    *in = (ingest){.stored = ls,
+                   .options = options,
+                   .sources = g_new0(ingest_source, ls->config->definitions->source_count + 1),
+                   .leases = leases_new(ls->workspace->store)};
+    for (size_t i = 0; i < ls->config->definitions->source_count; i++)
+        in->sources[i] = (ingest_source){.config = &ls->config->definitions->sources[i],
+                                         .tags = g_array_new(FALSE, FALSE, sizeof(met_tag))};
+    return in;
+}
+
+ts_status ingest_choose_sources(ingest *in, ts_error *err)
+{
+    const source_config *only = NULL;
+    if (in->options->source || in->options->paths || in->options->body)
+        TRY(definitions_find_source(in->stored->config->definitions, in->options->source, &only, err));
+    for (ingest_source *s = in->sources; s->config; s++)
+        s->is_wanted = !only || s->config == only;
+    return TS_OK;
+}
+
+void ingest_end(ingest *in)
+{
+    leases_release(in->leases);
+
+    g_clear_pointer(&in->shares, g_free);
+    g_clear_pointer(&in->batch, batch_free);
+    g_clear_pointer(&in->rejects, rejects_free);
+    g_clear_pointer(&in->prior_definitions, g_free);
+}
+
+void ingest_free(ingest *in)
+{
+    if (!in)
+        return;
+    ingest_end(in);
+    for (ingest_source *s = in->sources; s->config; s++) {
+        progress_free(&s->progress);
+        g_array_unref(s->tags);
+        buffer_free(&s->ledger_changes);
+    }
+    leases_free(in->leases);
+    g_free(in->sources);
+    g_free(in);
+}
+
+static const char *stored_definitions(const loaded_store *ls)
+{
+    return ls->root.catalog ? ls->root.catalog->definitions : "";
+}
+
+ts_status ingest_reload(ingest *in, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    TRY(loaded_store_load(ls, err));
+    const char *stored = stored_definitions(ls);
+    if (!g_str_equal(stored, in->prior_definitions) && !g_str_equal(stored, ls->config->definitions->text))
+        return loaded_store_refuse_superseded(ls, err);
+    if (ls->root.catalog && ls->root.catalog->is_settling && (!in->needs_all || in->options->body))
+        return error_set(err, TS_ERR_UNAVAILABLE, "a source is being replaced; the next sync carries on");
+    return TS_OK;
+}
+
+static ts_status take_lease(ingest *in, ingest_source *s, bool waits, ts_error *err)
+{
+    g_autofree char *name = lease_of_source(s->config->name);
+    s->is_held = true;
+    if (in->options->is_dry_run)
+        return TS_OK;
+    return waits ? leases_wait(in->leases, name, in->options->body ? REQUEST_PATIENCE_US : NEVER_US, err)
+                 : leases_try(in->leases, name, &s->is_held, err);
+}
+
+/* A request that fails is its sender's to mend, and one that succeeds says nothing of other input. */
+static input_kind kind_of_input(const source_request *request)
+{
+    if (request->body || (!request->paths && request->source->command && request->skips_command))
+        return INPUT_NONE;
+    return request->paths ? INPUT_GIVEN : INPUT_CONFIGURED;
+}
+
+ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err)
+{
+    if (!request->paths && !request->body && !source->config->files && !source->config->command)
+        return TS_OK;
+    in->totals.imported_tags = source->tags;
+    const ts_status status = source_read(request, &in->totals, err);
+    const input_kind kind = kind_of_input(request);
+    source->read_input = MAX(source->read_input, kind);
+    if (status == TS_OK)
+        return TS_OK;
+    source->has_failed = true;
+    if (status != TS_ERR_STOPPED && kind > source->failed_input) {
+        source->failed_input = kind;
+        source->failure = *err;
+    }
+    /* Going on would drop the events of a replaced source, or leave a new field half filled. */
+    const bool must_be_whole = redefine_applies(in, source);
+    if (status == TS_ERR_STOPPED || status == TS_ERR_SYSTEM || must_be_whole)
+        return status;
+    if (in->failure.status == TS_OK)
+        in->failure = *err;
+    else
+        observer_note_error(request->observer, err);
+    return TS_OK;
+}
+
+static ts_status load_progress(ingest *in, ingest_source *s, ts_error *err)
+{
+    const loaded_store *ls = in->stored;
+    s->change =
+        ls->root.catalog ? catalog_compare(ls->root.catalog, ls->config->definitions, s->config) : SOURCE_NEW;
+    if (s->change == SOURCE_NEW) {
+        progress_start(&s->progress);
+        return TS_OK;
+    }
+    TRY(progress_load(ls->workspace->store, catalog_find(ls->root.catalog, s->config->name)->number,
+                      &s->progress, err));
+    progress_check(&s->progress, &ls->states);
+    return TS_OK;
+}
+
+static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    TRY(load_progress(in, s, err));
+    source_request request = {.config = ls->config,
+                              .source = s->config,
+                              .checkpoint = s->progress.checkpoint,
+                              .batch = in->batch,
+                              .rejects = in->rejects,
+                              .observer = ls->workspace->observer,
+                              .paths = s->is_wanted ? in->options->paths : NULL,
+                              .body = s->is_wanted ? in->options->body : NULL,
+                              .is_following = in->is_following,
+                              .skips_command = s->skips_command};
+    if (redefine_applies(in, s))
+        return redefine_read_again(in, s, &request, err);
+    if (!s->is_wanted)
+        return TS_OK;
+    TRY(ingest_read_source(in, s, &request, err));
+    if (request.paths || request.body || s->has_failed)
+        return TS_OK;
+    g_autoptr(GPtrArray) gone = checkpoint_gone(s->progress.checkpoint, true);
+    for (size_t i = 0; i < gone->len; i++)
+        observer_note(request.observer,
+                      "source %s: the store may lack rows of %s, which cannot be read again; supply it again",
+                      s->config->name, (const char *)g_ptr_array_index(gone, i));
+    return TS_OK;
+}
+
+ts_status ingest_read(ingest *in, bool waits, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    in->prior_definitions = g_strdup(stored_definitions(ls));
+    in->needs_all =
+        !g_str_equal(in->prior_definitions, ls->config->definitions->text) || ls->root.catalog->is_settling;
+    in->batch = batch_new();
+    in->rejects = rejects_new(ls->config, ls->workspace->observer);
+    in->totals = (source_totals){0};
+    in->failure = (ts_error){0};
+    for (ingest_source *s = in->sources; s->config; s++) {
+        s->is_held = s->has_failed = false;
+        s->read_input = s->failed_input = INPUT_NONE;
+        s->ledger_changes.size = 0;
+        g_array_set_size(s->tags, 0);
+        if (in->needs_all)
+            TRY(take_lease(in, s, true, err));
+    }
+    if (in->needs_all)
+        TRY(redefine_check_removed(in, err));
+    for (ingest_source *s = in->sources; s->config; s++) {
+        if (s->is_wanted && !s->is_held)
+            TRY(take_lease(in, s, waits, err));
+        if (s->is_held) {
+            TRY(ingest_reload(in, err));
+            TRY(read_one(in, s, err));
+        }
+    }
+    return TS_OK;
+}

@@ -1,0 +1,73 @@
+/* Takes the sources' new input into the store: reads it into a batch under the sources' leases, records the
+ * batch with any change of definitions and the clock, and confirms it once it has been applied. */
+#pragma once
+
+#include "sync/ingest/options.h"
+#include "sync/ingest/pass.h"
+#include "sync/ingest/progress.h"
+#include "sync/source/source.h"
+#include "sync/store/store.h"
+#include "sync/workspace/source_failures.h"
+
+typedef struct {
+    const source_config *config;
+    source_progress progress; /* kept from round to round */
+    bool is_wanted, skips_command;
+    int64_t last_input_us; /* monotonic */
+    /* Of this round. */
+    bool is_held, has_failed;
+    input_kind read_input, failed_input; /* the gravest that was read, and that failed */
+    ts_error failure;                    /* of failed_input */
+    bool is_whole;                       /* all of its input was read, and none looks half written */
+    source_change change;
+    GArray *tags;
+    buffer ledger_changes;
+} ingest_source;
+
+typedef struct {
+    loaded_store *stored;
+    const sync_options *options;
+    bool is_following, has_confirmed;
+    ingest_source *sources; /* by source */
+    leases *leases;
+    /* Of this round. */
+    char *prior_definitions; /* what the store had */
+    bool needs_all;          /* the definitions change, or have yet to settle */
+    batch *batch;
+    source_share *shares; /* by source, once the batch is recorded */
+    rejects *rejects;
+    source_totals totals;
+    ts_error failure; /* of the first source that failed; the rest of the round goes on */
+    bool has_input;
+    int64_t trimmed_before_us;
+} ingest;
+
+/* Borrows both. `ls` has its definitions. */
+ingest *ingest_new(loaded_store *ls, const sync_options *options);
+void ingest_free(ingest *in); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ingest, ingest_free)
+
+/* Wants the source that the options name, or else all. */
+ts_status ingest_choose_sources(ingest *in, ts_error *err);
+/* Reads the wanted sources, and any that a change of definitions calls for. Unless it `waits`, it passes over
+ * those that another process is reading, which then lack `is_held`. */
+ts_status ingest_read(ingest *in, bool waits, ts_error *err);
+/* Stores the checkpoints that go with the batch, and a catalog and clock to match. */
+ts_status ingest_record(ingest *in, ts_error *err);
+ts_status ingest_confirm(ingest *in, ts_error *err);
+/* In ingest_failures.c: the first follows ingest_record, and again ingest_confirm. The second is for a round
+ * that ends before either. */
+ts_status ingest_note_outcomes(ingest *in, bool is_applied, ts_error *err);
+ts_status ingest_note_failures(ingest *in, ts_error *err);
+/* Drops the batch and the leases, whatever became of them. */
+void ingest_end(ingest *in);
+
+/* Loads the store. Another process may have brought in the same definitions meanwhile, but no others. */
+ts_status ingest_reload(ingest *in, ts_error *err);
+
+/* In redefine.c: these refuse a change of definitions that loses events, and say what one cannot mend. */
+bool redefine_applies(const ingest *in, const ingest_source *source);
+ts_status redefine_check_removed(ingest *in, ts_error *err);
+ts_status redefine_read_again(ingest *in, ingest_source *source, source_request *request, ts_error *err);
+/* Runs source_read, and keeps a failure that the round can go on after in `failure`. */
+ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err);

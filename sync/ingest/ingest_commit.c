@@ -1,0 +1,259 @@
+/* The second half of ingesting: the commits to the store's root before and after a batch is applied. */
+#include "mapping/timeline/words.h"
+#include "sync/ingest/ingest.h"
+#include "sync/store/store.h"
+
+enum { CLOCK_SKEW_US = 5000000, SNAPSHOT_QUIET_US = 4000000 };
+
+static ts_status set_clock(ingest *in, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    store_root *m = &ls->root;
+    const int64_t wall_us = root_now_us(m), keep_us = ls->config->definitions->keep_us;
+    int64_t clock_us = in->options->has_clock ? in->options->clock_us : wall_us;
+    if (!in->options->has_clock && m->clock_us > clock_us && m->clock_us - clock_us < CLOCK_SKEW_US)
+        clock_us = m->clock_us;
+    in->trimmed_before_us = note_number(m, NOTE_TRIMMED, INT64_MIN);
+    if (clock_us < m->clock_us && in->trimmed_before_us > clock_us - keep_us) {
+        error_describe(err, TS_ERR_REFUSED,
+                       "the tags as of %s can no longer be known: `keep` has dropped events up to %s",
+                       time_text_of(clock_us, ls->config->definitions->zone).text,
+                       time_text_of(in->trimmed_before_us, ls->config->definitions->zone).text);
+        error_hint(err, "use tagsync preview --as-of on the input, or start over with: tagsync reset --yes");
+        return TS_ERR_REFUSED;
+    }
+    if (clock_us < m->clock_us)
+        catalog_demand_sweep(m->catalog);
+    m->clock_us = clock_us;
+
+    return TS_OK;
+}
+
+static void drop_ledgers_but(loaded_store *ls, const GArray *numbers, operations *along)
+{
+    for (size_t i = 0; i < numbers->len; i++) {
+        bool is_used = false;
+        for (size_t k = 0; k < ls->root.catalog->sources->len; k++)
+            is_used |= catalog_source(ls->root.catalog, k)->number == g_array_index(numbers, uint64_t, i);
+        if (!is_used)
+            root_drop_source(along, g_array_index(numbers, uint64_t, i));
+    }
+}
+
+static ts_status adopt_definitions(loaded_store *ls, operations *along, ts_error *err)
+{
+    if (!ls->root.catalog) {
+        g_autofree char *store_id = g_uuid_string_random();
+        ls->root.catalog = catalog_new(store_id);
+    }
+    catalog *c = ls->root.catalog;
+    if (ls->states.total.revision > c->revision)
+        catalog_skip_to(c, ls->states.total.revision);
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (size_t i = 0; i < c->sources->len; i++)
+        g_array_append_val(numbers, catalog_source(c, i)->number);
+    TRY(catalog_adopt(c, ls->config->definitions, err));
+    drop_ledgers_but(ls, numbers, along);
+    return TS_OK;
+}
+
+/* For each source of events that has got its number since `revision`. Any partition is a fair sample. */
+static ts_status choose_words(ingest *in, uint64_t revision, ts_error *err)
+{
+    enum { SAMPLED_ROWS_A_USER = 1000 };
+    const catalog *c = in->stored->root.catalog;
+    g_auto(spill_slice) sample = {0};
+    size_t unused = 0;
+    for (size_t i = 0; i < c->sources->len; i++) {
+        stored_source *source = catalog_source(c, i);
+        if (source->number <= revision || source->config->kind != SOURCE_EVENTS || !in->shares[i].touches[0])
+            continue;
+        if (!sample.state)
+            TRY(spill_load(batch_rows(in->batch), 0, 0, SAMPLED_ROWS_A_USER, &sample, err));
+        g_auto(word_counts) census = {0};
+        for (const spill_group *user = sample.groups; user < sample.groups + sample.count; user++)
+            word_counts_add(&census, source->config, user->payloads, user->count,
+                            batch_readings(in->batch, &unused));
+        word_counts_finish(&census, source);
+    }
+    return TS_OK;
+}
+
+static ts_status check_still_ours(loaded_store *ls, const ingest_source *s, ts_error *err)
+{
+    bool is_overtaken = false;
+    TRY(progress_is_overtaken(ls->workspace->store, &s->progress, &is_overtaken, err));
+    if (!is_overtaken &&
+        catalog_source(ls->root.catalog, s->config->index)->number == s->progress.source_number)
+        return TS_OK;
+    error_describe(err, TS_ERR_UNAVAILABLE, "the record of source %s changed during the run",
+                   s->config->name);
+    error_hint(err, "nothing is lost: the next sync reads again what is in doubt");
+    return TS_ERR_UNAVAILABLE;
+}
+
+static ts_status record_source(ingest *in, ingest_source *s, operations *along, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    stored_source *stored = catalog_source(ls->root.catalog, s->config->index);
+    if (s->change == SOURCE_NEW || s->change == SOURCE_REPLACED) {
+        s->progress.source_number = stored->number;
+        root_drop_source(along, stored->number); /* a lost catalog's */
+    } else if (!in->options->is_dry_run)
+        TRY(check_still_ours(ls, s, err));
+    TRY(catalog_add_tags(ls->root.catalog, stored, s->tags, batch_imported_tags(in->batch), err));
+    g_autoptr(GArray) dump_times = batch_find_dumps(in->batch, s->config);
+    catalog_add_dumps(ls->root.catalog, stored, dump_times);
+    in->shares[s->config->index].first_new_dump = stored->first_new_dump;
+    if (in->options->is_dry_run && !s->has_failed)
+        catalog_advance_dumps(ls->root.catalog, stored, DUMP_ARRIVING, DUMP_COMPLETE);
+    progress_write(&s->progress, buffer_str(&s->ledger_changes), along);
+    return TS_OK;
+}
+
+static void share_out(ingest *in)
+{
+    loaded_store *ls = in->stored;
+    in->shares = g_new0(source_share, ls->config->definitions->source_count + 1);
+    in->has_input = false;
+    for (ingest_source *s = in->sources; s->config; s++) {
+        source_share *share = &in->shares[s->config->index];
+        bool touches_any = false;
+        for (unsigned i = 0; s->is_held && i < PARTITIONS; i++)
+            touches_any |= share->touches[i] = batch_touches(in->batch, s->config, i);
+        if (!s->is_held ||
+            !(touches_any || s->progress.has_changed || checkpoint_has_changes(s->progress.checkpoint)))
+            continue;
+        progress_begin_batch(&s->progress, &s->ledger_changes);
+        share->batch_number = s->progress.head.batch;
+        share->marks = s->progress.head.marks;
+        in->has_input = true;
+    }
+}
+
+static ts_status test_erased(void *context, const str *users, size_t count, bool *erased, ts_error *err)
+{
+    g_autofree int64_t *erased_us = g_new(int64_t, count + 1);
+    TRY(erasures_find(context, users, count, erased_us, err));
+    for (size_t i = 0; i < count; i++)
+        erased[i] = erased_us[i] != NOT_ERASED;
+    return TS_OK;
+}
+
+/* One absurd time must not send readers to the store for ever. */
+static void raise_notes(ingest *in, operations *along)
+{
+    loaded_store *ls = in->stored;
+    const int64_t horizon_us = root_now_us(&ls->root) + DAY_US;
+    notes_record_along(&ls->root, ON_EVENTS_READ, MIN(in->totals.latest_us[SOURCE_EVENTS], horizon_us),
+                       along);
+    notes_record_along(&ls->root, ON_IMPORTS_READ, MIN(in->totals.latest_us[SOURCE_TAGS], horizon_us), along);
+    notes_record_along(&ls->root, ON_UNREADABLE_READ, in->totals.has_unreadable, along);
+}
+
+static void note_written(ingest *in)
+{
+    for (ingest_source *s = in->sources; s->config; s++)
+        if (in->shares[s->config->index].batch_number)
+            progress_written(&s->progress);
+}
+
+ts_status ingest_record(ingest *in, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    share_out(in);
+    for (bool committed = false; !committed;) {
+        g_auto(operations) along = {0};
+        TRY(ingest_reload(in, err));
+        const uint64_t revision = ls->root.catalog ? ls->root.catalog->revision : 0;
+        TRY(adopt_definitions(ls, &along, err));
+        TRY(choose_words(in, revision, err));
+        for (ingest_source *s = in->sources; s->config; s++)
+            if (in->shares[s->config->index].batch_number)
+                TRY(record_source(in, s, &along, err));
+        TRY(set_clock(in, err));
+        if (in->options->is_dry_run)
+            return TS_OK;
+        raise_notes(in, &along);
+        TRY(root_commit(ls->workspace->store, &ls->root, &along, in->totals.rows_added > 0, &committed, err));
+    }
+    note_written(in);
+    return TS_OK;
+}
+
+static ts_status write_confirmation(void *context, operations *along, ts_error *err)
+{
+    ingest *in = context;
+    loaded_store *ls = in->stored;
+    for (ingest_source *s = in->sources; s->config; s++) {
+        stored_source *stored = catalog_source(ls->root.catalog, s->config->index);
+        if (s->is_whole)
+            catalog_advance_dumps(ls->root.catalog, stored, DUMP_HELD, DUMP_COMPLETE);
+        if (!in->shares[s->config->index].batch_number)
+            continue;
+        TRY(check_still_ours(ls, s, err));
+        stored->first_new_dump = in->shares[s->config->index].first_new_dump;
+        s->progress.has_changed = true;
+        s->progress.head.confirmed = s->progress.head.batch;
+        progress_write(&s->progress, buffer_str(&s->ledger_changes), along);
+        const bool is_given_whole = !s->has_failed && (in->options->paths || in->options->body);
+        catalog_advance_dumps(ls->root.catalog, stored, DUMP_ARRIVING,
+                              s->is_whole || is_given_whole ? DUMP_COMPLETE : DUMP_HELD);
+    }
+    ls->root.catalog->is_settling &= !in->needs_all;
+    return TS_OK;
+}
+
+/* Reading an old file again, or a restore, can bring the id of an erased user back into a ledger. */
+static ts_status scrub_ledger(ingest *in, ingest_source *s, ts_error *err)
+{
+    source_share *share = &in->shares[s->config->index];
+    TRY(progress_forget_erased(in->stored->workspace->store, &s->progress, err));
+    if (share->batch_number) {
+        progress_pack_changes(&s->progress, &s->ledger_changes);
+    } else if (checkpoint_has_changes(s->progress.checkpoint)) {
+        progress_begin_batch(&s->progress, &s->ledger_changes);
+        share->batch_number = s->progress.head.batch;
+        share->first_new_dump = SIZE_MAX;
+        in->has_input = true;
+    }
+    return TS_OK;
+}
+
+/* A follower may have met a file that is still being written, so it waits for the source to fall quiet. */
+static bool is_whole(const ingest *in, ingest_source *s)
+{
+    const int64_t now_us = g_get_monotonic_time();
+    if (in->is_following && in->has_confirmed && s->config->files &&
+        in->shares[s->config->index].batch_number)
+        s->last_input_us = now_us;
+    const bool has_read_all =
+        (s->is_wanted && !in->options->paths && !in->options->body) || redefine_applies(in, s);
+    return s->is_held && has_read_all && !s->has_failed &&
+           (!s->last_input_us || now_us - s->last_input_us > SNAPSHOT_QUIET_US);
+}
+
+ts_status ingest_confirm(ingest *in, ts_error *err)
+{
+    loaded_store *ls = in->stored;
+    if (in->options->is_dry_run)
+        return TS_OK;
+    bool is_needed = ls->root.catalog->is_settling;
+    for (ingest_source *s = in->sources; s->config; s++) {
+        s->is_whole = is_whole(in, s);
+        is_needed |=
+            s->is_whole && stored_source_has_held_dump(catalog_source(ls->root.catalog, s->config->index));
+        if (s->is_held)
+            TRY(scrub_ledger(in, s, err));
+    }
+    in->has_confirmed = true;
+    if (!in->has_input && !is_needed)
+        return TS_OK;
+    for (ingest_source *s = in->sources; s->config; s++)
+        if (s->is_held && s->change == SOURCE_REPLACED)
+            TRY(rejects_clear(ls->config, s->config->name, err));
+    TRY(rejects_keep(in->rejects, test_erased, ls->workspace->store, err));
+    TRY(loaded_store_edit(ls, write_confirmation, in, err));
+    note_written(in);
+    return TS_OK;
+}

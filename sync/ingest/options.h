@@ -1,0 +1,14 @@
+/* What a run is asked to read, and at which clock. */
+#pragma once
+
+#include "mapping/base/str.h"
+
+typedef struct {
+    bool has_clock; /* otherwise the wall clock */
+    int64_t clock_us;
+    const char *source;       /* only this source; NULL for all, or with `paths` or `body` the only one */
+    const char *const *paths; /* stand in for the source's input; NULL-terminated, or NULL */
+    const str *body;          /* stands in likewise: one request */
+    bool is_dry_run;
+    int64_t command_every_us; /* how often sync_watch runs a command; 0 for a minute */
+} sync_options;

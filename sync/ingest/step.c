@@ -1,0 +1,195 @@
+#include "sync/ingest/step.h"
+
+/* One try at a step. */
+typedef struct {
+    worker *worker;
+    const step *step;
+    partition_state *state; /* as read, then what it will be */
+    bulk_group *documents;  /* NULL without a sink */
+    pass_counts counts;
+} attempt;
+
+static void attempt_clear(attempt *a)
+{
+    bulk_group_free(a->documents);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(attempt, attempt_clear)
+
+static bool carries_input_of(const attempt *a, size_t source)
+{
+    return a->step->arrivals && a->worker->pass->shares[source].touches[a->worker->partition];
+}
+
+static uint64_t next_mark(const source_share *share, unsigned partition)
+{
+    return MAX(share->marks[partition], share->batch_number << MARK_STEP_BITS) + 1;
+}
+
+/* Rows add to their holders' counts, so they must be applied exactly once, and on top of all earlier ones. */
+static ts_status check_marks(const attempt *a, bool *is_applied, ts_error *err)
+{
+    const loaded_store *ls = a->worker->stored;
+    for (size_t i = 0; !a->worker->pass->is_dry_run && i < ls->config->definitions->source_count; i++) {
+        if (!carries_input_of(a, i))
+            continue;
+        const source_share *share = &a->worker->pass->shares[i];
+        const uint64_t found = state_mark(a->state, catalog_source(ls->root.catalog, i)->number);
+        const uint64_t next = next_mark(share, a->worker->partition);
+        *is_applied = found == next;
+        if (found < share->marks[a->worker->partition] || found > next) {
+            error_describe(err, TS_ERR_UNAVAILABLE, "the store changed while source %s was being applied",
+                           ls->config->definitions->sources[i].name);
+            error_cause(err,
+                        found > next ? "another tagsync took the source over" : "Redis went back in time");
+            error_hint(err, "nothing is lost: the next sync reads the input again");
+            return TS_ERR_UNAVAILABLE;
+        }
+    }
+    return TS_OK;
+}
+
+static void advance_state(attempt *a)
+{
+    const loaded_store *ls = a->worker->stored;
+    const catalog *c = ls->root.catalog;
+    partition_state *state = a->state;
+    state->version = MAX(state->version + 1, root_now_us(&ls->root));
+    for (size_t i = 0; a->step->index_versions && i < a->step->count; i++)
+        state->version = MAX(state->version, MIN(a->step->index_versions[i], INT64_MAX / 2) + 1);
+    /* Only a sweep lets a partition's clock go back. */
+    state->clock_us =
+        state->revision < c->sweep ? ls->root.clock_us : MAX(state->clock_us, ls->root.clock_us);
+    state->revision = c->revision;
+    if (a->step->ends_sweep || !state->users)
+        state->swept = c->sweep;
+}
+
+static void write_record(worker *w, size_t index, str packed, record_header header)
+{
+    w->packed.size = 0;
+    if (!record_is_empty(w->record)) {
+        record_header_pack(&w->packed, header);
+        if (w->record->is_changed)
+            record_pack(w->record, &w->packed);
+        else
+            buffer_add(&w->packed, packed.data + RECORD_HEADER_BYTES, packed.size - RECORD_HEADER_BYTES);
+    }
+    store_step_put(&w->step, index, buffer_str(&w->packed));
+}
+
+static ts_status update_user(attempt *a, size_t index, ts_error *err)
+{
+    worker *w = a->worker;
+    const step *s = a->step;
+    const str user = s->users[index], packed = w->step.records[index];
+    const record_header old = record_header_of(packed);
+    TRY(record_load(w->record, user, s->kind == STEP_ERASE ? (str){0} : packed, err));
+    const int64_t erased_us = w->step.erased_us[index];
+    TRY(worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL, erased_us, &a->counts, err));
+    if (s->kind == STEP_ERASE || (erased_us != NOT_ERASED && packed.size && record_is_empty(w->record)))
+        store_step_forget(&w->step, index, s->kind == STEP_ERASE ? s->erased_us : NOT_ERASED);
+    if (w->pass->trims) {
+        const int64_t trimmed_us = record_trim(w->record, w->pass->trim_until_us);
+        pass_counts_add(&a->counts,
+                        &(pass_counts){.has_trimmed = trimmed_us != INT64_MIN, .trimmed_us = trimmed_us});
+    }
+    record_header header = worker_compute(w, a->state->clock_us, &a->counts);
+    if (record_is_empty(w->record))
+        header.due_us = NEVER_US;
+    if (w->record->view.imports && timeline_has_unreadable(&w->record->view, a->state->clock_us, NULL))
+        store_step_set_unreadable(&w->step, index);
+
+    const bool is_new_version = header.digest != old.digest || s->kind == STEP_ERASE ||
+                                (s->kind == STEP_OUTBID && old.version < s->index_versions[index]);
+    header.version = is_new_version ? a->state->version : old.version;
+    a->counts.documents_changed += is_new_version;
+    const bool differs = w->record->is_changed || is_new_version || header.due_us != old.due_us;
+    if (differs && (packed.size || !record_is_empty(w->record)) && !w->pass->is_dry_run)
+        write_record(w, index, packed, header);
+    if (is_new_version || s->kind == STEP_RESEND) {
+        store_step_add_to_backlog(&w->step, index);
+        if (a->documents)
+            bulk_group_add(a->documents, user, header.digest ? header.version : a->state->version,
+                           buffer_str(&w->document));
+    }
+    return TS_OK;
+}
+
+static ts_status commit(attempt *a, bool *committed, ts_error *err)
+{
+    worker *w = a->worker;
+    const catalog *c = w->stored->root.catalog;
+    g_autofree uint64_t *marks = g_new(uint64_t, c->sources->len + 1);
+    for (size_t i = 0; i < c->sources->len; i++)
+        marks[i] = carries_input_of(a, i) ? next_mark(&w->pass->shares[i], w->partition)
+                                          : state_mark(a->state, catalog_source(c, i)->number);
+    return store_step_commit(w->store, &w->step, c, marks, a->step->ends_due, committed, err);
+}
+
+static ts_status try_step(attempt *a, bool *committed, ts_error *err)
+{
+    worker *w = a->worker;
+    pass *p = w->pass;
+    if (a->state->revision > w->stored->root.catalog->revision && !p->is_dry_run) {
+        p->is_stale = true;
+        return error_set(err, TS_ERR_UNAVAILABLE, "the catalog has changed");
+    }
+    advance_state(a);
+    a->documents = p->sink.send ? bulk_group_new(w->partition, a->state->version) : NULL;
+    for (size_t i = 0; i < a->step->count; i++)
+        TRY(update_user(a, i, err));
+    *committed = p->is_dry_run;
+    return p->is_dry_run ? TS_OK : commit(a, committed, err);
+}
+
+static void account(attempt *a, const pass_counts *counted)
+{
+    worker *w = a->worker;
+    pass_counts_add(&w->counts, counted);
+    for (size_t i = 0; i < w->stored->config->definitions->source_count; i++)
+        if (carries_input_of(a, i))
+            w->pass->shares[i].marks[w->partition] = next_mark(&w->pass->shares[i], w->partition);
+}
+
+ts_status step_run(worker *w, const step *s, ts_error *err)
+{
+    for (pass_counts last_try = {0};;) {
+        g_auto(attempt) a = {.worker = w, .step = s, .state = &w->step.state};
+        bool is_applied = false, committed = false;
+        TRY(store_step_begin(w->store, &w->step, w->partition, s->users, s->count, err));
+        w->state = *a.state;
+        TRY(check_marks(&a, &is_applied, err));
+        if (is_applied) { /* only the reply was lost; the backlog has the documents */
+            account(&a, &last_try);
+            return TS_OK;
+        }
+        TRY(try_step(&a, &committed, err));
+        last_try = a.counts;
+        if (!committed)
+            continue;
+        account(&a, &a.counts);
+        if (!w->pass->is_dry_run)
+            w->state = *a.state;
+        const document_sink *sink = &w->pass->sink;
+        return a.documents && bulk_group_size(a.documents)
+                   ? sink->send(sink->context, w->store, g_steal_pointer(&a.documents), err)
+                   : TS_OK;
+    }
+}
+
+ts_status step_run_all(worker *w, const step *s, ts_error *err)
+{
+    size_t done = 0;
+    do {
+        step page = *s;
+        page.count = MIN(state_page_size(&w->state), s->count - done);
+        page.users = s->count ? s->users + done : NULL;
+        page.index_versions = s->index_versions ? s->index_versions + done : NULL;
+        done += page.count;
+        page.ends_sweep &= done == s->count;
+        page.ends_due &= done == s->count;
+        TRY(observer_check(worker_observer(w), err));
+        TRY(step_run(w, &page, err));
+    } while (done < s->count);
+    return TS_OK;
+}

@@ -1,9 +1,0 @@
-/* Brings every partition up to the catalog and the clock. */
-#pragma once
-
-#include "sync/pipeline/pipeline.h"
-
-/* Applies the pipeline's batch, if it has one, then computes the users who are owed a sweep or are due. */
-ts_status compute_all(pipeline *p, ts_error *err);
-/* Reloads the store, and does the same if anyone is owed a sweep or is due. For a pipeline with no batch. */
-ts_status compute_what_is_owed(pipeline *p, ts_error *err);

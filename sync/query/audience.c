@@ -1,0 +1,81 @@
+/* Sizes and members. */
+#include "sync/query/audience.h"
+#include "sync/query/members.h"
+
+ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err)
+{
+    g_auto(selection) s = {0};
+    TRY(selection_compile(v, who, &s, err));
+    if (who->only || who->excluded)
+        return members_list(&s, (member_sink){0}, size, err);
+    TRY(index_check_for_counts(v, err));
+    return selection_summarise(&s, NULL, size, NULL, err);
+}
+
+ts_status audience_explain(store_view *v, const audience_selection *who, json_t **out, ts_error *err)
+{
+    g_auto(selection) s = {0};
+    json_auto_t *query = NULL;
+    *out = NULL;
+    TRY(selection_compile(v, who, &s, err));
+    TRY(query_build(v->config->definitions, s.members, &query, err));
+    *out = search_body(query);
+    return TS_OK;
+}
+
+static ts_status add_size(store_view *v, const audience_selection *who, json_t *entry, ts_error *err)
+{
+    g_auto(selection) s = {0};
+    audience_size size;
+    TRY(selection_compile(v, who, &s, err));
+    TRY(selection_summarise(&s, NULL, &size, NULL, err));
+    json_object_update_new(entry, json_pack("{sI sI}", "count", (json_int_t)size.members, "suppressed",
+                                            (json_int_t)size.suppressed));
+    return TS_OK;
+}
+
+ts_status audience_list(store_view *v, bool include_suppressed, json_t **out, ts_error *err)
+{
+    audience_selection who = {.include_suppressed = include_suppressed};
+    g_auto(selection) everyone = {0};
+    json_auto_t *list = json_array();
+    *out = NULL;
+    TRY(selection_compile(v, &who, &everyone, err)); /* a fault in `suppress` is no one audience's */
+    TRY(index_check_for_counts(v, err));
+    for (const audience *a = v->config->audiences.items; json_array_size(list) < v->config->audiences.count;
+         a++) {
+        json_t *entry = json_pack("{ss ss}", "name", a->name, "condition", a->condition);
+        json_array_append_new(list, entry);
+        who.condition = a->name;
+        const ts_status status = add_size(v, &who, entry, err);
+        if (status == TS_ERR_CONFIG)
+            json_object_set_new(entry, "error", json_string(err->message));
+        else if (status != TS_OK)
+            return status;
+    }
+    *out = g_steal_pointer(&list);
+    return TS_OK;
+}
+
+typedef struct {
+    ts_status (*visit)(void *context, str user, ts_error *err);
+    void *context;
+} user_visitor;
+
+static ts_status visit_user(void *context, str user, const value *values, ts_error *err)
+{
+    (void)values;
+    const user_visitor *visitor = context;
+    return visitor->visit(visitor->context, user, err);
+}
+
+ts_status audience_visit(store_view *v, const audience_selection *who,
+                         ts_status (*visit)(void *context, str user, ts_error *err), void *context,
+                         audience_size *size, ts_error *err)
+{
+    g_auto(selection) s = {0};
+    audience_size unwanted;
+    TRY(selection_compile_for_list(v, who, &s, err));
+    return members_list(&s, (member_sink){NULL, visit_user, &(user_visitor){visit, context}},
+                        size ? size : &unwanted, err);
+}

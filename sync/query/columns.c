@@ -1,0 +1,192 @@
+#include "sync/query/columns.h"
+
+#include "mapping/base/json_writer.h"
+#include "mapping/index/query.h"
+#include "mapping/lang/split.h"
+#include "mapping/output/csv.h"
+
+static column whole_tag(const config *c, size_t index, arena *memory)
+{
+    expr *subject = ARENA_NEW(memory, expr, 1);
+    *subject = (expr){.op = EXPR_TAG, .index = index};
+    subject->type = query_tag(c->definitions, subject)->type;
+    return (column){.name = query_tag(c->definitions, subject)->name, .subject = subject};
+}
+
+ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
+                       ts_error *err)
+{
+    *out = whole_tag(c, c->definitions->tag_count, &owner->memory);
+    if (strcmp(text, out->name) == 0)
+        return TS_OK;
+    size_t index = 0;
+    if (definitions_find_tag(c->definitions, str_of(text), &index, err) == TS_OK &&
+        c->definitions->tags[index].shape == SHAPE_KEYED) {
+        *out = whole_tag(c, index, &owner->memory); /* the language itself wants a key */
+    } else if (compile_tag_reference(c->definitions, c->audiences, text, owner, &out->subject, err) !=
+               TS_OK) {
+        err->position = 0; /* a position would be taken for one in the audience's condition */
+        return err->status;
+    }
+    const tag *t = query_tag(c->definitions, out->subject);
+    const bool is_key = out->subject->op == EXPR_KEYED;
+    out->name = is_key ? arena_copy(&owner->memory, str_of(text)).data : t->name;
+    const bool has_lists = t->shape == SHAPE_LIST || (t->measure && t->measure->is_list);
+    if (!is_single || (!has_lists && (is_key || t->shape == SHAPE_SCALAR)))
+        return TS_OK;
+    error_describe(err, TS_ERR_CONFIG, "%s has several values for a user, so it cannot rank users", text);
+    if (!has_lists)
+        error_hint(err, "name one key, as in %s['KEY']", t->name);
+    return TS_ERR_CONFIG;
+}
+
+static void add_once(column_list *list, column added)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].name, added.name) == 0)
+            return;
+    if (strcmp(added.name, "user_id") != 0)
+        list->items[list->count++] = added;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const column *)a)->name, ((const column *)b)->name);
+}
+
+static ts_status add_matches(const config *c, const char *pattern, arena *memory, column_list *list,
+                             ts_error *err)
+{
+    const size_t first = list->count;
+    bool has_matched = strcmp(pattern, "*") == 0;
+    for (size_t i = 0; i < c->definitions->tag_count; i++) {
+        const tag *t = &c->definitions->tags[i];
+        if ((t->origin != TAG_IMPORTED || t->is_seen) && g_pattern_match_simple(pattern, t->name)) {
+            has_matched = true;
+            add_once(list, whole_tag(c, i, memory));
+        }
+    }
+    qsort(list->items + first, list->count - first, sizeof(column), compare_names);
+    if (has_matched)
+        return TS_OK;
+    error_describe(err, TS_ERR_CONFIG, "no tag matches \"%s\"", pattern);
+    error_hint(err, "tagsync tags lists them");
+    return TS_ERR_CONFIG;
+}
+
+ts_status columns_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err)
+{
+    size_t count = 0;
+    if (text && !g_utf8_validate(text, -1, NULL))
+        return error_set(err, TS_ERR_CONFIG, "the list of tags is not UTF-8 text");
+    char **items = split_at_commas(text, &owner->memory, &count);
+    *out = (column_list){.items = ARENA_NEW(&owner->memory, column, count + c->definitions->tag_count)};
+    for (; *items; items++) {
+        column named;
+        if (!**items)
+            continue;
+        if (strchr(*items, '*') && !strchr(*items, '[')) {
+            TRY(add_matches(c, *items, &owner->memory, out, err));
+            continue;
+        }
+        TRY(column_parse(c, *items, false, owner, &named, err));
+        add_once(out, named);
+    }
+    return TS_OK;
+}
+
+/* Cuts a last word off the item, if it is this one. */
+static bool cut_word(char *item, const char *word)
+{
+    char *space = strrchr(item, ' ');
+    if (!space || g_ascii_strcasecmp(space + 1, word) != 0)
+        return false;
+    *space = '\0';
+    g_strchomp(item);
+    return true;
+}
+
+ts_status order_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err)
+{
+    char **items = split_at_commas(text, &owner->memory, &out->count);
+    out->items = ARENA_NEW(&owner->memory, column, out->count);
+    if (text && !**items)
+        return error_set(err, TS_ERR_CONFIG, "the order names no tag");
+    for (size_t i = 0; i < out->count; i++) {
+        const bool is_descending = !cut_word(items[i], "asc") && cut_word(items[i], "desc");
+        TRY(column_parse(c, items[i], true, owner, &out->items[i], err));
+        out->items[i].is_descending = is_descending;
+    }
+    return TS_OK;
+}
+
+const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner)
+{
+    bool *wanted = ARENA_NEW0(&owner->memory, bool, c->definitions->tag_count + 1);
+    for (size_t i = 0; a && i < a->count; i++)
+        wanted[a->items[i].subject->index] = true;
+    for (size_t i = 0; b && i < b->count; i++)
+        wanted[b->items[i].subject->index] = true;
+    return wanted;
+}
+
+value column_value(const column *c, const value *values)
+{
+    return values ? expr_eval(c->subject, &(expr_context){.values = values}) : value_missing();
+}
+
+void cell_write(buffer *out, output_format format, const char *name, value v)
+{
+    buffer_add_byte(out, ',');
+    if (format == OUTPUT_CSV) {
+        csv_write_value(out, v);
+        return;
+    }
+    json_write_string(out, str_of(name));
+    buffer_add_byte(out, ':');
+    json_write_value(out, v);
+}
+
+void columns_write(buffer *out, output_format format, const column_list *list, const value *values)
+{
+    for (size_t i = 0; i < list->count; i++)
+        cell_write(out, format, list->items[i].name, column_value(&list->items[i], values));
+}
+
+void columns_write_names(buffer *out, const column_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        cell_write(out, OUTPUT_CSV, NULL, value_string(str_of(list->items[i].name)));
+}
+
+void value_write_sortable(buffer *out, value v, value_kind type)
+{
+    const uint64_t sign = UINT64_C(1) << 63;
+    if (v.kind == VALUE_STRING) {
+        /* UTF-8 has no byte 0xFF, so adding one frees 0 to end the text. */
+        for (size_t i = 0; i < v.size; i++)
+            buffer_add_byte(out, (uint8_t)v.text[i] + 1);
+        buffer_add_byte(out, 0);
+        return;
+    }
+    uint64_t bits = (uint64_t)v.integer ^ sign;
+    if (type == VALUE_DOUBLE) {
+        const double real = value_real(v);
+        memcpy(&bits, &real, sizeof bits);
+        bits = bits & sign ? ~bits : bits | sign;
+    }
+    buffer_add_fixed(out, GUINT64_SWAP_LE_BE(bits), sizeof bits);
+}
+
+void order_write_key(buffer *out, const column_list *order, const value *values)
+{
+    for (const column *c = order->items; c < order->items + order->count; c++) {
+        const value v = column_value(c, values);
+        buffer_add_byte(out, v.kind == VALUE_MISSING);
+        const size_t start = out->size;
+        if (v.kind != VALUE_MISSING)
+            value_write_sortable(out, v, c->subject->type);
+        for (size_t i = start; c->is_descending && i < out->size; i++)
+            out->data[i] = (char)~out->data[i];
+    }
+}

@@ -1,0 +1,40 @@
+/* The tags that a request names, as columns of output or as an order. */
+#pragma once
+
+#include "mapping/model/names/compile.h"
+#include "sync/query/export.h"
+
+typedef struct {
+    const char *name;
+    const expr *subject; /* an EXPR_TAG or an EXPR_KEYED */
+    bool is_descending;  /* in an order */
+} column;
+
+/* Lives in the `compiled` that it was parsed into. A zeroed one is empty. */
+typedef struct {
+    column *items;
+    size_t count;
+} column_list;
+
+/* Tags, keys of `by` tags and patterns with `*`, separated by commas. Each comes once, and never `user_id`.
+ * A pattern that matches nothing is a mistake. NULL gives none. */
+ts_status columns_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err);
+/* Single values, each with an optional `asc` or `desc`. NULL gives none. */
+ts_status order_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err);
+/* A column for one tag or key. With `is_single`, lists and whole `by` tags are refused. */
+ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
+                       ts_error *err);
+/* For each tag of the configuration, whether one of the lists reads it. Either may be NULL. */
+const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner);
+
+/* `values` are a profile's; NULL, for no user, gives a missing value. */
+value column_value(const column *c, const value *values);
+/* Appends one cell, after a comma: in JSON with its name. */
+void cell_write(buffer *out, output_format format, const char *name, value v);
+void columns_write(buffer *out, output_format format, const column_list *list, const value *values);
+/* Appends the names to a CSV header, each after a comma. */
+void columns_write_names(buffer *out, const column_list *list);
+/* Appends bytes that sort as values of this type do. `v` is a number or a text. */
+void value_write_sortable(buffer *out, value v, value_kind type);
+/* Appends bytes that sort as the order says, with missing values last. No key is a prefix of another. */
+void order_write_key(buffer *out, const column_list *order, const value *values);

@@ -1,0 +1,20 @@
+/* How far a reader can trust the index. Both checks refuse one that another store wrote, and tell the
+ * observer if it is behind the store, if the last sync failed, or if the clock is old. */
+#pragma once
+
+#include "sync/query/view.h"
+
+/* For figures, which only the index gives: fails if the engine is down, or there is no index. */
+ts_status index_check_for_counts(store_view *v, ts_error *err);
+
+typedef enum {
+    INDEX_USELESS, /* out of reach, missing or behind */
+    INDEX_CURRENT,
+    /* Redis may have gone back in time, and lost unsubscriptions or erasures that the index has. */
+    INDEX_MAY_KNOW_MORE
+} index_standing;
+
+/* For lists, which the store gives. Refuses if the index may know more, but cannot be asked. */
+ts_status index_check_for_lists(store_view *v, index_standing *out, ts_error *err);
+/* Whether an index that is current can narrow a search: makes it searchable, and checks that it is whole. */
+bool index_is_searchable(const store_view *v);

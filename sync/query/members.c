@@ -1,0 +1,154 @@
+#include "sync/query/members.h"
+
+#include "mapping/base/lock.h"
+#include "mapping/lang/pattern.h"
+#include "sync/base/parallel.h"
+#include "sync/base/sorter.h"
+#include "sync/query/unknown_ids.h"
+
+typedef struct {
+    const selection *selection;
+    member_sink sink;
+    const id_set *confirmed;   /* if not NULL, members must be in it too */
+    const id_set *unknown_ids; /* of the list to exclude; may be NULL */
+    bool *needed;              /* by tag: the wanted ones, and those that decide */
+    profiler *profilers[PARALLEL_MAX_THREADS];
+    pthread_mutex_t lock; /* guards the sink and what follows */
+    audience_size size;
+    ts_error failure; /* of the sink, which then gets no more */
+} decision;
+
+static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err)
+{
+    decision *d = context;
+    const selection *s = d->selection;
+    if (!d->profilers[thread])
+        d->profilers[thread] = profiler_new_for(s->view->config->definitions, d->needed);
+    profile user;
+    profile_compute(d->profilers[thread], t, s->view->clock_us, &user);
+    if (!user.exists)
+        return TS_OK;
+
+    bool gave_up = false;
+    const expr_context values = {.values = user.values,
+                                 .zone = s->view->config->definitions->zone,
+                                 .scratch = t->scratch,
+                                 .gave_up = &gave_up};
+    const bool meets = !s->condition || expr_holds_tree(s->condition, &values);
+    const bool is_suppressed = meets && s->suppress && expr_holds_tree(s->suppress, &values);
+    if (gave_up)
+        return pattern_refuse(t->user, err);
+    if (!meets)
+        return TS_OK;
+    const bool is_excluded = s->who->excluded && id_set_has(s->who->excluded, t->user);
+    const bool is_member =
+        !is_suppressed && !is_excluded && (!d->confirmed || id_set_has(d->confirmed, t->user));
+    if (is_member && d->unknown_ids)
+        TRY(unknown_ids_check(d->unknown_ids, t->user, err));
+
+    HOLD_LOCK(&d->lock);
+    d->size.suppressed += is_suppressed && !is_excluded;
+    d->size.excluded += is_excluded && !is_suppressed;
+    d->size.members += is_member;
+    if (d->failure.status != TS_OK)
+        return (*err = d->failure).status;
+    const ts_status status =
+        is_member && d->sink.visit ? d->sink.visit(d->sink.context, t->user, user.values, err) : TS_OK;
+    if (status != TS_OK)
+        d->failure = *err;
+    return status;
+}
+
+/* `candidates` is NULL for everyone. */
+static ts_status decide_all(decision *d, const id_set *candidates, ts_error *err)
+{
+    const selection *s = d->selection;
+    const definitions *c = s->view->config->definitions;
+    g_autofree bool *needed = g_new0(bool, c->tag_count + 1);
+    for (size_t i = 0; d->sink.wanted && i < c->tag_count; i++)
+        if (d->sink.wanted[i])
+            profile_mark_tags(c, &(expr){.op = EXPR_TAG, .index = i}, needed);
+    if (s->members)
+        profile_mark_tags(c, s->members, needed);
+    d->needed = needed;
+    d->profilers[0] = profiler_new_for(c, needed);
+    pthread_mutex_init(&d->lock, NULL);
+
+    const scan_request request = {candidates, profiler_slots(d->profilers[0]), .needs_document = true};
+    const ts_status status = store_view_scan(s->view, &request, decide, d, err);
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+        profiler_free(d->profilers[i]);
+    pthread_mutex_destroy(&d->lock);
+    return status;
+}
+
+ts_status members_among(const selection *s, const id_set *candidates, member_sink sink, ts_error *err)
+{
+    return decide_all(&(decision){.selection = s, .sink = sink}, candidates, err);
+}
+
+static ts_status add_hit(void *ids, const search_hit *hit, ts_error *err)
+{
+    return sorter_add(ids, hit->user, STR(""), err);
+}
+
+static ts_status search_ids(const selection *s, const json_t *query, id_set **out, ts_error *err)
+{
+    const workspace *w = s->view->workspace;
+    g_autoptr(sorter) ids = sorter_new(SORTER_MEMORY_BYTES);
+    const search_walk walk = {w->config->name, query, .wants_users = true, .visit = add_hit, .context = ids};
+    TRY(search_walk_all(w->engine, &walk, err));
+    return id_set_from_sorter(ids, out, err);
+}
+
+/* NULL if the engine cannot narrow the users down, for whatever reason. The count comes first also because a
+ * refresh waits a minute for a shard that is not assigned, whereas a search fails at once. */
+static id_set *propose(const selection *s)
+{
+    const workspace *w = s->view->workspace;
+    g_auto(store_states) states = {0};
+    json_auto_t *query = NULL;
+    id_set *candidates = NULL;
+    uint64_t count = 0;
+    ts_error ignored;
+    if (s->condition && query_build(s->view->config->definitions, s->condition, &query, &ignored) == TS_OK &&
+        search_count(w->engine, w->config->name, query, &count, &ignored) == TS_OK &&
+        states_load(w->store, &states, &ignored) == TS_OK && is_worth_fetching(count, &states) &&
+        index_is_searchable(s->view))
+        (void)search_ids(s, query, &candidates, &ignored);
+    return candidates;
+}
+
+static ts_status confirm(const selection *s, id_set **out, ts_error *err)
+{
+    json_auto_t *query = NULL;
+    observer_note(
+        s->view->workspace->observer,
+        "Redis has restarted or been restored since the last sync, so this has only the users whom the "
+        "index confirms; run tagsync sync");
+    TRY(query_build(s->view->config->definitions, s->members, &query, err));
+    return search_ids(s, query, out, err);
+}
+
+ts_status members_list_with(const selection *s, index_standing index, member_sink sink, audience_size *size,
+                            ts_error *err)
+{
+    g_autoptr(id_set) unknown_ids = NULL, confirmed = NULL;
+    if (s->who->excluded && !s->who->trusts_ids)
+        TRY(unknown_ids_find(s->view->workspace->store, s->who->excluded, &unknown_ids, err));
+    if (index == INDEX_MAY_KNOW_MORE)
+        TRY(confirm(s, &confirmed, err));
+    g_autoptr(id_set) proposed = index == INDEX_CURRENT && !s->who->only ? propose(s) : NULL;
+
+    decision d = {s, sink, confirmed, .unknown_ids = unknown_ids};
+    TRY(decide_all(&d, proposed ? proposed : s->who->only, err));
+    *size = d.size;
+    return TS_OK;
+}
+
+ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err)
+{
+    index_standing index;
+    TRY(index_check_for_lists(s->view, &index, err));
+    return members_list_with(s, index, sink, size, err);
+}

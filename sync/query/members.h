@@ -1,0 +1,24 @@
+/* The one path for lists. The engine may propose candidates, but the store decides on each: the condition,
+ * `suppress` and the columns are all computed from the user's timeline. */
+#pragma once
+
+#include "sync/query/index_check.h"
+#include "sync/query/selection.h"
+
+/* Gets each member once, in no order, from one thread at a time. `values` are as in a profile, but only the
+ * wanted tags are there. */
+typedef ts_status (*member_visitor)(void *context, str user, const value *values, ts_error *err);
+
+typedef struct {
+    const bool *wanted;   /* a flag for each tag, or NULL for none */
+    member_visitor visit; /* NULL to count only */
+    void *context;
+} member_sink;
+
+/* Every member of the selection. */
+ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err);
+/* The same, for a caller that has checked the index. */
+ts_status members_list_with(const selection *s, index_standing index, member_sink sink, audience_size *size,
+                            ts_error *err);
+/* Only those among these candidates. */
+ts_status members_among(const selection *s, const id_set *candidates, member_sink sink, ts_error *err);

@@ -1,0 +1,105 @@
+/* Visits timelines on several threads, a partition at a time. */
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "mapping/timeline/record.h"
+#include "sync/base/parallel.h"
+#include "sync/query/view.h"
+
+typedef struct scan scan;
+
+typedef struct {
+    const scan *shared;
+    size_t thread;
+    store *store;
+    record *record;
+} scanner;
+
+struct scan {
+    const store_view *view;
+    const scan_request *request;
+    timeline_visitor visit;
+    void *context;
+    pthread_t caller;
+    store_states states;
+    bool fetches; /* the candidates, rather than scanning everyone for them */
+    user_list candidates[PARTITIONS];
+    scanner scanners[PARALLEL_MAX_THREADS];
+};
+
+bool is_worth_fetching(uint64_t count, const store_states *states)
+{
+    enum { SHARE = 4, MOST = 4000000 };
+    return count <= MIN(states->total.users / SHARE, MOST);
+}
+
+static ts_status visit_record(void *context, str user, str packed, const partition_state *state,
+                              ts_error *err)
+{
+    const scanner *s = context;
+    const scan *shared = s->shared;
+    const scan_request *request = shared->request;
+    const record_header header = record_header_of(packed);
+    const bool is_computed =
+        header.due_us > shared->view->clock_us && state->swept >= shared->view->root.catalog->sweep;
+    if (!shared->visit || !packed.size || (request->needs_document && is_computed && !header.digest) ||
+        (request->only && !shared->fetches && !id_set_has(request->only, user)))
+        return TS_OK;
+    TRY(record_load(s->record, user, packed, err));
+    return shared->visit(shared->context, s->thread, record_timeline(s->record), err);
+}
+
+/* A scan waits whenever Redis does, so its extra threads give way to a Redis on this machine, and to
+ * look-ups. On Linux this is the thread's own priority. */
+static void give_way(const scan *shared)
+{
+    enum { NICENESS = 10 };
+    if (!pthread_equal(pthread_self(), shared->caller))
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+}
+
+static ts_status scan_partition(void *context, size_t thread, size_t item, ts_error *err)
+{
+    scan *shared = context;
+    const workspace *w = shared->view->workspace;
+    const unsigned partition = (unsigned)item;
+    const user_list *candidates = &shared->candidates[partition];
+    scanner *s = &shared->scanners[thread];
+    if (shared->fetches && !candidates->count)
+        return TS_OK;
+    if (!s->record) {
+        give_way(shared);
+        *s = (scanner){shared, thread, NULL, record_new(shared->view->root.catalog)};
+        s->record->wanted_slots = shared->request->slots;
+        TRY(store_clone(w->store, w->observer, &s->store, err));
+    }
+    observer_progress(w->observer, "reading timelines", partition, PARTITIONS);
+    const partition_state *state = &shared->states.of[partition];
+    return shared->fetches ? store_fetch(s->store, partition, state, candidates->items, candidates->count,
+                                         visit_record, s, err)
+                           : store_scan(s->store, partition, state, visit_record, s, err);
+}
+
+ts_status store_view_scan(const store_view *v, const scan_request *request, timeline_visitor visit,
+                          void *context, ts_error *err)
+{
+    g_autofree scan *shared = g_new(scan, 1);
+    *shared = (scan){v, request, visit, context, .caller = pthread_self()};
+    ts_status status = states_load(v->workspace->store, &shared->states, err);
+    shared->fetches = request->only && is_worth_fetching(id_set_size(request->only), &shared->states);
+    str user;
+    for (size_t position = 0; shared->fetches && id_set_next(request->only, &position, &user);)
+        user_list_borrow(&shared->candidates[partition_of(user)], user);
+
+    const size_t threads = 3 * parallel_thread_count(); /* so that Redis always has a request waiting */
+    if (status == TS_OK)
+        status = parallel_for(PARTITIONS, threads, scan_partition, shared, err);
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
+        store_free(shared->scanners[i].store);
+        record_free(shared->scanners[i].record);
+    }
+    for (size_t i = 0; i < PARTITIONS; i++)
+        user_list_free(&shared->candidates[i]);
+    states_free(&shared->states);
+    return status;
+}

@@ -1,0 +1,45 @@
+/* A selection once compiled, and the search that gives its figures. */
+#pragma once
+
+#include "mapping/index/query.h"
+#include "mapping/model/names/compile.h"
+#include "sync/elastic/search.h"
+#include "sync/query/audience.h"
+
+typedef struct {
+    store_view *view;
+
+    const audience_selection *who;
+    compiled owner;        /* callers compile their own expressions into it too */
+    const expr *condition; /* NULL for everyone */
+    const expr *suppress;  /* NULL when nobody is suppressed */
+    const expr *members;   /* the condition less the suppressed; NULL for everyone */
+
+} selection;
+
+/* May ask Redis, for `suppress`. Borrows its arguments. Free `*s`, which starts zeroed, even on failure. */
+ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err);
+/* The same for a list that someone will act on: refuses while `suppress` may lack input. */
+ts_status selection_compile_for_list(store_view *v, const audience_selection *who, selection *s,
+                                     ts_error *err);
+void selection_free(selection *s);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection, selection_free)
+
+/* Sets `aggregations[name]` to a filter for the condition, with `inner` (borrowed, may be NULL) under it. */
+ts_status selection_add_filter(const selection *s, json_t *aggregations, const char *name,
+                               const expr *condition, const json_t *inner, ts_error *err);
+/* Searches once, for the size and for the members' `aggregations`, whose results the caller gets in
+ * `*results`. Both may be NULL. Lists of ids are refused. */
+ts_status selection_summarise(const selection *s, const json_t *aggregations, audience_size *size,
+                              json_t **results, ts_error *err);
+
+/* Reading an aggregation's results: `object[name][member]`, and a filter's count. */
+static inline json_t *result_of(const json_t *object, const char *name, const char *member)
+{
+    return json_object_get(json_object_get(object, name), member);
+}
+
+static inline json_int_t result_count(const json_t *object, const char *name)
+{
+    return json_integer_value(result_of(object, name, "doc_count"));
+}

@@ -1,0 +1,24 @@
+/* Aggregations that describe one tag, or one key of a `by` tag: what breakdowns and the catalogue share. */
+#pragma once
+
+#include "sync/query/selection.h"
+
+/* Whether the subject is described by numbers, rather than by text or by its keys. */
+bool summary_is_numeric(const config *c, const expr *subject);
+
+/* Asks for how many members have the subject, and then for its `top` most frequent values, or with 0 for the
+ * range of its numbers. The request goes into `aggregations` under names that start with `name`. */
+ts_status summary_ask(const selection *s, const expr *subject, size_t top, const char *name,
+                      json_t *aggregations, ts_error *err);
+
+typedef struct {
+    json_int_t present;
+    value least, greatest; /* missing if nobody has a value; doubles where an integer is beyond 2^53 */
+    json_t *top;           /* [{"value", "count"}, ...], for the caller to own; NULL if not asked for */
+    json_int_t other;      /* how often the values that are not in `top` occur */
+    bool is_exact;
+} summary;
+
+/* Reads the answer to summary_ask, given the same arguments, from the members' results. */
+summary summary_read(const selection *s, const expr *subject, size_t top, const char *name,
+                     const json_t *results);

@@ -1,0 +1,56 @@
+/* Reads the store as the last sync left it. Use a view from one thread at a time. */
+#pragma once
+
+#include "mapping/compute/tags/profile.h"
+#include "sync/query/ids.h"
+#include "sync/workspace/notes.h"
+#include "sync/workspace/workspace.h"
+
+typedef struct store_view {
+    workspace *workspace;
+    config *config;           /* the stored definitions and imported tags, with the local audiences */
+    store_root root;          /* its catalog has adopted `config` */
+    int64_t clock_us;         /* of the last sync: `now` for readers */
+    int64_t trimmed_until_us; /* `keep` has dropped events up to here; INT64_MIN if none */
+    /* The last answer of suppression.c, which a refresh drops. NULL if there is none. */
+    GPtrArray *also_suppressed;
+    int64_t index_trusted_until_us; /* monotonic; for index_check.c */
+    struct store_view_state *state;
+} store_view;
+
+/* Borrows the workspace. TS_ERR_REFUSED, saying what to run, if nothing has been synced yet. */
+ts_status store_view_open(workspace *w, store_view **out, ts_error *err);
+/* For a long-lived view: one round trip to catch up with later syncs. `config` may be replaced. */
+ts_status store_view_refresh(store_view *v, ts_error *err);
+void store_view_free(store_view *v); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_view, store_view_free)
+
+/* `t` and `user` are valid during the call, and NULL for a user who has no document. */
+typedef ts_status (*profile_visitor)(void *context, size_t position, timeline *t, const profile *user,
+                                     ts_error *err);
+/* Visits each of the canonical ids, in order; any number of them, many to a round trip. */
+ts_status store_view_get(store_view *v, const str *users, size_t count, profile_visitor visit, void *context,
+                         ts_error *err);
+/* The same, and the first round trip also refreshes the view if there has been a sync. */
+ts_status store_view_get_latest(store_view *v, const str *users, size_t count, profile_visitor visit,
+                                void *context, ts_error *err);
+
+/* For profile_write, and for computing a visited timeline at other clocks. Changes when `config` does. */
+profiler *store_view_profiler(store_view *v);
+
+/* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
+typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);
+typedef struct {
+    const id_set *only;  /* NULL for everyone */
+    const bool *slots;   /* those that it does not mark are left missing; NULL for all */
+    bool needs_document; /* passes over users to whom the last sync gave none */
+} scan_request;
+
+/* Visits each timeline exactly once, on several threads at a time. A NULL visitor only fetches them. */
+ts_status store_view_scan(const store_view *v, const scan_request *request, timeline_visitor visit,
+                          void *context, ts_error *err);
+/* Whether this many users are quicker to fetch by name than to find in a scan of everyone. */
+bool is_worth_fetching(uint64_t count, const store_states *states);
+
+/* Tells the observer if the clock of the last sync is old. */
+void store_view_note_if_old(const store_view *v);

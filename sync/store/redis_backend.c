@@ -1,0 +1,130 @@
+/* The store in Redis. A hash is the key NAME:{PARTITION}:HASH, with "meta" for the root, so that every atomic
+ * change stays on one node of a cluster. */
+#include "sync/redis/redis.h"
+#include "sync/redis/resp.h"
+#include "sync/store/backend.h"
+
+typedef struct {
+    store base;
+    redis *connection;
+    redis_commands commands;
+} redis_store;
+
+typedef struct {
+    char text[400];
+} redis_key;
+
+/* ARGV: as for ops_put, then the put_condition. */
+static const char PUT[] =
+    "local old = redis.call('HGET', KEYS[1], ARGV[1]) or ''\n"
+    "if ARGV[4] ~= '' and redis.call('HEXISTS', KEYS[1], ARGV[4]) == 0 or ARGV[5] == '1' and old ~= ARGV[3]\n"
+    "  or ARGV[5] == '2' and old ~= '' and tonumber(old) >= tonumber(ARGV[2]) then return old end\n"
+    "if ARGV[2] == '' then redis.call('HDEL', KEYS[1], ARGV[1])\n"
+    "else redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end\n"
+    "return old\n";
+G_STATIC_ASSERT(PUT_IF_EQUAL == 1 && PUT_IF_GREATER == 2);
+
+static void name_key(redis_key *key, const store *s, hash_id hash)
+{
+    char digits[DECIMAL_MAX_BYTES]; /* printf would show in a pass over every partition */
+    const str scope = hash.partition == ROOT ? STR("meta") : resp_decimal(digits, hash.partition);
+    char *at = stpcpy(stpcpy(str_put(stpcpy(stpcpy(key->text, s->name), ":{"), scope), "}:"), hash.name);
+    if (hash.number)
+        *str_put(stpcpy(at, ":"), resp_decimal(digits, (int64_t)hash.number)) = '\0';
+}
+
+static redis_commands *to_commands(redis_store *r, const operations *ops)
+{
+    static const char *const NAMES[] = {
+        [OP_GET] = "HMGET",   [OP_GET_ALL] = "HGETALL", [OP_FIELDS] = "HKEYS", [OP_COUNT] = "HLEN",
+        [OP_HAS] = "HEXISTS", [OP_SET] = "HSET",        [OP_DELETE] = "HDEL",  [OP_DROP] = "DEL"};
+    redis_commands *q = &r->commands;
+    redis_commands_clear(q);
+    for (const operation *op = ops->list.items; op < ops->list.items + ops->list.count; op++) {
+        redis_key key;
+        name_key(&key, &r->base, op->hash);
+        if (op->kind == OP_TIME)
+            redis_keyless(q, "TIME", key.text);
+        else if (op->kind == OP_PUT)
+            redis_script(q, PUT, key.text);
+        else
+            redis_command(q, op->kind == OP_GET && op->count == 1 ? "HGET" : NAMES[op->kind], key.text);
+        for (size_t i = 0; i < op->count; i++)
+            redis_arg(q, ops->arguments.items[op->first + i]);
+        if (op->kind == OP_PUT)
+            redis_arg_number(q, op->when);
+    }
+    return q;
+}
+
+static void take_reply(operation *op, const redisReply *reply, arena *memory)
+{
+    const bool is_array = reply->type == REDIS_REPLY_ARRAY;
+    op->value_count = is_array ? reply->elements : 1;
+    str *values = ARENA_NEW(memory, str, op->value_count);
+    for (size_t i = 0; i < op->value_count; i++)
+        values[i] = reply_str(is_array ? reply->element[i] : reply);
+    op->values = values;
+    op->number = op->kind == OP_TIME && op->value_count == 2
+                     ? decimal_value(values[0], 0) * SECOND_US + decimal_value(values[1], 0)
+                     : reply->integer;
+}
+
+static ts_status run(store *s, operations *ops, ts_error *err)
+{
+    redis_store *r = (redis_store *)s;
+    redis_commands *q = to_commands(r, ops);
+    TRY(redis_run_into(r->connection, q, &ops->memory, err));
+    for (size_t i = 0; i < ops->list.count; i++)
+        take_reply(&ops->list.items[i], redis_reply(q, i), &ops->memory);
+    return TS_OK;
+}
+
+static ts_status run_if(store *s, const store_guard *guard, operations *ops, bool *committed, ts_error *err)
+{
+    redis_store *r = (redis_store *)s;
+    redis_key key;
+    name_key(&key, s, guard->hash);
+    return redis_run_if(r->connection,
+                        &(redis_guard){key.text, guard->field, guard->expected, guard->even_when_full},
+                        to_commands(r, ops), committed, err);
+}
+
+static ts_status inspect(store *s, bool must_be_safe, store_health *out, ts_error *err)
+{
+    redis_health health;
+    TRY((must_be_safe ? redis_check_safe : redis_inspect)(((redis_store *)s)->connection, &health, err));
+    *out = (store_health){(int64_t)(health.run_id >> 1), health.used_bytes, health.max_bytes};
+    return TS_OK;
+}
+
+static void free_store(store *s)
+{
+    redis_free(((redis_store *)s)->connection);
+    redis_commands_free(&((redis_store *)s)->commands);
+    g_free(s);
+}
+
+static store *wrap(redis *connection, const backend *calls, const char *name, const observer *o)
+{
+    redis_store *r = g_new(redis_store, 1);
+    *r = (redis_store){{calls, name, redis_address(connection), o}, connection, {0}};
+    return &r->base;
+}
+
+static ts_status clone_store(const store *parent, const observer *o, store **out, ts_error *err)
+{
+    redis *connection = NULL;
+    TRY(redis_clone(((const redis_store *)parent)->connection, o, &connection, err));
+    *out = wrap(connection, parent->backend, parent->name, o);
+    return TS_OK;
+}
+
+ts_status store_open_redis(const config *c, const observer *o, store **out, ts_error *err)
+{
+    static const backend CALLS = {run, run_if, inspect, clone_store, free_store};
+    redis *connection = NULL;
+    TRY(redis_new(&c->redis, o, &connection, err));
+    *out = wrap(connection, &CALLS, c->name, o);
+    return TS_OK;
+}

@@ -1,0 +1,149 @@
+/* Turns what a step has changed into one guarded write: records, due lists, backlog and state. */
+#include "sync/store/due.h"
+
+struct step_changes {
+    unsigned partition;
+    const str *users;
+    size_t count;
+    str state_read;
+    bool has_parked, has_unreadable, adds_record, erases;
+    user_list filed, unreadable;
+    text_table forgotten;
+    due_edit due;
+    operations reads, erasure_reads, writes;
+    const store *store;
+    buffer bytes;
+};
+
+void store_step_free(store_step *step)
+{
+    struct step_changes *c = step->changes;
+    if (!c)
+        return;
+    user_list_free(&c->filed);
+    user_list_free(&c->unreadable);
+    text_table_free(&c->forgotten);
+    due_edit_free(&c->due);
+    operations_free(&c->reads);
+    operations_free(&c->erasure_reads);
+    operations_free(&c->writes);
+    buffer_free(&c->bytes);
+    g_clear_pointer(&step->changes, g_free);
+}
+
+static ts_status read_erasures(store *s, store_step *step, bool has_any, ts_error *err)
+{
+    struct step_changes *c = step->changes;
+    ops_clear(&c->erasure_reads);
+    if (has_any && c->count)
+        ops_add(&c->erasure_reads, OP_GET, hash_in(c->partition, "erased"), NULL, 0);
+    for (size_t i = 0; has_any && i < c->count; i++)
+        ops_argument(&c->erasure_reads, str_of(erasure_id_of(s, c->users[i]).text));
+    TRY(store_run(s, &c->erasure_reads, err));
+    step->erased_us = ARENA_NEW(&c->reads.memory, int64_t, c->count);
+    for (size_t i = 0; i < c->count; i++)
+        step->erased_us[i] =
+            has_any ? decimal_value(ops_reply(&c->erasure_reads, 0)->values[i], NOT_ERASED) : NOT_ERASED;
+    return TS_OK;
+}
+
+ts_status store_step_begin(store *s, store_step *step, unsigned partition, const str *users, size_t count,
+                           ts_error *err)
+{
+    if (!step->changes)
+        step->changes = g_new0(struct step_changes, 1);
+    struct step_changes *c = step->changes;
+    c->store = s;
+    c->partition = partition;
+    c->users = users;
+    c->count = count;
+    c->adds_record = c->erases = false;
+    c->filed.count = c->unreadable.count = 0;
+    text_table_clear(&c->forgotten);
+    due_edit_clear(&c->due);
+    ops_clear(&c->writes);
+
+    ops_clear(&c->reads);
+    const size_t state = state_request(&c->reads, partition);
+    const size_t erased = ops_add(&c->reads, OP_COUNT, hash_in(partition, "erased"), NULL, 0);
+    const size_t parked = ops_add(&c->reads, OP_COUNT, hash_in(partition, "parked"), NULL, 0);
+    const size_t unreadable = ops_add(&c->reads, OP_COUNT, hash_in(partition, "unreadable"), NULL, 0);
+    const size_t records = count ? ops_add(&c->reads, OP_GET, hash_in(partition, "users"), users, count) : 0;
+    TRY(store_run(s, &c->reads, err));
+    c->state_read = ops_value(&c->reads, state);
+    c->has_parked = ops_reply(&c->reads, parked)->number > 0;
+    c->has_unreadable = ops_reply(&c->reads, unreadable)->number > 0;
+    step->state = state_unpack(c->state_read);
+    step->records = ops_reply(&c->reads, records)->values;
+    return read_erasures(s, step, ops_reply(&c->reads, erased)->number > 0, err);
+}
+
+void store_step_put(store_step *step, size_t index, str packed)
+{
+    struct step_changes *c = step->changes;
+    const str before = step->records[index];
+    const record_header old = record_header_of(before), new = record_header_of(packed);
+    ops_set_or_delete(&c->writes, hash_in(c->partition, "users"), c->users[index], packed);
+    c->adds_record |= packed.size > 0;
+    step->state.users += (uint64_t)((packed.size > 0) - (before.size > 0));
+    step->state.documents += (uint64_t)((new.digest != 0) - (old.digest != 0));
+    step->state.bytes += packed.size - before.size;
+    due_move(&c->due, c->users[index], old.due_us, new.due_us);
+}
+
+void store_step_add_to_backlog(store_step *step, size_t index)
+{
+    *VECTOR_PUSH(&step->changes->filed) = step->changes->users[index];
+}
+
+void store_step_set_unreadable(store_step *step, size_t index)
+{
+    *VECTOR_PUSH(&step->changes->unreadable) = step->changes->users[index];
+}
+
+void store_step_forget(store_step *step, size_t index, int64_t erased_us)
+{
+    struct step_changes *c = step->changes;
+    text_table_add(&c->forgotten, c->users[index]);
+    if (erased_us == NOT_ERASED)
+        return;
+    c->erases = true;
+    ops_set(&c->writes, hash_in(c->partition, "erased"),
+            str_of(erasure_id_of(c->store, c->users[index]).text), ops_number(&c->writes, erased_us));
+}
+
+static void write_sets(struct step_changes *c, int64_t version)
+{
+    c->bytes.size = 0;
+    for (size_t i = 0; i < c->filed.count; i++)
+        buffer_add_sized(&c->bytes, c->filed.items[i]);
+    if (c->filed.count)
+        ops_set(&c->writes, hash_in(c->partition, "pending"), ops_number(&c->writes, version),
+                buffer_str(&c->bytes));
+    if (c->filed.count && c->has_parked)
+        ops_add(&c->writes, OP_DELETE, hash_in(c->partition, "parked"), c->filed.items, c->filed.count);
+    if (c->count && c->has_unreadable)
+        ops_add(&c->writes, OP_DELETE, hash_in(c->partition, "unreadable"), c->users, c->count);
+    for (size_t i = 0; i < c->unreadable.count; i++)
+        ops_set(&c->writes, hash_in(c->partition, "unreadable"), c->unreadable.items[i], STR(""));
+}
+
+ts_status store_step_commit(store *s, store_step *step, const catalog *c, const uint64_t *marks,
+                            bool ends_due, bool *committed, ts_error *err)
+{
+    struct step_changes *made = step->changes;
+    const hash_id state = hash_in(made->partition, "state");
+    write_sets(made, step->state.version);
+    if (made->forgotten.count)
+        TRY(member_lists_drop(s, made->partition, &made->forgotten, &made->writes, err));
+    TRY(due_write(&made->due, s, made->partition, ends_due, step->state.clock_us, &made->writes,
+                  &step->state.next_due_us, err));
+    made->bytes.size = 0;
+    state_pack(&made->bytes, &step->state, c, marks);
+    ops_set(&made->writes, state, STR("state"), buffer_str(&made->bytes));
+
+    const bool frees_memory =
+        made->erases || !made->adds_record || step->state.bytes < state_unpack(made->state_read).bytes;
+    return s->backend->run_if(s, &(store_guard){state, "state", made->state_read, frees_memory},
+                              &made->writes, committed, err);
+}

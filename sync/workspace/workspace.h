@@ -1,0 +1,23 @@
+/* One tagsync.yaml with its two servers: what every command, request and API call starts from. */
+#pragma once
+
+#include "sync/elastic/engine.h"
+#include "sync/store/store.h"
+
+/* Use one from one thread at a time; other threads take a clone. */
+typedef struct workspace {
+    config *config; /* as the file has it now; readers want the store's definitions, in a store_view */
+    const observer *observer;
+    store *store;
+    engine *engine;
+    bool owns_config;
+} workspace;
+
+/* Reads and checks the file. `problems` is as for config_parse. */
+ts_status config_load(const char *path, config **out, GArray *problems, ts_error *err);
+/* Loads the file, and connects to neither server until it is used. Borrows the observer. */
+ts_status workspace_open(const char *path, const observer *o, workspace **out, ts_error *err);
+/* New connections on the configuration of `parent`, which must outlive the clone. */
+ts_status workspace_clone(const workspace *parent, const observer *o, workspace **out, ts_error *err);
+void workspace_free(workspace *w); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_free)
