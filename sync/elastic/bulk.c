@@ -18,7 +18,6 @@ enum {
     WORTH_SENDING_BYTES = 1 << 20,  /* while another request is in flight */
     SMALL_REQUEST_BYTES = 64 << 10, /* only a 413 shrinks requests below this */
     MAX_WAITING_BYTES = 32 << 20,
-    WORTH_REFRESHING_BYTES = 4 << 20,
     DISK_FULL_PAUSE_MS = 5000,
     STOP_CHECK_MS = 100
 };
@@ -33,7 +32,7 @@ typedef struct {
 struct bulk_writer {
     const observer *observer;
     http_settings http;
-    char *path, *refresh_path;
+    char *path;
     pthread_t thread;
     bool has_thread;
     CURLM *multi;
@@ -46,8 +45,7 @@ struct bulk_writer {
     bool is_closing;
 
     flight flights[REQUESTS_IN_FLIGHT]; /* from here on, the thread's own */
-    http_exchange refresher;
-    size_t in_flight, turn, unrefreshed_bytes;
+    size_t in_flight, turn;
     size_t limit_bytes, ceiling_bytes;
     retry attempts;
     int64_t resume_ms;
@@ -172,21 +170,6 @@ static void launch(bulk_writer *w, size_t limit_bytes)
     curl_easy_setopt(f->exchange.curl, CURLOPT_PRIVATE, f);
     curl_multi_add_handle(w->multi, f->exchange.curl);
     w->in_flight++;
-    w->unrefreshed_bytes += f->body.size;
-}
-
-/* The refresh that ends a load runs on one of the engine's threads. Begun beside the last requests, most of
- * it is done by then. The answer is of no interest. */
-static void refresh_early(bulk_writer *w)
-{
-    if (!w->drainers || w->queue.waiting_bytes || !w->in_flight ||
-        w->unrefreshed_bytes < WORTH_REFRESHING_BYTES)
-        return;
-    w->unrefreshed_bytes = 0;
-    curl_multi_remove_handle(w->multi, w->refresher.curl);
-    http_prepare(&w->refresher, &w->http, w->turn,
-                 &(http_request){"POST", w->refresh_path, "application/json", {0}});
-    curl_multi_add_handle(w->multi, w->refresher.curl);
 }
 
 static void give_up(bulk_writer *w)
@@ -210,11 +193,9 @@ static bool plan(bulk_writer *w)
             give_up(w);
         for (size_t bytes; (bytes = next_request_bytes(w));)
             launch(w, bytes);
-        refresh_early(w);
         pthread_cond_broadcast(&w->changed);
         if (w->queue.open_groups || w->is_closing)
             break;
-        w->unrefreshed_bytes = w->drainers ? 0 : w->unrefreshed_bytes; /* a refresh follows every drain */
         pthread_cond_wait(&w->changed, &w->lock);
     }
     const bool goes_on = !w->is_closing;
@@ -234,8 +215,7 @@ static void *run_writer(void *context)
         for (CURLMsg *done; (done = curl_multi_info_read(w->multi, &count));) {
             char *owner = NULL;
             curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
-            if (owner)
-                land(w, (void *)owner, done->data.result);
+            land(w, (void *)owner, done->data.result);
         }
     }
     return NULL;
@@ -253,7 +233,6 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
     bulk_writer *w = g_new0(bulk_writer, 1);
     w->observer = engine_observer(like);
     w->path = g_strconcat("/", alias, "/_bulk?require_alias=true&filter_path=" BULK_REPLY_FILTER, NULL);
-    w->refresh_path = g_strconcat("/", alias, "/_refresh", NULL);
     w->turn = engine_turn(like);
     w->limit_bytes = w->ceiling_bytes = REQUEST_BYTES;
     pthread_mutex_init(&w->lock, NULL);
@@ -325,14 +304,11 @@ void bulk_writer_free(bulk_writer *w)
         http_exchange_free(&f->exchange);
         buffer_free(&f->body);
     }
-    curl_multi_remove_handle(w->multi, w->refresher.curl);
-    http_exchange_free(&w->refresher);
     curl_multi_cleanup(w->multi);
     g_queue_clear_full(&w->queue.finished, (GDestroyNotify)bulk_group_free);
     pthread_cond_destroy(&w->changed);
     pthread_mutex_destroy(&w->lock);
     http_settings_free(&w->http);
     g_free(w->path);
-    g_free(w->refresh_path);
     g_free(w);
 }
