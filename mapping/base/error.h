@@ -26,5 +26,13 @@ __attribute__((cold)) void error_describe_errno(ts_error *err, const char *forma
 /* A TS_ERR_SYSTEM whose cause is errno. */
 #define error_system(err, ...) (error_describe_errno((err), __VA_ARGS__), TS_ERR_SYSTEM)
 
+/* Passes on a failure that was kept for later, and gives its status. Leaves `err` alone if there is none. */
+static inline ts_status error_copy(ts_error *err, const ts_error *kept)
+{
+    if (kept->status != TS_OK)
+        *err = *kept;
+    return kept->status;
+}
+
 /* The message, cause and hint on one line. The caller frees it with g_free. */
 char *error_line(const ts_error *err);

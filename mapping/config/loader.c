@@ -35,10 +35,7 @@ ts_status loader_finish(loader *l, GArray *problems, ts_error *err)
     g_array_sort(found, compare_problems);
     for (size_t i = 0; problems && i < found->len; i++)
         g_array_append_val(problems, g_array_index(found, problem, i).error);
-    if (!found->len)
-        return TS_OK;
-    *err = g_array_index(found, problem, 0).error;
-    return TS_ERR_CONFIG;
+    return found->len ? error_copy(err, &g_array_index(found, problem, 0).error) : TS_OK;
 }
 
 void loader_report(void *data, location where, const ts_error *mistake)

@@ -38,9 +38,7 @@ pass delivery_pass(const index_delivery *d)
 
 ts_status delivery_check(const index_delivery *d, ts_error *err)
 {
-    if (d->failure.status != TS_OK)
-        *err = d->failure;
-    return d->failure.status;
+    return error_copy(err, &d->failure);
 }
 
 static ts_status require_writer(const index_delivery *d, ts_error *err)

@@ -184,12 +184,9 @@ ts_status index_writer_finish(index_writer *iw, loaded_store *ls, ts_error *err)
 {
     for (size_t round = 0; round < CONFLICT_ROUNDS; round++) {
         ts_error unsent = {0};
-        const ts_status sent = bulk_drain(iw->bulk, &unsent);
+        (void)bulk_drain(iw->bulk, &unsent);
         TRY(settle_answered(iw, ls->workspace->store, err));
-        if (sent != TS_OK) {
-            *err = unsent;
-            return sent;
-        }
+        TRY(error_copy(err, &unsent));
         bool had_conflicts = false;
         TRY(resolve_conflicts(iw, ls, &had_conflicts, err));
         if (!had_conflicts)

@@ -1,13 +1,12 @@
 /* The bulk writer's thread: it cuts the queue into requests, keeps several in flight, and paces itself.
  *
  * Any request may be sent again, because every action carries its version. A failure of any kind halves the
- * requests and pauses; progress doubles them again, but never to a size that the engine called too large.
- * The lock is a pthread one so that ThreadSanitizer can see it. */
+ * requests and pauses; progress doubles them again, but never to a size that the engine called too large. */
 #include "sync/elastic/bulk.h"
 
 #include <errno.h>
-#include <pthread.h>
 
+#include "mapping/base/lock.h"
 #include "sync/base/retry.h"
 #include "sync/elastic/bulk_queue.h"
 #include "sync/elastic/http.h"
@@ -132,7 +131,7 @@ static void land(bulk_writer *w, flight *f, CURLcode result)
         if (!failures)
             http_garbled(&f->exchange, &problem);
     }
-    pthread_mutex_lock(&w->lock);
+    HOLD_LOCK(&w->lock);
     if (failures) {
         take_answers(w, f, failures);
     } else if (f->exchange.status == 413) {
@@ -142,7 +141,6 @@ static void land(bulk_writer *w, flight *f, CURLcode result)
         back_off(w, &problem, 0);
     }
     ground(w, f);
-    pthread_mutex_unlock(&w->lock);
 }
 
 /* How much to send now; 0 to wait. A partial request goes when the engine would otherwise be idle, and the
@@ -185,7 +183,7 @@ static void give_up(bulk_writer *w)
 /* Starts what can be sent, and sleeps while there is nothing to do. False when the thread is to end. */
 static bool plan(bulk_writer *w)
 {
-    pthread_mutex_lock(&w->lock);
+    HOLD_LOCK(&w->lock);
     for (;;) {
         if (w->queue.open_groups && w->failure.status == TS_OK)
             observer_check(w->observer, &w->failure);
@@ -198,9 +196,7 @@ static bool plan(bulk_writer *w)
             break;
         pthread_cond_wait(&w->changed, &w->lock);
     }
-    const bool goes_on = !w->is_closing;
-    pthread_mutex_unlock(&w->lock);
-    return goes_on;
+    return !w->is_closing;
 }
 
 static void *run_writer(void *context)
@@ -239,7 +235,7 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
     pthread_cond_init(&w->changed, NULL);
     ts_status status = http_settings_read(engine_settings(like), &w->http, err);
     if (status == TS_OK)
-        status = http_settings_check(&w->http, err);
+        status = error_copy(err, &w->http.unusable);
     if (status == TS_OK) {
         w->multi = curl_multi_init();
         errno = w->multi ? pthread_create(&w->thread, NULL, run_writer, w) : ENOMEM;
@@ -255,37 +251,31 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
 
 void bulk_submit(bulk_writer *w, bulk_group *g)
 {
-    pthread_mutex_lock(&w->lock);
+    HOLD_LOCK(&w->lock);
     while (w->queue.waiting_bytes >= MAX_WAITING_BYTES)
         pthread_cond_wait(&w->changed, &w->lock);
     bulk_queue_add(&w->queue, g);
     if (w->failure.status != TS_OK)
         bulk_queue_abandon(&w->queue);
     wake(w);
-    pthread_mutex_unlock(&w->lock);
 }
 
 bulk_group *bulk_collect(bulk_writer *w)
 {
-    pthread_mutex_lock(&w->lock);
-    bulk_group *g = g_queue_pop_head(&w->queue.finished);
-    pthread_mutex_unlock(&w->lock);
-    return g;
+    HOLD_LOCK(&w->lock);
+    return g_queue_pop_head(&w->queue.finished);
 }
 
 ts_status bulk_drain(bulk_writer *w, ts_error *err)
 {
-    pthread_mutex_lock(&w->lock);
+    HOLD_LOCK(&w->lock);
     w->drainers++;
     wake(w);
     while (w->queue.open_groups)
         pthread_cond_wait(&w->changed, &w->lock);
-    const ts_status status = w->failure.status;
-    if (status != TS_OK)
-        *err = w->failure;
+    const ts_status status = error_copy(err, &w->failure);
     if (--w->drainers == 0)
         w->failure.status = TS_OK;
-    pthread_mutex_unlock(&w->lock);
     return status;
 }
 

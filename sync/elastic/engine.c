@@ -98,7 +98,7 @@ static ts_status attempt(engine *e, call *c, ts_error *err)
 
 static ts_status persist(engine *e, const engine_request *request, call c, ts_error *err)
 {
-    TRY(http_settings_check(&e->http, err));
+    TRY(error_copy(err, &e->http.unusable));
     g_autofree char *body = request->body ? json_dumps(request->body, JSON_COMPACT) : NULL;
     c.request = (http_request){request->method, request->path, "application/json", str_of(body ? body : "")};
     retry attempts = {0};

@@ -26,8 +26,6 @@ typedef struct {
 
 /* Also starts libcurl. `out` starts zeroed; free it either way. */
 ts_status http_settings_read(const engine_config *c, http_settings *out, ts_error *err);
-/* Fails if they are unusable. */
-ts_status http_settings_check(const http_settings *s, ts_error *err);
 void http_settings_free(http_settings *s);
 
 /* One request at a time, over a connection that is kept. A zeroed one is ready. It must not move while in

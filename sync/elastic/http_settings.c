@@ -123,13 +123,6 @@ ts_status http_settings_read(const engine_config *c, http_settings *out, ts_erro
     return TS_OK;
 }
 
-ts_status http_settings_check(const http_settings *s, ts_error *err)
-{
-    if (s->unusable.status != TS_OK)
-        *err = s->unusable;
-    return s->unusable.status;
-}
-
 void http_settings_free(http_settings *s)
 {
     for (size_t i = 0; i < s->endpoint_count; i++) {

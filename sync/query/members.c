@@ -50,8 +50,7 @@ static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err
     d->size.suppressed += is_suppressed && !is_excluded;
     d->size.excluded += is_excluded && !is_suppressed;
     d->size.members += is_member;
-    if (d->failure.status != TS_OK)
-        return (*err = d->failure).status;
+    TRY(error_copy(err, &d->failure));
     const ts_status status =
         is_member && d->sink.visit ? d->sink.visit(d->sink.context, t->user, user.values, err) : TS_OK;
     if (status != TS_OK)

@@ -1,8 +1,7 @@
 /* Fetches timelines for the pure code in mapping/report.  */
 #include "sync/query/report.h"
 
-#include <pthread.h>
-
+#include "mapping/base/lock.h"
 #include "mapping/compute/report/analysis.h"
 #include "mapping/index/query.h"
 #include "mapping/model/user_id.h"
@@ -43,10 +42,8 @@ static ts_status get_user(store_view *v, const char *text, profile_visitor visit
 static ts_status send_in_turn(void *context, const value *cells, ts_error *err)
 {
     run *r = context;
-    pthread_mutex_lock(&r->sink_lock);
-    const ts_status status = r->sink->row(r->sink->context, cells, err);
-    pthread_mutex_unlock(&r->sink_lock);
-    return status;
+    HOLD_LOCK(&r->sink_lock);
+    return r->sink->row(r->sink->context, cells, err);
 }
 
 /* Figures count everyone, but a list of users is one that somebody may mail. */

@@ -1,6 +1,6 @@
 #include "sync/redis/cluster.h"
 
-#include <pthread.h>
+#include "mapping/base/lock.h"
 
 /* Every node that has answered or been announced, so a new thread gets in when the URL's node is dead. */
 struct known_nodes {
@@ -22,14 +22,12 @@ static redis_node *find_node(const redis *r, GPtrArray *nodes, const char *host,
 /* Returns whether `from` has any. */
 static bool share_nodes(const redis *r, const GPtrArray *from, GPtrArray *to)
 {
-    pthread_mutex_lock(&r->known->lock);
+    HOLD_LOCK(&r->known->lock);
     for (size_t i = 0; i < from->len; i++) {
         const redis_node *n = from->pdata[i];
         find_node(r, to, n->host, n->port);
     }
-    const bool has_any = from->len > 0;
-    pthread_mutex_unlock(&r->known->lock);
-    return has_any;
+    return from->len > 0;
 }
 
 void cluster_init(redis *r, const redis *parent)

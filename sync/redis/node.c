@@ -188,8 +188,7 @@ ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_e
             receive(n);
         }
     }
-    *err = n->failure;
-    return err->status;
+    return error_copy(err, &n->failure);
 }
 
 static ts_status expect_ok(redis_node *n, ts_error *err)
@@ -262,8 +261,5 @@ ts_status node_open(redis_node *n, ts_error *err)
         n->unsent.size = 0;
         dial(n);
     }
-    if (n->connection)
-        return TS_OK;
-    *err = n->failure;
-    return err->status;
+    return n->connection ? TS_OK : error_copy(err, &n->failure);
 }

@@ -210,12 +210,11 @@ void pool_return(request_worker *w)
     if (w->scratch.capacity > SCRATCH_KEPT_BYTES)
         buffer_free(&w->scratch);
     w->scratch.size = 0;
-    pthread_mutex_lock(&p->lock);
+    HOLD_LOCK(&p->lock);
     if (p->busy[w->queue]-- == QUEUES[w->queue].width)
         pthread_cond_broadcast(&p->has_room);
     w->next_idle = p->idle;
     p->idle = w;
-    pthread_mutex_unlock(&p->lock);
 }
 
 ts_status request_worker_open_view(request_worker *w, ts_error *err)

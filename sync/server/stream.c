@@ -85,10 +85,8 @@ ts_status reply_stream(request *r, const char *type, stream_producer produce, ts
     s->thread = g_thread_new("stream", run_producer, s);
 
     char first = 0;
-    if (TEMP_FAILURE_RETRY(recv(s->ends[READING], &first, 1, MSG_PEEK)) == 0 && join(s) != TS_OK) {
-        *err = s->failure;
-        return s->status;
-    }
+    if (TEMP_FAILURE_RETRY(recv(s->ends[READING], &first, 1, MSG_PEEK)) == 0 && join(s) != TS_OK)
+        return error_copy(err, &s->failure);
     r->response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_BYTES, pull, s, NULL);
     MHD_add_response_header(r->response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
     return TS_OK;
