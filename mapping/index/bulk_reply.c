@@ -1,5 +1,6 @@
 #include "mapping/index/bulk_reply.h"
 
+#include "mapping/base/take.h"
 #include "mapping/index/engine_error.h"
 
 /* The first row that fits is taken. What no row knows is blamed on the index: that stops the run and parks
@@ -22,26 +23,18 @@ static const struct item_rule {
     {400, "number of nested documents", ANSWER_BAD_DOCUMENT},
 };
 
-static bool skip(str *rest, str expected)
-{
-    if (rest->size < expected.size || memcmp(rest->data, expected.data, expected.size) != 0)
-        return false;
-    *rest = (str){rest->data + expected.size, rest->size - expected.size};
-    return true;
-}
-
 /* The usual reply, byte for byte. Any other goes to jansson. */
 static bool is_plain_success(str rest, size_t action_count)
 {
-    if (!skip(&rest, STR("{\"errors\":false,\"items\":[")))
+    if (!take(&rest, STR("{\"errors\":false,\"items\":[")))
         return false;
     for (size_t i = 0; i < action_count; i++) {
-        if (i && !skip(&rest, STR(",")))
+        if (i && !take(&rest, STR(",")))
             return false;
-        if (!skip(&rest, STR("{\"index\":{\"status\":201}}")) &&
-            !skip(&rest, STR("{\"index\":{\"status\":200}}")) &&
-            !skip(&rest, STR("{\"delete\":{\"status\":200}}")) &&
-            !skip(&rest, STR("{\"delete\":{\"status\":404}}")))
+        if (!take(&rest, STR("{\"index\":{\"status\":201}}")) &&
+            !take(&rest, STR("{\"index\":{\"status\":200}}")) &&
+            !take(&rest, STR("{\"delete\":{\"status\":200}}")) &&
+            !take(&rest, STR("{\"delete\":{\"status\":404}}")))
             return false;
     }
     return str_equal(rest, STR("]}"));

@@ -3,18 +3,17 @@
 #include "sync/admin/maintenance.h"
 #include "sync/workspace/index_state.h"
 
-enum { HTTP_NOT_FOUND = 404 };
-
 /* The bulk writer knows only users, so documents with other ids go one by one. */
 static ts_status delete_other_ids(const workspace *w, const GPtrArray *ids, ts_error *err)
 {
     for (size_t i = 0; i < ids->len; i++) {
         g_autofree char *id = g_uri_escape_string(g_ptr_array_index(ids, i), NULL, FALSE);
-        g_autofree char *path = g_strdup_printf("/%s/_doc/%s", w->config->name, id);
+        g_autofree char *path = g_strconcat("/_doc/", id, NULL);
         if (strspn(id, ".") == strlen(id)) /* in a URL that would name the index itself */
             return error_set(err, TS_ERR_REFUSED,
                              "the document \"%s\" cannot be deleted by its id; run tagsync rebuild", id);
-        TRY(engine_call(w->engine, &(engine_request){"DELETE", path, NULL, HTTP_NOT_FOUND}, NULL, NULL, err));
+        TRY(engine_call(w->engine, &(engine_request){"DELETE", path, NULL, 404, w->config->name}, NULL, NULL,
+                        err));
     }
     return index_refresh(w->engine, w->config->name, err);
 }

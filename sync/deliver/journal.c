@@ -3,15 +3,10 @@
 #include "sync/elastic/control.h"
 #include "sync/store/store.h"
 
-static void add_erasure(void *entries, str id, int64_t erased_us)
-{
-    control_add_erasure(entries, id, erased_us);
-}
-
 ts_status journal_save_erasures(const workspace *w, ts_error *err)
 {
     g_autoptr(bulk_group) all = bulk_group_new(0, 0);
-    TRY(erasures_visit(w->store, add_erasure, all, err));
+    TRY(erasures_visit(w->store, control_add_erasure, all, err));
     return control_write(w->engine, g_steal_pointer(&all), err);
 }
 

@@ -30,7 +30,7 @@ typedef struct {
 
 struct bulk_writer {
     const observer *observer;
-    http_settings http;
+    const http_settings *http;
     char *path;
     pthread_t thread;
     bool has_thread;
@@ -137,7 +137,7 @@ static void land(bulk_writer *w, flight *f, CURLcode result)
     } else if (f->exchange.status == 413) {
         take_too_large(w, f);
     } else {
-        w->turn = (size_t)(f->exchange.endpoint - w->http.endpoints) + 1;
+        w->turn = (size_t)(f->exchange.endpoint - w->http->endpoints) + 1;
         back_off(w, &problem, 0);
     }
     ground(w, f);
@@ -164,7 +164,7 @@ static void launch(bulk_writer *w, size_t limit_bytes)
     bulk_queue_take(&w->queue, limit_bytes, &f->load);
     f->action_count = bulk_load_write(&f->load, &f->body);
     const http_request request = {"POST", w->path, "application/x-ndjson", buffer_str(&f->body)};
-    http_prepare(&f->exchange, &w->http, w->turn, &request);
+    http_prepare(&f->exchange, w->http, w->turn, &request);
     curl_easy_setopt(f->exchange.curl, CURLOPT_PRIVATE, f);
     curl_multi_add_handle(w->multi, f->exchange.curl);
     w->in_flight++;
@@ -226,27 +226,22 @@ static void wake(bulk_writer *w)
 
 ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts_error *err)
 {
-    bulk_writer *w = g_new0(bulk_writer, 1);
+    TRY(error_copy(err, &engine_http(like)->unusable));
+    g_autoptr(bulk_writer) w = g_new0(bulk_writer, 1);
+    w->http = engine_http(like);
     w->observer = engine_observer(like);
     w->path = g_strconcat("/", alias, "/_bulk?require_alias=true&filter_path=" BULK_REPLY_FILTER, NULL);
     w->turn = engine_turn(like);
     w->limit_bytes = w->ceiling_bytes = REQUEST_BYTES;
     pthread_mutex_init(&w->lock, NULL);
     pthread_cond_init(&w->changed, NULL);
-    ts_status status = http_settings_read(engine_settings(like), &w->http, err);
-    if (status == TS_OK)
-        status = error_copy(err, &w->http.unusable);
-    if (status == TS_OK) {
-        w->multi = curl_multi_init();
-        errno = w->multi ? pthread_create(&w->thread, NULL, run_writer, w) : ENOMEM;
-        w->has_thread = errno == 0;
-        if (!w->has_thread)
-            status = error_system(err, "cannot start the thread that writes to the search engine");
-    }
-    if (status != TS_OK)
-        g_clear_pointer(&w, bulk_writer_free);
-    *out = w;
-    return status;
+    w->multi = curl_multi_init();
+    errno = w->multi ? pthread_create(&w->thread, NULL, run_writer, w) : ENOMEM;
+    w->has_thread = errno == 0;
+    if (!w->has_thread)
+        return error_system(err, "cannot start the thread that writes to the search engine");
+    *out = g_steal_pointer(&w);
+    return TS_OK;
 }
 
 void bulk_submit(bulk_writer *w, bulk_group *g)
@@ -298,7 +293,6 @@ void bulk_writer_free(bulk_writer *w)
     g_queue_clear_full(&w->queue.finished, (GDestroyNotify)bulk_group_free);
     pthread_cond_destroy(&w->changed);
     pthread_mutex_destroy(&w->lock);
-    http_settings_free(&w->http);
     g_free(w->path);
     g_free(w);
 }

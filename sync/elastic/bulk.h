@@ -13,7 +13,6 @@ typedef enum {
 
 typedef struct {
     str user;
-    bool is_delete;
     bulk_outcome outcome;
     int64_t index_version;
     const char *reason;
@@ -35,7 +34,8 @@ int64_t bulk_group_label(const bulk_group *g);
 
 typedef struct bulk_writer bulk_writer;
 
-/* Writes to `alias`, and never creates an index. Makes its own connections with the settings of `like`. */
+/* Writes to `alias`, and never creates an index. Makes its own connections with the settings of `like`, which
+ * must outlive it. */
 ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts_error *err);
 /* Takes the group. Blocks while some tens of megabytes are waiting. Once the writer has failed or been told
  * to stop, groups come straight back with their items unsent. */
@@ -47,3 +47,4 @@ bulk_group *bulk_collect(bulk_writer *w);
  * cleared, and more may be submitted. */
 ts_status bulk_drain(bulk_writer *w, ts_error *err);
 void bulk_writer_free(bulk_writer *w); /* accepts NULL; abandons what is unsent */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bulk_writer, bulk_writer_free)

@@ -51,7 +51,6 @@ bulk_item bulk_group_item(const bulk_group *g, size_t index)
     const bulk_entry *entry = bulk_group_entry(g, index);
     const size_t start = index ? entry[-1].user_end : 0;
     return (bulk_item){.user = {g->users.data + start, entry->user_end - start},
-                       .is_delete = entry->is_delete,
                        .outcome = entry->outcome,
                        .index_version = entry->index_version,
                        .reason = entry->reason};

@@ -14,9 +14,9 @@ static char *alias_of(const engine *e)
     return g_strconcat(engine_settings(e)->name, ".control", NULL);
 }
 
-static char *index_path_of(const engine *e)
+static char *index_of(const engine *e)
 {
-    return g_strconcat("/", engine_settings(e)->name, ".control-1", NULL);
+    return g_strconcat(engine_settings(e)->name, ".control-1", NULL);
 }
 
 static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entry)
@@ -28,7 +28,7 @@ static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entr
     bulk_group_add(entries, id, time_us, str_of(text));
 }
 
-void control_add_erasure(bulk_group *entries, str id, int64_t erased_us)
+void control_add_erasure(void *entries, str id, int64_t erased_us)
 {
     add_entry(entries, id, erased_us, json_pack("{sI}", "erased_us", (json_int_t)erased_us));
 }
@@ -43,9 +43,9 @@ void control_add_input(bulk_group *entries, const char *store_id, const char *in
 
 static ts_status create(engine *e, const char *alias, ts_error *err)
 {
-    g_autofree char *path = index_path_of(e);
+    g_autofree char *index = index_of(e);
     int http_status = 0;
-    TRY(engine_call(e, &(engine_request){"GET", path, NULL, HTTP_NOT_FOUND}, NULL, &http_status, err));
+    TRY(engine_call(e, &(engine_request){"GET", "", NULL, HTTP_NOT_FOUND, index}, NULL, &http_status, err));
     if (http_status != HTTP_NOT_FOUND)
         return TS_OK;
     engine_version version;
@@ -57,28 +57,7 @@ static ts_status create(engine *e, const char *alias, ts_error *err)
     small.shards = -1;
     json_object_set_new(body, "settings", mappings_settings(&small, version.is_serverless));
     /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */
-    return engine_call(e, &(engine_request){"PUT", path, body, HTTP_BAD_REQUEST}, NULL, NULL, err);
-}
-
-static ts_status send_entries(engine *e, const char *alias, bulk_group *entries, ts_error *err)
-{
-    bulk_writer *writer = NULL;
-    ts_status status = bulk_writer_new(e, alias, &writer, err);
-    if (status != TS_OK) {
-        bulk_group_free(entries);
-        return status;
-    }
-    bulk_submit(writer, entries);
-    status = bulk_drain(writer, err);
-    g_autoptr(bulk_group) answered = bulk_collect(writer);
-    for (size_t i = 0; status == TS_OK && i < bulk_group_size(answered); i++) {
-        if (bulk_group_item(answered, i).outcome != BULK_REFUSED)
-            continue;
-        status = error_set(err, TS_ERR_REFUSED, "the index %s refused an entry", alias);
-        error_cause(err, "%s", bulk_group_item(answered, i).reason);
-    }
-    bulk_writer_free(writer);
-    return status;
+    return engine_call(e, &(engine_request){"PUT", "", body, HTTP_BAD_REQUEST, index}, NULL, NULL, err);
 }
 
 ts_status control_write(engine *e, bulk_group *entries, ts_error *err)
@@ -88,7 +67,19 @@ ts_status control_write(engine *e, bulk_group *entries, ts_error *err)
     if (!bulk_group_size(owned))
         return TS_OK;
     TRY(create(e, alias, err));
-    TRY(send_entries(e, alias, g_steal_pointer(&owned), err));
+    g_autoptr(bulk_writer) writer = NULL;
+    TRY(bulk_writer_new(e, alias, &writer, err));
+    bulk_submit(writer, g_steal_pointer(&owned));
+    TRY(bulk_drain(writer, err));
+
+    g_autoptr(bulk_group) answered = bulk_collect(writer);
+    for (size_t i = 0; i < bulk_group_size(answered); i++) {
+        if (bulk_group_item(answered, i).outcome != BULK_REFUSED)
+            continue;
+        error_describe(err, TS_ERR_REFUSED, "the index %s refused an entry", alias);
+        error_cause(err, "%s", bulk_group_item(answered, i).reason);
+        return TS_ERR_REFUSED;
+    }
     return index_refresh(e, alias, err);
 }
 
@@ -101,13 +92,13 @@ ts_status control_summarise(engine *e, const char *store_id, int64_t known_us, c
                             ts_error *err)
 {
     g_autofree char *alias = alias_of(e);
-    g_autofree char *path = g_strdup_printf("/%s/_search?allow_partial_search_results=false", alias);
     json_auto_t *body =
         json_pack("{si s{s{so}} s{s{s[{s{ss}} {s{s{sI}}}]}}}", "size", LATER_INPUTS_NAMED, "aggs", "erasures",
                   "filter", erasures_query(), "post_filter", "bool", "filter", "term", "store", store_id,
                   "range", "read_us", "gt", (json_int_t)known_us);
     json_auto_t *reply = NULL;
-    TRY(engine_call(e, &(engine_request){"POST", path, body, HTTP_NOT_FOUND}, &reply, NULL, err));
+    TRY(engine_call(e, &(engine_request){"POST", SEARCH_PATH, body, HTTP_NOT_FOUND, alias}, &reply, NULL,
+                    err));
     const json_t *erasures = json_object_get(json_object_get(reply, "aggregations"), "erasures");
     const json_t *hits = json_object_get(json_object_get(reply, "hits"), "hits");
     *out =
@@ -147,6 +138,6 @@ ts_status control_read_erasures(engine *e, void (*visit)(void *context, str id, 
 
 ts_status control_delete(engine *e, ts_error *err)
 {
-    g_autofree char *path = index_path_of(e);
-    return engine_call(e, &(engine_request){"DELETE", path, NULL, HTTP_NOT_FOUND}, NULL, NULL, err);
+    g_autofree char *index = index_of(e);
+    return engine_call(e, &(engine_request){"DELETE", "", NULL, HTTP_NOT_FOUND, index}, NULL, NULL, err);
 }

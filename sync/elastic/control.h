@@ -4,7 +4,8 @@
 
 #include "sync/elastic/bulk.h"
 
-void control_add_erasure(bulk_group *entries, str id, int64_t erased_us);
+/* `entries` is a bulk_group. */
+void control_add_erasure(void *entries, str id, int64_t erased_us);
 void control_add_input(bulk_group *entries, const char *store_id, const char *input, int64_t read_us);
 /* Takes the entries. Creates the index if need be. An entry that it has in a later version stays so. */
 ts_status control_write(engine *e, bulk_group *entries, ts_error *err);

@@ -52,6 +52,11 @@ const char *engine_address(const engine *e)
     return e->http.address;
 }
 
+const http_settings *engine_http(const engine *e)
+{
+    return &e->http;
+}
+
 size_t engine_turn(const engine *e)
 {
     return e->turn;
@@ -96,11 +101,18 @@ static ts_status attempt(engine *e, call *c, ts_error *err)
     return status != TS_OK ? status : http_garbled(x, err);
 }
 
-static ts_status persist(engine *e, const engine_request *request, call c, ts_error *err)
+ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
+                          void *context, ts_error *err)
 {
     TRY(error_copy(err, &e->http.unusable));
+    g_autofree char *path =
+        request->index ? g_strconcat("/", request->index, request->path, NULL) : g_strdup(request->path);
     g_autofree char *body = request->body ? json_dumps(request->body, JSON_COMPACT) : NULL;
-    c.request = (http_request){request->method, request->path, "application/json", str_of(body ? body : "")};
+    call c = {{request->method, path, "application/json", str_of(body ? body : "")},
+              request->tolerated,
+              parse,
+              context,
+              0};
     retry attempts = {0};
     for (size_t tries = 1;; tries++, e->turn++) {
         const ts_status status = attempt(e, &c, err);
@@ -127,8 +139,7 @@ ts_status engine_call(engine *e, const engine_request *request, json_t **reply, 
                       ts_error *err)
 {
     json_auto_t *parsed = NULL;
-    const call c = {.tolerated = request->tolerated, .parse = parse_json, .context = (void *)&parsed};
-    const ts_status status = persist(e, request, c, err);
+    const ts_status status = engine_call_raw(e, request, parse_json, (void *)&parsed, err);
     if (reply)
         *reply = g_steal_pointer(&parsed);
     if (http_status)
@@ -141,7 +152,7 @@ bool engine_met_limit(const engine *e)
     return e->exchange.met_limit;
 }
 
-ts_status engine_call_shards(engine *e, const char *index, const engine_request *request,
+ts_status engine_call_shards(engine *e, const engine_request *request,
                              ts_status (*check)(const char *index, const json_t *reply, ts_error *err),
                              json_t **reply, ts_error *err)
 {
@@ -149,19 +160,13 @@ ts_status engine_call_shards(engine *e, const char *index, const engine_request 
         int http_status = 0;
         ts_status status = engine_call(e, request, reply, &http_status, err);
         if (status == TS_OK)
-            status = check(index, *reply, err);
+            status = check(request->index, *reply, err);
         if (status == TS_OK)
             return TS_OK;
         json_decref(g_steal_pointer(reply));
         if (is_last_try || (http_status != 200 && http_status != 404))
             return status;
     }
-}
-
-ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
-                          void *context, ts_error *err)
-{
-    return persist(e, request, (call){.parse = parse, .context = context}, err);
 }
 
 ts_status engine_identify(engine *e, engine_version *out, ts_error *err)

@@ -19,6 +19,8 @@ const observer *engine_observer(const engine *e);
 /* For messages: no secret is in it. */
 const char *engine_address(const engine *e);
 
+/* For bulk writers, which make their own connections. */
+const struct http_settings *engine_http(const engine *e);
 /* Which URL answered last, counting round, so that a new connection need not wait for a dead one again. */
 size_t engine_turn(const engine *e);
 
@@ -31,9 +33,10 @@ typedef struct {
 ts_status engine_identify(engine *e, engine_version *out, ts_error *err);
 
 typedef struct {
-    const char *method, *path; /* the path starts with "/" and may have a query */
+    const char *method, *path; /* the path is empty or starts with "/", and may have a query */
     const json_t *body;        /* or NULL */
     int tolerated;             /* an HTTP status, such as 404, that is an answer rather than a failure */
+    const char *index;         /* the index, alias or pattern that comes before the path; or NULL */
 } engine_request;
 
 /* Every request must be repeatable: busy answers, lost connections and replies that do not parse are tried
@@ -46,9 +49,10 @@ ts_status engine_call(engine *e, const engine_request *request, json_t **reply, 
 bool engine_met_limit(const engine *e);
 /* engine_call for a request to an index's shards, whose reply `check` judges. One that meets an index as it
  * is being deleted is sent once more, since the alias has by then moved to its successor. */
-ts_status engine_call_shards(engine *e, const char *index, const engine_request *request,
+ts_status engine_call_shards(engine *e, const engine_request *request,
                              ts_status (*check)(const char *index, const json_t *reply, ts_error *err),
                              json_t **reply, ts_error *err);
-/* engine_call for large replies: `parse` gets the body of a 2xx, and returns false to ask again. */
+/* engine_call for large replies: `parse` gets the body of a 2xx or of the tolerated status, and returns false
+ * to ask again. */
 ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
                           void *context, ts_error *err);

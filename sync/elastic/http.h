@@ -16,7 +16,7 @@ typedef struct {
 } http_endpoint;
 
 /* Unchanging once read, so threads may share one. */
-typedef struct {
+typedef struct http_settings {
     http_endpoint *endpoints;
     size_t endpoint_count;
     tls_files tls;

@@ -13,15 +13,6 @@ char *index_spare_alias(const engine_config *c)
     return g_strconcat(c->name, ".spare", NULL);
 }
 
-/* `request.path` is what follows the index's name. */
-static ts_status call_index(engine *e, const char *index, engine_request request, json_t **reply,
-                            int *http_status, ts_error *err)
-{
-    g_autofree char *path = g_strconcat("/", index, request.path, NULL);
-    request.path = path;
-    return engine_call(e, &request, reply, http_status, err);
-}
-
 /* An object with a member for each index that the name, alias or pattern stands for. */
 static ts_status describe(engine *e, const char *name, json_t **found, ts_error *err)
 {
@@ -29,9 +20,10 @@ static ts_status describe(engine *e, const char *name, json_t **found, ts_error 
         .method = "GET",
         .path = "?expand_wildcards=open,closed&filter_path=*.aliases.*.is_write_index,*.mappings._meta,"
                 "*.settings.index.uuid,*.settings.index.provided_name,status",
-        .tolerated = 404};
+        .tolerated = 404,
+        .index = name};
     int http_status = 0;
-    TRY(call_index(e, name, request, found, &http_status, err));
+    TRY(engine_call(e, &request, found, &http_status, err));
     if (http_status == 404)
         json_object_clear(*found);
     return TS_OK;
@@ -113,7 +105,8 @@ static ts_status create_next(engine *e, const json_t *family, const char *alias,
         json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(c, version.is_serverless),
                   "mappings", mappings_initial(c->name, store_id), "aliases", alias, "is_write_index", true);
     ts_error refusal;
-    const ts_status created = call_index(e, next, (engine_request){"PUT", "", body, 0}, NULL, NULL, &refusal);
+    const ts_status created =
+        engine_call(e, &(engine_request){"PUT", "", body, 0, next}, NULL, NULL, &refusal);
     TRY(find_behind(e, alias, out, err));
     if (out->exists)
         return TS_OK;
@@ -141,7 +134,7 @@ static ts_status delete_numbered(engine *e, json_t *family, const char *alias, t
     json_object_foreach(family, name, index)
     {
         if (number_of(name) && store_of(e, index) && (!alias || is_behind(index, alias)))
-            TRY(call_index(e, name, (engine_request){"DELETE", "", NULL, 404}, NULL, NULL, err));
+            TRY(engine_call(e, &(engine_request){"DELETE", "", NULL, 404, name}, NULL, NULL, err));
     }
     return TS_OK;
 }
@@ -162,9 +155,9 @@ ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err)
     json_int_t readers = 0;
     TRY(engine_identify(e, &version, err));
     const engine_request request = {
-        "GET", "/_stats/search?filter_path=_all.total.search.open_contexts,status", NULL, 404};
+        "GET", "/_stats/search?filter_path=_all.total.search.open_contexts,status", NULL, 404, alias};
     if (!version.is_serverless) /* which does not tell */
-        TRY(call_index(e, alias, request, &reply, NULL, err));
+        TRY(engine_call(e, &request, &reply, NULL, err));
     json_unpack(reply, "{s:{s:{s:{s:I}}}}", "_all", "total", "search", "open_contexts", &readers);
     *is_read = readers > 0;
     return TS_OK;
@@ -202,7 +195,8 @@ ts_status index_swap(engine *e, const index_info *old, const index_info *spare, 
     if (old->exists)
         add_alias_move(actions, old->name, c->name, spare_alias);
     json_auto_t *body = json_pack("{s:o}", "actions", actions);
-    const ts_status status = engine_call(e, &(engine_request){"POST", "/_aliases", body, 0}, NULL, NULL, err);
+    const ts_status status =
+        engine_call(e, &(engine_request){"POST", "/_aliases", .body = body}, NULL, NULL, err);
     if (status != TS_ERR_REFUSED)
         return status;
     /* Sent again after a lost reply, it finds the aliases moved. */
@@ -215,14 +209,14 @@ ts_status index_swap(engine *e, const index_info *old, const index_info *spare, 
 ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool *fits, ts_error *err)
 {
     json_auto_t *found = NULL;
-    TRY(call_index(e, index, (engine_request){"GET", "/_mapping", NULL, 0}, &found, NULL, err));
+    TRY(engine_call(e, &(engine_request){"GET", "/_mapping", NULL, 0, index}, &found, NULL, err));
     const json_t *existing = json_object_get(json_object_iter_value(json_object_iter(found)), "mappings");
     const mappings_fit fit = mappings_compare(existing, wanted);
     *fits = fit != MAPPINGS_CLASHING;
     if (fit != MAPPINGS_LACKING)
         return TS_OK;
     const ts_status status =
-        call_index(e, index, (engine_request){"PUT", "/_mapping", wanted, 0}, NULL, NULL, err);
+        engine_call(e, &(engine_request){"PUT", "/_mapping", wanted, 0, index}, NULL, NULL, err);
     *fits = !engine_met_limit(e);
     return *fits ? status : TS_OK;
 }
@@ -242,8 +236,7 @@ static ts_status check_refreshed(const char *index, const json_t *reply, ts_erro
 
 ts_status index_refresh(engine *e, const char *index, ts_error *err)
 {
-    g_autofree char *path = g_strconcat("/", index, "/_refresh", NULL);
     json_auto_t *reply = NULL;
-    return engine_call_shards(e, index, &(engine_request){"POST", path, NULL, 0}, check_refreshed, &reply,
-                              err);
+    return engine_call_shards(e, &(engine_request){"POST", "/_refresh", .index = index}, check_refreshed,
+                              &reply, err);
 }

@@ -11,7 +11,6 @@
 #include "sync/base/parallel.h"
 
 #define KEEP_ALIVE "10m"
-#define SEARCH_PATH "/_search?allow_partial_search_results=false"
 
 enum { PAGE_MAX_HITS = 10000, FIRST_PAGE_OF_DOCUMENTS = 200, PAGE_BYTES = 8 << 20 };
 
@@ -66,11 +65,10 @@ json_t *search_body(const json_t *query)
 
 ts_status search_once(engine *e, const char *index, const json_t *body, json_t **reply, ts_error *err)
 {
-    g_autofree char *path = g_strconcat(index ? "/" : "", index ? index : "", SEARCH_PATH, NULL);
     json_auto_t *answer = NULL;
     *reply = NULL;
-    TRY(engine_call_shards(e, index, &(engine_request){.method = "POST", .path = path, .body = body},
-                           check_whole, &answer, err));
+    TRY(engine_call_shards(e, &(engine_request){"POST", SEARCH_PATH, body, 0, index}, check_whole, &answer,
+                           err));
     const json_t *total = json_object_get(json_object_get(answer, "hits"), "total");
     if (g_strcmp0(json_string_value(json_object_get(total, "relation")), "eq") != 0)
         return error_set(err, TS_ERR_REFUSED, "the engine gave no exact count");
@@ -100,12 +98,12 @@ static ts_status check_snapshot(const char *index, const json_t *reply, ts_error
 
 static ts_status open_snapshot(walker *w, ts_error *err)
 {
-    const char *endpoint =
-        w->is_opensearch ? "_search/point_in_time?allow_partial_pit_creation=false&" : "_pit?";
-    g_autofree char *path = g_strdup_printf("/%s/%skeep_alive=" KEEP_ALIVE, w->request->index, endpoint);
+    const char *path = w->is_opensearch
+                           ? "/_search/point_in_time?allow_partial_pit_creation=false&keep_alive=" KEEP_ALIVE
+                           : "/_pit?keep_alive=" KEEP_ALIVE;
+    const engine_request request = {"POST", path, .index = w->request->index};
     json_auto_t *reply = NULL;
-    TRY(engine_call_shards(w->engines[0], w->request->index,
-                           &(engine_request){.method = "POST", .path = path}, check_snapshot, &reply, err));
+    TRY(engine_call_shards(w->engines[0], &request, check_snapshot, &reply, err));
     json_t *id = json_object_get(reply, w->is_opensearch ? "pit_id" : "id");
     if (!json_is_string(id))
         return error_set(err, TS_ERR_REFUSED, "the engine opened no point in time");
@@ -118,10 +116,10 @@ static void close_snapshot(walker *w)
 {
     json_auto_t *body =
         w->is_opensearch ? json_pack("{s[O]}", "pit_id", w->snapshot) : json_pack("{sO}", "id", w->snapshot);
-    const engine_request request = {"DELETE", w->is_opensearch ? "/_search/point_in_time" : "/_pit", body,
-                                    404};
+    const char *path = w->is_opensearch ? "/_search/point_in_time" : "/_pit";
     ts_error ignored;
-    (void)engine_call(w->engines[0], &request, NULL, NULL, &ignored);
+    (void)engine_call(w->engines[0], &(engine_request){"DELETE", path, body, 404, NULL}, NULL, NULL,
+                      &ignored);
 }
 
 static json_t *snapshot_body(walker *w)

@@ -5,6 +5,8 @@
 #include "mapping/index/reply.h"
 #include "sync/elastic/engine.h"
 
+#define SEARCH_PATH "/_search?allow_partial_search_results=false"
+
 ts_status search_count(engine *e, const char *index, const json_t *query, uint64_t *count, ts_error *err);
 
 /* A new body that counts the matches exactly and fetches none, for the caller to add to. */
