@@ -11,7 +11,8 @@ ts_status maintenance_open(maintenance *m, workspace *w, bool replaces_index, ts
     TRY(root_load(w->store, &ls->root, err));
     if (!replaces_index || !ls->root.catalog)
         TRY(index_check_owner(w, &ls->root, &m->delivery.index, err));
-    return loaded_store_open(ls, err);
+    TRY(loaded_store_load(ls, err));
+    return workspace_stored_config(w, &ls->root, &ls->config, err);
 }
 
 void maintenance_clear(maintenance *m)

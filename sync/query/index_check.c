@@ -4,9 +4,6 @@
 #include "sync/elastic/search.h"
 #include "sync/workspace/index_state.h"
 
-/* A server asks for every request, so an index that is in order stays trusted with counts for a moment. */
-enum { INDEX_TRUSTED_US = 1000000 };
-
 static ts_status note_if_behind(store_view *v, const index_info *index, bool *behind, ts_error *err)
 {
     const workspace *w = v->workspace;
@@ -39,15 +36,12 @@ static void note_last_sync(const store_view *v)
 
 ts_status index_check_for_counts(store_view *v, ts_error *err)
 {
-    if (g_get_monotonic_time() >= v->index_trusted_until_us) {
-        index_info index;
-        bool behind = false;
-        TRY(index_find(v->workspace->engine, &index, err));
-        TRY(index_check_owner(v->workspace, &v->root, &index, err));
-        TRY(index_require(v->workspace, &index, err));
-        TRY(note_if_behind(v, &index, &behind, err));
-        v->index_trusted_until_us = behind ? 0 : g_get_monotonic_time() + INDEX_TRUSTED_US;
-    }
+    index_info index;
+    bool behind = false;
+    TRY(index_find(v->workspace->engine, &index, err));
+    TRY(index_check_owner(v->workspace, &v->root, &index, err));
+    TRY(index_require(v->workspace, &index, err));
+    TRY(note_if_behind(v, &index, &behind, err));
     note_last_sync(v);
     return TS_OK;
 }

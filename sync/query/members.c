@@ -25,7 +25,7 @@ static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err
     if (!d->profilers[thread])
         d->profilers[thread] = profiler_new_for(s->view->config->definitions, d->needed);
     profile user;
-    profile_compute(d->profilers[thread], t, s->view->clock_us, &user);
+    profile_compute(d->profilers[thread], t, s->view->root.clock_us, &user);
     if (!user.exists)
         return TS_OK;
 

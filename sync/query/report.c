@@ -22,7 +22,8 @@ typedef struct {
 
 static store_moment moment_of(const store_view *v)
 {
-    return (store_moment){v->config->definitions, v->clock_us, v->trimmed_until_us, v->config->audiences};
+    return (store_moment){v->config->definitions, v->root.clock_us,
+                          note_number(&v->root, NOTE_TRIMMED, INT64_MIN), v->config->audiences};
 }
 
 static ts_status refuse_unknown_user(const char *user, ts_error *err)

@@ -41,7 +41,7 @@ static ts_status visit_record(void *context, str user, str packed, const partiti
     const scan_request *request = shared->request;
     const record_header header = record_header_of(packed);
     const bool is_computed =
-        header.due_us > shared->view->clock_us && state->swept >= shared->view->root.catalog->sweep;
+        header.due_us > shared->view->root.clock_us && state->swept >= shared->view->root.catalog->sweep;
     if (!shared->visit || !packed.size || (request->needs_document && is_computed && !header.digest) ||
         (request->only && !shared->fetches && !id_set_has(request->only, user)))
         return TS_OK;

@@ -7,7 +7,7 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
     const config *c = v->config;
     *s = (selection){.view = v, .who = who};
     if (who->condition)
-        TRY(compile_audience(c->definitions, c->audiences, who->condition, v->clock_us, &s->owner,
+        TRY(compile_audience(c->definitions, c->audiences, who->condition, v->root.clock_us, &s->owner,
                              &s->condition, err));
     s->members = s->condition;
     if (!c->suppress || who->include_suppressed)

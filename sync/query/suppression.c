@@ -46,7 +46,7 @@ static ts_status judge_user(void *context, str user, str packed, const partition
     bool exists = false;
     const bool is_unreadable = timeline_has_unreadable(t, s->later_us, s->wanted);
     if ((!is_unreadable && !holds(s, t, s->at_later, s->later_us, &exists)) ||
-        holds(s, t, s->at_clock, s->view->clock_us, &exists) || !exists)
+        holds(s, t, s->at_clock, s->view->root.clock_us, &exists) || !exists)
         return TS_OK;
     char *copy = g_strndup(user.data, user.size);
     g_ptr_array_add(s->found, copy);
@@ -120,8 +120,8 @@ static bool is_worth_a_search(search *s)
     const int64_t import_us = reads_imports ? note_number(m, NOTE_LAST_IMPORT, INT64_MIN) : INT64_MIN;
     const int64_t event_us = reads_events ? note_number(m, NOTE_LAST_EVENT, INT64_MIN) : INT64_MIN;
     const int64_t latest_us = MAX(import_us, event_us), now_us = root_now_us(m);
-    s->later_us = MAX(s->view->clock_us, MIN(latest_us, now_us));
-    return s->later_us > s->view->clock_us || (reads_imports && *note_text(m, NOTE_UNREADABLE));
+    s->later_us = MAX(s->view->root.clock_us, MIN(latest_us, now_us));
+    return s->later_us > s->view->root.clock_us || (reads_imports && *note_text(m, NOTE_UNREADABLE));
 }
 
 /* When a column is renamed or left out of an export, everyone loses the tag, and would be mailable. */
@@ -130,7 +130,7 @@ static ts_status check_tags_are_there(const search *s, ts_error *err)
     const config *c = s->view->config;
     for (size_t i = 0; i < c->definitions->tag_count; i++) {
         const stored_source *source =
-            s->wanted[i] ? catalog_find_dropper(s->view->root.catalog, i, s->view->clock_us) : NULL;
+            s->wanted[i] ? catalog_find_dropper(s->view->root.catalog, i, s->view->root.clock_us) : NULL;
         if (!source)
             continue;
         error_describe(err, TS_ERR_CONFIG, "the newest snapshot of source %s no longer has %s", source->name,
@@ -165,7 +165,8 @@ ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, 
 {
     const config *c = v->config;
     g_auto(search) s = {.view = v, .wanted = ARENA_NEW0(&owner->memory, bool, c->definitions->tag_count + 1)};
-    TRY(compile_audience(c->definitions, c->audiences, c->suppress, v->clock_us, owner, &s.at_clock, err));
+    TRY(compile_audience(c->definitions, c->audiences, c->suppress, v->root.clock_us, owner, &s.at_clock,
+                         err));
     *out = s.at_clock;
     profile_mark_tags(c->definitions, s.at_clock, s.wanted);
     TRY(check_tags_are_there(&s, err));

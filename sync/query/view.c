@@ -1,13 +1,11 @@
 #include "sync/query/view.h"
-#include "mapping/timeline/record.h"
 
-#include <pthread.h>
-#include <sys/resource.h>
+#include "mapping/timeline/record.h"
 
 enum { USERS_A_TRIP = 1024, HEAVY_RECORD_BYTES = 64 << 10, OLD_CLOCK_HOURS = 26 };
 
 /* Holds one user's profile until it computes the next. */
-typedef struct {
+typedef struct profile_slot {
     record *record;
     profiler *profiler;
     const char *packed; /* what it holds, in the current replies; or NULL */
@@ -15,26 +13,19 @@ typedef struct {
     profile profile;
 } profile_slot;
 
-static void profile_slot_clear(profile_slot *slot)
+static void profile_slot_free(profile_slot *slot)
 {
     record_free(slot->record);
     profiler_free(slot->profiler);
-    *slot = (profile_slot){0};
+    g_free(slot);
 }
 
-struct store_view_state {
-
-    profile_slot usual,
-        heavy;        /* a bot comes up again and again in business rows, and is worth computing once */
-    text_table asked; /* the distinct users of a round trip */
-    operations reads;
-};
-
-static void take_times(store_view *v)
+static void forget_definitions(store_view *v)
 {
-    g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
-    v->clock_us = v->root.clock_us;
-    v->trimmed_until_us = note_number(&v->root, NOTE_TRIMMED, INT64_MIN);
+    g_clear_pointer(&v->usual, profile_slot_free);
+    g_clear_pointer(&v->heavy, profile_slot_free);
+    root_free(&v->root);
+    config_free(v->config);
 }
 
 /* On failure the view stays as it was. */
@@ -43,21 +34,12 @@ static ts_status load(store_view *v, ts_error *err)
     g_auto(store_root) loaded = {0};
     g_autoptr(config) stored = NULL;
     TRY(root_load(v->workspace->store, &loaded, err));
-    TRY(root_require_catalog(v->workspace->store, &loaded, err));
-    TRY(config_with_definitions(v->workspace->config, loaded.catalog->definitions, &stored, err));
-    TRY(catalog_adopt(loaded.catalog, stored->definitions, err));
+    TRY(workspace_stored_config(v->workspace, &loaded, &stored, err));
 
-    struct store_view_state *state = v->state;
-    profile_slot_clear(&state->usual);
-    profile_slot_clear(&state->heavy);
-    root_free(&v->root);
-    config_free(v->config);
+    forget_definitions(v);
     v->root = loaded;
-    v->index_trusted_until_us = 0;
     loaded = (store_root){0};
     v->config = g_steal_pointer(&stored);
-
-    take_times(v);
     return TS_OK;
 }
 
@@ -65,7 +47,6 @@ ts_status store_view_open(workspace *w, store_view **out, ts_error *err)
 {
     g_autoptr(store_view) v = g_new0(store_view, 1);
     v->workspace = w;
-    v->state = g_new0(struct store_view_state, 1);
     *out = NULL;
     TRY(load(v, err));
     *out = g_steal_pointer(&v);
@@ -76,14 +57,10 @@ void store_view_free(store_view *v)
 {
     if (!v)
         return;
-    profile_slot_clear(&v->state->usual);
-    profile_slot_clear(&v->state->heavy);
+    forget_definitions(v);
     g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
-    text_table_free(&v->state->asked);
-    operations_free(&v->state->reads);
-    root_free(&v->root);
-    config_free(v->config);
-    g_free(v->state);
+    text_table_free(&v->asked);
+    operations_free(&v->reads);
     g_free(v);
 }
 
@@ -91,32 +68,34 @@ ts_status store_view_refresh(store_view *v, ts_error *err)
 {
     bool needs_loading = false;
     TRY(root_refresh(v->workspace->store, &v->root, &needs_loading, err));
-    take_times(v);
+    g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
     return needs_loading ? load(v, err) : TS_OK;
 }
 
-static profile_slot *open_slot(store_view *v, profile_slot *slot)
+static profile_slot *open_slot(store_view *v, profile_slot **slot)
 {
-    if (!slot->record)
-        *slot = (profile_slot){.record = record_new(v->root.catalog),
-                               .profiler = profiler_new(v->config->definitions)};
-    return slot;
+    if (!*slot) {
+        *slot = g_new(profile_slot, 1);
+        **slot = (profile_slot){.record = record_new(v->root.catalog),
+                                .profiler = profiler_new(v->config->definitions)};
+    }
+    return *slot;
 }
 
 profiler *store_view_profiler(store_view *v)
 {
-    return open_slot(v, &v->state->usual)->profiler;
+    return open_slot(v, &v->usual)->profiler;
 }
 
 static ts_status visit_profile(store_view *v, str user, str packed, size_t position, profile_visitor visit,
                                void *context, ts_error *err)
 {
     const bool is_heavy = packed.size > HEAVY_RECORD_BYTES;
-    profile_slot *slot = open_slot(v, is_heavy ? &v->state->heavy : &v->state->usual);
+    profile_slot *slot = open_slot(v, is_heavy ? &v->heavy : &v->usual);
     if (!is_heavy || slot->packed != packed.data) {
         TRY(record_load(slot->record, user, packed, err));
         slot->timeline = record_timeline(slot->record);
-        profile_compute(slot->profiler, slot->timeline, v->clock_us, &slot->profile);
+        profile_compute(slot->profiler, slot->timeline, v->root.clock_us, &slot->profile);
         slot->packed = packed.data;
     }
     const bool exists = slot->profile.exists;
@@ -126,7 +105,7 @@ static ts_status visit_profile(store_view *v, str user, str packed, size_t posit
 static ts_status get(store_view *v, bool refreshes, const str *users, size_t count, profile_visitor visit,
                      void *context, ts_error *err)
 {
-    text_table *asked = &v->state->asked;
+    text_table *asked = &v->asked;
     for (size_t first = 0; first < count; first += USERS_A_TRIP) {
         const size_t end = MIN(count, first + USERS_A_TRIP);
         text_table_clear(asked);
@@ -134,12 +113,13 @@ static ts_status get(store_view *v, bool refreshes, const str *users, size_t cou
             text_table_add(asked, users[i]);
         const str *records = NULL;
         bool is_old = false;
-        TRY(store_get(v->workspace->store, asked->texts, asked->count, &v->state->reads, &records, &v->root,
-                      &is_old, err));
+        TRY(store_get(v->workspace->store, asked->texts, asked->count, &v->reads, &records, &v->root, &is_old,
+                      err));
         if (is_old && refreshes && !first)
             TRY(store_view_refresh(v, err));
 
-        v->state->heavy.packed = NULL;
+        if (v->heavy)
+            v->heavy->packed = NULL;
         for (size_t i = first; i < end; i++)
             TRY(visit_profile(v, users[i], records[text_table_find(asked, users[i])], i, visit, context,
                               err));
@@ -161,8 +141,8 @@ ts_status store_view_get_latest(store_view *v, const str *users, size_t count, p
 
 void store_view_note_if_old(const store_view *v)
 {
-    if (root_now_us(&v->root) - v->clock_us > OLD_CLOCK_HOURS * HOUR_US)
+    if (root_now_us(&v->root) - v->root.clock_us > OLD_CLOCK_HOURS * HOUR_US)
         observer_note(v->workspace->observer,
                       "the tags are old: they are as of %s, the clock of the last sync",
-                      time_text_of(v->clock_us, v->config->definitions->zone).text);
+                      time_text_of(v->root.clock_us, v->config->definitions->zone).text);
 }

@@ -8,14 +8,15 @@
 
 typedef struct store_view {
     workspace *workspace;
-    config *config;           /* the stored definitions and imported tags, with the local audiences */
-    store_root root;          /* its catalog has adopted `config` */
-    int64_t clock_us;         /* of the last sync: `now` for readers */
-    int64_t trimmed_until_us; /* `keep` has dropped events up to here; INT64_MIN if none */
+    config *config;  /* the stored definitions and imported tags, with the local audiences */
+    store_root root; /* its catalog has adopted `config`, and its clock is `now` for readers */
     /* The last answer of suppression.c, which a refresh drops. NULL if there is none. */
     GPtrArray *also_suppressed;
-    int64_t index_trusted_until_us; /* monotonic; for index_check.c */
-    struct store_view_state *state;
+
+    /* For look-ups. A bot comes up again and again in business rows, and is worth computing once. */
+    struct profile_slot *usual, *heavy; /* made on first use */
+    text_table asked;                   /* the distinct users of a round trip */
+    operations reads;
 } store_view;
 
 /* Borrows the workspace. TS_ERR_REFUSED, saying what to run, if nothing has been synced yet. */

@@ -79,7 +79,7 @@ ts_status handle_project(request *r, ts_error *err G_GNUC_UNUSED)
         json_array_append_new(audiences, json_pack("{ss ss}", "name", a->name, "condition", a->condition));
     return reply_json(r, json_pack("{ss ss ss so so so so ss? so}", "name", c->name, "timezone",
                                    zone_name(c->definitions->zone), "clock",
-                                   time_text_of(v->clock_us, c->definitions->zone).text, "sources",
+                                   time_text_of(v->root.clock_us, c->definitions->zone).text, "sources",
                                    sources_json(c), "funnels", funnels_json(c), "tags", tags_json(c),
                                    "audiences", audiences, "suppress", c->suppress, "keep_seconds",
                                    c->definitions->keep_us ? json_integer(c->definitions->keep_us / SECOND_US)

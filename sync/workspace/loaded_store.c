@@ -32,26 +32,13 @@ ts_status loaded_store_refuse_superseded(loaded_store *ls, ts_error *err)
     return TS_ERR_REFUSED;
 }
 
-static ts_status bind_catalog(loaded_store *ls, ts_error *err)
+ts_status loaded_store_reload(loaded_store *ls, ts_error *err)
 {
+    TRY(loaded_store_load(ls, err));
     catalog *c = ls->root.catalog;
     if (!c || !g_str_equal(c->definitions, ls->config->definitions->text))
         return loaded_store_refuse_superseded(ls, err);
     return catalog_adopt(c, ls->config->definitions, err);
-}
-
-ts_status loaded_store_reload(loaded_store *ls, ts_error *err)
-{
-    TRY(loaded_store_load(ls, err));
-    return bind_catalog(ls, err);
-}
-
-ts_status loaded_store_open(loaded_store *ls, ts_error *err)
-{
-    TRY(loaded_store_load(ls, err));
-    TRY(root_require_catalog(ls->workspace->store, &ls->root, err));
-    TRY(loaded_store_define(ls, ls->root.catalog->definitions, err));
-    return bind_catalog(ls, err);
 }
 
 ts_status loaded_store_edit(loaded_store *ls,

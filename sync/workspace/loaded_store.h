@@ -21,8 +21,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(loaded_store, loaded_store_clear)
 
 /* Works under these definitions, with the local sources' files and commands. */
 ts_status loaded_store_define(loaded_store *ls, const char *text, ts_error *err);
-/* Or under the stored ones: loads the store, and refuses if nothing has been synced. */
-ts_status loaded_store_open(loaded_store *ls, ts_error *err);
 
 /* Loads the states, then the root. */
 ts_status loaded_store_load(loaded_store *ls, ts_error *err);

@@ -53,3 +53,10 @@ void workspace_free(workspace *w)
         config_free(w->config);
     g_free(w);
 }
+
+ts_status workspace_stored_config(const workspace *w, store_root *root, config **out, ts_error *err)
+{
+    TRY(root_require_catalog(w->store, root, err));
+    TRY(config_with_definitions(w->config, root->catalog->definitions, out, err));
+    return catalog_adopt(root->catalog, (*out)->definitions, err);
+}

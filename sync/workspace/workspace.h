@@ -21,3 +21,7 @@ ts_status workspace_open(const char *path, const observer *o, workspace **out, t
 ts_status workspace_clone(const workspace *parent, const observer *o, workspace **out, ts_error *err);
 void workspace_free(workspace *w); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_free)
+
+/* The configuration with the stored definitions, which the root's catalog then has adopted. TS_ERR_REFUSED,
+ * saying what to run, if nothing has been synced. */
+ts_status workspace_stored_config(const workspace *w, store_root *root, config **out, ts_error *err);
