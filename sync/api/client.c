@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "mapping/model/user_id.h"
-#include "sync/query/audience.h"
+#include "sync/query/members.h"
 #include "sync/run/sync.h"
 
 struct ts_client {
@@ -68,20 +68,6 @@ static ts_status open_view(ts_client *client, ts_error *err)
     return client->view ? TS_OK : store_view_open(client->workspace, &client->view, err);
 }
 
-typedef struct {
-    store_view *view;
-    buffer document;
-} lookup;
-
-static ts_status write_document(void *context, G_GNUC_UNUSED size_t position, G_GNUC_UNUSED timeline *t,
-                                const profile *user, G_GNUC_UNUSED ts_error *err)
-{
-    lookup *l = context;
-    if (user)
-        profile_write(store_view_profiler(l->view), user, &l->document);
-    return TS_OK;
-}
-
 ts_status ts_client_get(ts_client *client, const char *user_id, char **json, ts_error *err)
 {
     str user;
@@ -89,14 +75,10 @@ ts_status ts_client_get(ts_client *client, const char *user_id, char **json, ts_
     TRY(user_id_normalise(str_of(user_id), &user, err));
     TRY(open_view(client, err));
 
-    lookup found = {.view = client->view};
-    ts_status status = store_view_get_latest(client->view, &user, 1, write_document, &found, err);
-    if (status == TS_OK && found.document.size == 0)
-        status = error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", user_id);
-    if (status == TS_OK)
-        *json = g_strndup(found.document.data, found.document.size); /* GLib allocates with malloc */
-    buffer_free(&found.document);
-    return status;
+    g_auto(buffer) document = {0};
+    TRY(store_view_get_document(client->view, user, user_id, &document, err));
+    *json = g_strndup(document.data, document.size); /* GLib allocates with malloc */
+    return TS_OK;
 }
 
 typedef struct {
@@ -104,7 +86,7 @@ typedef struct {
     void *context;
 } walk;
 
-static ts_status visit_member(void *context, str user, ts_error *err)
+static ts_status visit_member(void *context, str user, const value *values G_GNUC_UNUSED, ts_error *err)
 {
     const walk *w = context;
     char id[USER_ID_MAX_BYTES + 1];
@@ -116,6 +98,9 @@ ts_status ts_client_walk(ts_client *client, const char *condition, ts_member_vis
                          ts_error *err)
 {
     TRY(client->view ? store_view_refresh(client->view, err) : open_view(client, err));
-    return audience_visit(client->view, &(audience_selection){.condition = condition}, visit_member,
-                          &(walk){visit, context}, NULL, err);
+    const audience_selection who = {.condition = condition};
+    g_auto(selection) s = {0};
+    audience_size size;
+    TRY(selection_compile_for_list(client->view, &who, &s, err));
+    return members_list(&s, (member_sink){NULL, visit_member, &(walk){visit, context}}, &size, err);
 }

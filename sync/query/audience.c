@@ -56,26 +56,3 @@ ts_status audience_list(store_view *v, bool include_suppressed, json_t **out, ts
     *out = g_steal_pointer(&list);
     return TS_OK;
 }
-
-typedef struct {
-    ts_status (*visit)(void *context, str user, ts_error *err);
-    void *context;
-} user_visitor;
-
-static ts_status visit_user(void *context, str user, const value *values, ts_error *err)
-{
-    (void)values;
-    const user_visitor *visitor = context;
-    return visitor->visit(visitor->context, user, err);
-}
-
-ts_status audience_visit(store_view *v, const audience_selection *who,
-                         ts_status (*visit)(void *context, str user, ts_error *err), void *context,
-                         audience_size *size, ts_error *err)
-{
-    g_auto(selection) s = {0};
-    audience_size unwanted;
-    TRY(selection_compile_for_list(v, who, &s, err));
-    return members_list(&s, (member_sink){NULL, visit_user, &(user_visitor){visit, context}},
-                        size ? size : &unwanted, err);
-}

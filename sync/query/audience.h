@@ -28,11 +28,6 @@ ts_status audience_explain(store_view *v, const audience_selection *who, json_t 
  * "error" in place of the two numbers. */
 ts_status audience_list(store_view *v, bool include_suppressed, json_t **out, ts_error *err);
 
-/* Visits each member's canonical id once, in no order, from one thread at a time. `size` may be NULL. */
-ts_status audience_visit(store_view *v, const audience_selection *who,
-                         ts_status (*visit)(void *context, str user, ts_error *err), void *context,
-                         audience_size *size, ts_error *err);
-
 enum { PAGE_MAX_MEMBERS = 1000 };
 
 typedef struct {

@@ -126,7 +126,7 @@ static ts_status finish_batch(enricher *e, ts_error *err)
     const observer *o = e->view->workspace->observer;
     TRY(observer_check(o, err));
     if (e->user_count)
-        TRY(store_view_get(e->view, e->users, e->user_count, take_profile, e, err));
+        TRY(store_view_get(e->view, VIEW_AS_IT_IS, e->users, e->user_count, take_profile, e, err));
     TRY(write_rows_until(e, e->row_count, err));
     observer_progress(o, "adding tags", e->totals.rows, 0);
     start_batch(e);

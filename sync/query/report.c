@@ -37,7 +37,8 @@ static ts_status get_user(store_view *v, const char *text, profile_visitor visit
     str user;
     if (user_id_normalise(str_of(text), &user, err) != TS_OK)
         return err->status = TS_ERR_CONFIG;
-    return user.size ? store_view_get(v, &user, 1, visit, context, err) : refuse_unknown_user(text, err);
+    return user.size ? store_view_get(v, VIEW_AS_IT_IS, &user, 1, visit, context, err)
+                     : refuse_unknown_user(text, err);
 }
 
 static ts_status send_in_turn(void *context, const value *cells, ts_error *err)

@@ -82,13 +82,13 @@ static profile_slot *open_slot(store_view *v, profile_slot **slot)
     return *slot;
 }
 
-profiler *store_view_profiler(store_view *v)
+void store_view_write(store_view *v, const profile *user, buffer *out)
 {
-    return open_slot(v, &v->usual)->profiler;
+    profile_write(open_slot(v, &v->usual)->profiler, user, out);
 }
 
-static ts_status visit_profile(store_view *v, str user, str packed, size_t position, profile_visitor visit,
-                               void *context, ts_error *err)
+/* Gives NULL for a user who has no document. */
+static ts_status compute(store_view *v, str user, str packed, const profile_slot **out, ts_error *err)
 {
     const bool is_heavy = packed.size > HEAVY_RECORD_BYTES;
     profile_slot *slot = open_slot(v, is_heavy ? &v->heavy : &v->usual);
@@ -98,12 +98,22 @@ static ts_status visit_profile(store_view *v, str user, str packed, size_t posit
         profile_compute(slot->profiler, slot->timeline, v->root.clock_us, &slot->profile);
         slot->packed = packed.data;
     }
-    const bool exists = slot->profile.exists;
-    return visit(context, position, exists ? slot->timeline : NULL, exists ? &slot->profile : NULL, err);
+    *out = slot->profile.exists ? slot : NULL;
+    return TS_OK;
 }
 
-static ts_status get(store_view *v, bool refreshes, const str *users, size_t count, profile_visitor visit,
-                     void *context, ts_error *err)
+static ts_status fetch(store_view *v, view_freshness freshness, const str *users, size_t count,
+                       const str **records, ts_error *err)
+{
+    bool is_old = false;
+    if (v->heavy)
+        v->heavy->packed = NULL;
+    TRY(store_get(v->workspace->store, users, count, &v->reads, records, &v->root, &is_old, err));
+    return is_old && freshness == VIEW_LATEST ? store_view_refresh(v, err) : TS_OK;
+}
+
+ts_status store_view_get(store_view *v, view_freshness freshness, const str *users, size_t count,
+                         profile_visitor visit, void *context, ts_error *err)
 {
     text_table *asked = &v->asked;
     for (size_t first = 0; first < count; first += USERS_A_TRIP) {
@@ -112,31 +122,27 @@ static ts_status get(store_view *v, bool refreshes, const str *users, size_t cou
         for (size_t i = first; i < end; i++)
             text_table_add(asked, users[i]);
         const str *records = NULL;
-        bool is_old = false;
-        TRY(store_get(v->workspace->store, asked->texts, asked->count, &v->reads, &records, &v->root, &is_old,
-                      err));
-        if (is_old && refreshes && !first)
-            TRY(store_view_refresh(v, err));
+        TRY(fetch(v, first ? VIEW_AS_IT_IS : freshness, asked->texts, asked->count, &records, err));
 
-        if (v->heavy)
-            v->heavy->packed = NULL;
-        for (size_t i = first; i < end; i++)
-            TRY(visit_profile(v, users[i], records[text_table_find(asked, users[i])], i, visit, context,
-                              err));
+        for (size_t i = first; i < end; i++) {
+            const profile_slot *found = NULL;
+            TRY(compute(v, users[i], records[text_table_find(asked, users[i])], &found, err));
+            TRY(visit(context, i, found ? found->timeline : NULL, found ? &found->profile : NULL, err));
+        }
     }
     return TS_OK;
 }
 
-ts_status store_view_get(store_view *v, const str *users, size_t count, profile_visitor visit, void *context,
-                         ts_error *err)
+ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err)
 {
-    return get(v, false, users, count, visit, context, err);
-}
-
-ts_status store_view_get_latest(store_view *v, const str *users, size_t count, profile_visitor visit,
-                                void *context, ts_error *err)
-{
-    return get(v, true, users, count, visit, context, err);
+    const str *records = NULL;
+    const profile_slot *found = NULL;
+    TRY(fetch(v, VIEW_LATEST, &user, 1, &records, err));
+    TRY(compute(v, user, records[0], &found, err));
+    if (!found)
+        return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
+    store_view_write(v, &found->profile, out);
+    return TS_OK;
 }
 
 void store_view_note_if_old(const store_view *v)

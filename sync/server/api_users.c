@@ -13,7 +13,7 @@ static ts_status add_document(void *context, size_t position, timeline *t G_GNUC
     if (position)
         buffer_add_byte(&w->scratch, ',');
     if (user)
-        profile_write(store_view_profiler(w->view), user, &w->scratch);
+        store_view_write(w->view, user, &w->scratch);
     else
         buffer_add_text(&w->scratch, "null");
     return TS_OK;
@@ -37,7 +37,7 @@ ts_status handle_users(request *r, ts_error *err)
     if (users.count > MAX_USERS_A_REQUEST)
         return error_set(err, TS_ERR_CONFIG, "ask for at most %d users at a time", MAX_USERS_A_REQUEST);
     buffer_add_text(&r->worker->scratch, "{\"users\":[");
-    TRY(store_view_get_latest(r->worker->view, users.ids, users.count, add_document, r->worker, err));
+    TRY(store_view_get(r->worker->view, VIEW_LATEST, users.ids, users.count, add_document, r->worker, err));
     buffer_add_text(&r->worker->scratch, "]}\n");
     return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&r->worker->scratch)));
 }

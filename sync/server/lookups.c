@@ -68,7 +68,7 @@ static ts_status deliver(void *context, size_t position G_GNUC_UNUSED, timeline 
     buffer *text = &b->worker->scratch;
     if (user) {
         text->size = 0;
-        profile_write(store_view_profiler(b->worker->view), user, text);
+        store_view_write(b->worker->view, user, text);
         buffer_add_byte(text, '\n');
         b->waiting[b->answered]->document = arena_copy(b->waiting[b->answered]->memory, buffer_str(text));
     }
@@ -80,13 +80,13 @@ static ts_status fetch(pool *workers, lookup_batch *b, ts_error *err)
 {
     TRY(pool_take(workers, QUEUE_LOOKUP, 0, &b->worker, err));
     TRY(request_worker_open_view(b->worker, err));
-    if (store_view_get_latest(b->worker->view, b->users, b->count, deliver, b, err) == TS_OK)
+    if (store_view_get(b->worker->view, VIEW_LATEST, b->users, b->count, deliver, b, err) == TS_OK)
         return TS_OK;
     /* The fault may be one user's damaged record, which must not fail the others. */
     while (b->count > 1 && b->answered < b->count && err->status == TS_ERR_REFUSED) {
         lookup *next = b->waiting[b->answered];
         ts_error failure;
-        next->status = store_view_get_latest(b->worker->view, &next->user, 1, deliver, b, &failure);
+        next->status = store_view_get(b->worker->view, VIEW_LATEST, &next->user, 1, deliver, b, &failure);
         if (next->status == TS_OK)
             continue;
         *next->err = failure;

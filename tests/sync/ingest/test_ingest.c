@@ -65,7 +65,8 @@ static int64_t week_of(fixture *f, const char *user)
     g_autoptr(store_view) v = NULL;
     int64_t sum = 0;
     assert_ok(store_view_open(&f->workspace, &v, &f->err), &f->err);
-    assert_ok(store_view_get(v, &(str){user, strlen(user)}, 1, take_tag, &sum, &f->err), &f->err);
+    assert_ok(store_view_get(v, VIEW_AS_IT_IS, &(str){user, strlen(user)}, 1, take_tag, &sum, &f->err),
+              &f->err);
     return sum;
 }
 
