@@ -48,6 +48,7 @@ ts_status cli_time(const cli *c, const char *name, int64_t *out_us, ts_error *er
 ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error *err);
 ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out,
                      ts_error *err);
+ts_status cli_id_list(const cli *c, const char *name, id_set **out, ts_error *err);
 /* The canonical id of an argument. */
 ts_status cli_user(const char *text, str *user, ts_error *err);
 

@@ -33,8 +33,7 @@ static ts_status run(cli *c, ts_error *err)
         return error_set(err, TS_ERR_CONFIG, "forget needs user ids, or --ids FILE");
     for (size_t i = 0; i < c->argument_count; i++)
         TRY(cli_user(c->arguments[i], VECTOR_PUSH(&users), err));
-    if (cli_switch(c, "ids"))
-        TRY(id_set_read(cli_text(c, "ids"), c->observer, &listed, err));
+    TRY(cli_id_list(c, "ids", &listed, err));
     str user;
     for (size_t position = 0; listed && id_set_next(listed, &position, &user);)
         *VECTOR_PUSH(&users) = user;

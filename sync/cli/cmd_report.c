@@ -39,8 +39,7 @@ static ts_status run(cli *c, ts_error *err)
     for (const report_option *o = REPORT_OPTION_TABLE; o->name; o++)
         *report_option_text(&request, o) = cli_text(c, o->name);
     g_autoptr(id_set) ids = NULL;
-    if (cli_text(c, "ids"))
-        TRY(id_set_read(cli_text(c, "ids"), c->observer, &ids, err));
+    TRY(cli_id_list(c, "ids", &ids, err));
     rows_output out;
     TRY(rows_output_open(c, report_lists(&request) ? ROWS_AS_CSV : ROWS_AS_TABLE, &out, err));
     return rows_output_end(&out, print_report(c, &request, ids, &out, err), err);

@@ -3,7 +3,7 @@
 
 #include "mapping/base/suggest.h"
 #include "mapping/base/time_parse.h"
-#include "mapping/model/names/compile.h"
+#include "mapping/compute/report/period.h"
 #include "mapping/model/user_id.h"
 #include "sync/cli/commands.h"
 
@@ -117,27 +117,20 @@ bool cli_switch(const cli *c, const char *name)
     return cli_text(c, name) != NULL;
 }
 
-static ts_status blame_option(const char *name, ts_error *err)
-{
-    error_prefix(err, "--%s: ", name);
-    return err->status = TS_ERR_CONFIG;
-}
-
 ts_status cli_time(const cli *c, const char *name, int64_t *out_us, ts_error *err)
 {
     const char *text = cli_text(c, name);
     const config *settings = c->view ? c->view->config : c->workspace->config;
-    if (text && time_parse(str_of(text), NULL, settings->definitions->zone, out_us, err) != TS_OK) {
+    const ts_status status =
+        text ? time_parse(str_of(text), NULL, settings->definitions->zone, out_us, err) : TS_OK;
+    if (status != TS_OK)
         error_hint(err, "write it as 2026-10-01, '2026-10-01 08:00:00' or 2026-10-01T08:00:00Z");
-        return blame_option(name, err);
-    }
-    return TS_OK;
+    return period_blame(name, status, err);
 }
 
 ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error *err)
 {
-    const char *text = cli_text(c, name);
-    return text && duration_parse(str_of(text), out_us, err) != TS_OK ? blame_option(name, err) : TS_OK;
+    return period_read_duration(name, cli_text(c, name), out_us, err);
 }
 
 ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out, ts_error *err)
@@ -148,6 +141,11 @@ ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most
                          "--%s: \"%s\" is not a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
                          name, text, least, most);
     return TS_OK;
+}
+
+ts_status cli_id_list(const cli *c, const char *name, id_set **out, ts_error *err)
+{
+    return cli_text(c, name) ? id_set_read(cli_text(c, name), c->observer, out, err) : TS_OK;
 }
 
 ts_status cli_user(const char *text, str *user, ts_error *err)

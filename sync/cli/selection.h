@@ -14,8 +14,6 @@
 
 /* Reads the first argument and those options. Free `*who`, which starts zeroed, even after a failure. */
 ts_status cli_selection(const cli *c, audience_selection *who, ts_error *err);
-void cli_selection_free(audience_selection *who);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(audience_selection, cli_selection_free)
 
 /* Whether `suppress` is in force, so that a summary should say how many it removed. */
 bool cli_suppresses(const cli *c);

@@ -2,6 +2,12 @@
 #include "sync/query/audience.h"
 #include "sync/query/members.h"
 
+void audience_selection_clear(audience_selection *who)
+{
+    id_set_free(who->only);
+    id_set_free(who->excluded);
+}
+
 ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err)
 {
     g_auto(selection) s = {0};

@@ -10,9 +10,13 @@
 typedef struct {
     const char *condition; /* an audience's name or a condition; NULL for everyone */
     bool include_suppressed;
-    const id_set *only, *excluded; /* NULL when not given. Most breakdowns refuse them. */
-    bool trusts_ids;               /* takes `excluded` as it is, where unknown_ids.h would refuse it */
+    id_set *only, *excluded; /* NULL when not given. Most breakdowns refuse them. */
+    bool trusts_ids;         /* takes `excluded` as it is, where unknown_ids.h would refuse it */
 } audience_selection;
+
+/* For whoever made its lists: frees them. */
+void audience_selection_clear(audience_selection *who);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(audience_selection, audience_selection_clear)
 
 typedef struct {
     uint64_t members;

@@ -4,49 +4,26 @@
 
 enum { DEFAULT_PAGE_MEMBERS = 100 };
 
-/* An audience_selection, with the sets that it points at. */
-typedef struct {
-    audience_selection who;
-    id_set *only, *excluded;
-} chosen_users;
-
-static void chosen_users_free(chosen_users *chosen)
-{
-    id_set_free(chosen->only);
-    id_set_free(chosen->excluded);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(chosen_users, chosen_users_free)
-
 static audience_selection selection_of(const request *r)
 {
     return (audience_selection){.condition = request_text(r, "audience"),
                                 .include_suppressed = request_switch(r, "include-suppressed")};
 }
 
-static ts_status read_id_set(request *r, const char *name, id_set **out, ts_error *err)
+static ts_status choose_with_ids(request *r, audience_selection *who, ts_error *err)
 {
-    given_users users;
-    TRY(request_users(r, name, &users, err));
-    return users.ids ? id_set_of(users.ids, users.count, out, err) : TS_OK;
-}
-
-static ts_status choose_with_ids(request *r, chosen_users *out, ts_error *err)
-{
-    TRY(read_id_set(r, "ids", &out->only, err));
-    TRY(read_id_set(r, "exclude-ids", &out->excluded, err));
-    out->who = selection_of(r);
-    out->who.only = out->only;
-    out->who.excluded = out->excluded;
-    out->who.trusts_ids = request_switch(r, "trust-ids");
-    return TS_OK;
+    *who = selection_of(r);
+    who->trusts_ids = request_switch(r, "trust-ids");
+    TRY(request_id_set(r, "ids", &who->only, err));
+    return request_id_set(r, "exclude-ids", &who->excluded, err);
 }
 
 ts_status handle_count(request *r, ts_error *err)
 {
-    g_auto(chosen_users) chosen = {0};
+    g_auto(audience_selection) who = {0};
     audience_size size;
-    TRY(choose_with_ids(r, &chosen, err));
-    TRY(audience_count(r->worker->view, &chosen.who, &size, err));
+    TRY(choose_with_ids(r, &who, err));
+    TRY(audience_count(r->worker->view, &who, &size, err));
     return reply_json(r, json_pack("{sI sI}", "count", (json_int_t)size.members, "suppressed",
                                    (json_int_t)size.suppressed));
 }
@@ -125,9 +102,9 @@ ts_status reply_export(request *r, stream_producer produce, ts_error *err)
 
 static ts_status produce_export(request *r, stream *out, ts_error *err)
 {
-    g_auto(chosen_users) chosen = {0};
-    TRY(choose_with_ids(r, &chosen, err));
-    return export_members(r, &chosen.who, out, err);
+    g_auto(audience_selection) who = {0};
+    TRY(choose_with_ids(r, &who, err));
+    return export_members(r, &who, out, err);
 }
 
 ts_status handle_export(request *r, ts_error *err)

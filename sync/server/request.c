@@ -187,3 +187,10 @@ ts_status request_users(request *r, const char *name, given_users *out, ts_error
     }
     return TS_OK;
 }
+
+ts_status request_id_set(request *r, const char *name, id_set **out, ts_error *err)
+{
+    given_users users;
+    TRY(request_users(r, name, &users, err));
+    return users.ids ? id_set_of(users.ids, users.count, out, err) : TS_OK;
+}
