@@ -14,7 +14,7 @@ ts_status handle_batch(request *r, ts_error *err)
         return error_set(err, TS_ERR_DATA, "the body is empty; send rows as CSV or JSON Lines");
 
     const str body = buffer_str(&r->body);
-    sync_options options = r->options->sync;
+    sync_options options = r->service->options->sync;
     options.source = source->name;
     options.body = &body;
     sync_summary summary = {0};
@@ -26,8 +26,8 @@ ts_status handle_batch(request *r, ts_error *err)
     json_t *result = sync_summary_json(&summary, w->config->definitions->zone);
     if (status != TS_OK)
         json_object_set_new(result, "delayed_by", error_json(err));
-    r->metrics->rows_posted += summary.rows_new;
-    r->metrics->rows_rejected += summary.rows_rejected;
+    r->service->rows_posted += summary.rows_new;
+    r->service->rows_rejected += summary.rows_rejected;
     return reply_json(r, result);
 }
 
@@ -142,13 +142,13 @@ ts_status handle_metrics(request *r, ts_error *err)
     g_autoptr(GString) out = g_string_new("");
     add_status_metrics(
         out, admin_status(r->worker->workspace, ADMIN_MAX_AGE_US, &status, err) == TS_OK ? status : NULL);
-    add_metric(out, "posted_rows_total", "New rows in posted batches.", (int64_t)r->metrics->rows_posted);
+    add_metric(out, "posted_rows_total", "New rows in posted batches.", (int64_t)r->service->rows_posted);
     add_metric(out, "posted_rows_rejected_total", "Posted rows that could not be read.",
-               (int64_t)r->metrics->rows_rejected);
-    add_metric(out, "http_connections", "Open connections.", r->metrics->connections);
+               (int64_t)r->service->rows_rejected);
+    add_metric(out, "http_connections", "Open connections.", r->service->connections);
     describe_metric(out, "http_replies_total", "Replies, by the class of their status.");
     for (unsigned digit = 2; digit < STATUS_CLASSES; digit++)
         g_string_append_printf(out, "tagsync_http_replies_total{class=\"%uxx\"} %" PRIu64 "\n", digit,
-                               (uint64_t)r->metrics->replies[digit]);
+                               (uint64_t)r->service->replies[digit]);
     return reply_bytes(r, TYPE_METRICS, arena_copy(&r->memory, (str){out->str, out->len}));
 }

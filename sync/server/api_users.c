@@ -24,7 +24,7 @@ ts_status handle_user(request *r, ts_error *err)
     str user;
     str document;
     TRY(request_user(r, &user, err));
-    TRY(lookups_get(r->lookups, user, &r->memory, &document, err));
+    TRY(lookups_get(&r->service->lookups, user, &r->memory, &document, err));
     if (!document.size)
         return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%.*s\"", STR_ARG(user));
     return reply_bytes(r, TYPE_JSON, document);

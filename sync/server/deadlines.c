@@ -19,8 +19,8 @@ void deadlines_remove(deadlines *set, deadline *d)
     g_queue_unlink(&set->all, &d->link);
 }
 
-void deadline_begin_work(deadlines *set, deadline *d, atomic_bool *stop, int64_t until_us,
-                         bool is_only_for_client)
+void deadline_set_work(deadlines *set, deadline *d, atomic_bool *stop, int64_t until_us,
+                       bool is_only_for_client)
 {
     HOLD_LOCK(&set->lock);
     d->stop = stop;
@@ -28,11 +28,6 @@ void deadline_begin_work(deadlines *set, deadline *d, atomic_bool *stop, int64_t
     d->is_only_for_client = is_only_for_client;
     if (stop && set->is_closing)
         *stop = true;
-}
-
-void deadline_end_work(deadlines *set, deadline *d)
-{
-    deadline_begin_work(set, d, NULL, 0, false);
 }
 
 static bool has_hung_up(int socket)

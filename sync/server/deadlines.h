@@ -29,10 +29,10 @@ void deadlines_add(deadlines *set, deadline *d);
 /* Before the socket is closed. */
 void deadlines_remove(deadlines *set, deadline *d);
 
-/* Sets `*stop` at `until_us`, or sooner if the work `is_only_for_client` and the client hangs up. */
-void deadline_begin_work(deadlines *set, deadline *d, atomic_bool *stop, int64_t until_us,
-                         bool is_only_for_client);
-void deadline_end_work(deadlines *set, deadline *d);
+/* Sets `*stop` at `until_us`, or sooner if the work `is_only_for_client` and the client hangs up. A NULL
+ * `stop` says that the work is over. */
+void deadline_set_work(deadlines *set, deadline *d, atomic_bool *stop, int64_t until_us,
+                       bool is_only_for_client);
 
 /* Call it several times a second. Once `is_closing`, all work is stopped, even that which starts later. */
 void deadlines_enforce(deadlines *set, bool is_closing);

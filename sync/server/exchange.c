@@ -34,9 +34,9 @@ void exchange_connection_changed(void *shared, struct MHD_Connection *connection
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         give_client_its_turn(x);
         deadlines_add(&s->deadlines, &x->deadline);
-        s->metrics.connections++;
+        s->connections++;
     } else {
-        s->metrics.connections--;
+        s->connections--;
         deadlines_remove(&s->deadlines, &x->deadline);
         arena_free(&x->request.memory);
         g_free(x);
@@ -50,10 +50,11 @@ static const char *header(const request *r, const char *name)
 
 static ts_status check_body_size(request *r, uint64_t size, ts_error *err)
 {
-    if (size <= r->options->max_body_bytes)
+    if (size <= r->service->options->max_body_bytes)
         return TS_OK;
     r->status = MHD_HTTP_CONTENT_TOO_LARGE;
-    error_describe(err, TS_ERR_REFUSED, "the body is larger than %zu bytes", r->options->max_body_bytes);
+    error_describe(err, TS_ERR_REFUSED, "the body is larger than %zu bytes",
+                   r->service->options->max_body_bytes);
     error_hint(err, "send it in parts, or start the server with a larger --max-body");
     return TS_ERR_REFUSED;
 }
@@ -98,8 +99,8 @@ static ts_status handle(exchange *x, ts_error *err)
         TRY(pool_reload(s->pool, err));
     const int64_t now_us = g_get_monotonic_time();
     TRY(pool_take(s->pool, taken->queue, now_us + s->options->timeout_us, &r->worker, err));
-    deadline_begin_work(&s->deadlines, &x->deadline, &r->worker->stop, now_us + s->options->work_timeout_us,
-                        taken->queue == QUEUE_REPORT || taken->queue == QUEUE_EXPORT);
+    deadline_set_work(&s->deadlines, &x->deadline, &r->worker->stop, now_us + s->options->work_timeout_us,
+                      taken->queue == QUEUE_REPORT || taken->queue == QUEUE_EXPORT);
     if (taken->needs == USES_VIEW)
         TRY(request_worker_open_view(r->worker, err));
     return taken->handle(r, err);
@@ -109,7 +110,7 @@ static void release_worker(exchange *x)
 {
     g_clear_pointer(&x->request.stream, stream_free);
     if (x->request.worker)
-        deadline_end_work(&x->service->deadlines, &x->deadline);
+        deadline_set_work(&x->service->deadlines, &x->deadline, NULL, 0, false);
     g_clear_pointer(&x->request.worker, pool_return);
 }
 
@@ -136,9 +137,7 @@ static exchange *begin(struct MHD_Connection *connection, const char *path, cons
 {
     exchange *x = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     x->request = (request){
-        .options = x->service->options,
-        .metrics = &x->service->metrics,
-        .lookups = x->service->lookups,
+        .service = x->service,
         .connection = connection,
         .deadline = &x->deadline,
         .path = path,

@@ -3,16 +3,6 @@
 
 #include "sync/server/request.h"
 
-/* What all connections share. */
-typedef struct {
-    const server_options *options;
-    guard guard;
-    pool *pool;
-    lookups *lookups;
-    deadlines deadlines;
-    metrics metrics;
-} service;
-
 /* `shared` is the service. */
 void exchange_connection_changed(void *shared, struct MHD_Connection *connection, void **state,
                                  enum MHD_ConnectionNotificationCode change);

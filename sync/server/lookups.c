@@ -21,13 +21,6 @@ typedef struct {
     GList link;
 } lookup;
 
-struct lookups {
-    pool *pool;
-    pthread_mutex_t lock;
-    GQueue waiting;
-    size_t free_places;
-};
-
 typedef struct {
     request_worker *worker;
     lookup *waiting[BATCH_MAX];
@@ -35,20 +28,9 @@ typedef struct {
     size_t count, answered;
 } lookup_batch;
 
-lookups *lookups_new(pool *p)
+void lookups_init(lookups *l, pool *p)
 {
-    lookups *l = g_new0(lookups, 1);
-    l->pool = p;
-    l->free_places = parallel_thread_count();
-    pthread_mutex_init(&l->lock, NULL);
-    return l;
-}
-
-void lookups_free(lookups *l)
-{
-    if (l)
-        pthread_mutex_destroy(&l->lock);
-    g_free(l);
+    *l = (lookups){p, PTHREAD_MUTEX_INITIALIZER, .free_places = parallel_thread_count()};
 }
 
 static void gather(lookups *l, lookup *leader, lookup_batch *out)

@@ -4,11 +4,15 @@
 
 #include "sync/server/pool.h"
 
-typedef struct lookups lookups;
+typedef struct {
+    pool *pool;
+    pthread_mutex_t lock;
+    GQueue waiting;
+    size_t free_places;
+} lookups;
 
-/* Borrows the pool. */
-lookups *lookups_new(pool *p);
-void lookups_free(lookups *l); /* accepts NULL */
+/* Borrows the pool. There is nothing to free. */
+void lookups_init(lookups *l, pool *p);
 
 /* The document of a canonical id, with a line end, in `memory`. Empty if the user has none. */
 ts_status lookups_get(lookups *l, str user, arena *memory, str *document, ts_error *err);

@@ -84,15 +84,9 @@ ts_status pool_reload(pool *p, ts_error *err)
 ts_status pool_new(const char *config_path, const observer *o, pool **out, ts_error *err)
 {
     pool *p = *out = g_new0(pool, 1);
-    p->config_path = config_path;
-    p->observer = o;
-    pthread_mutex_init(&p->reloading, NULL);
-    pthread_mutex_init(&p->lock, NULL);
-    pthread_cond_init(&p->has_room, NULL);
-    const ts_status status = load_if_changed(p, err);
-    if (status != TS_OK)
-        g_clear_pointer(out, pool_free);
-    return status;
+    *p = (pool){config_path, o, .reloading = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER,
+                .has_room = PTHREAD_COND_INITIALIZER};
+    return load_if_changed(p, err);
 }
 
 static void request_worker_free(request_worker *w)

@@ -34,7 +34,7 @@ typedef struct request_worker {
 
 typedef struct pool pool;
 
-/* Loads the configuration. Borrows both arguments. */
+/* Loads the configuration. Borrows both arguments. Free `*out` even after a failure. */
 ts_status pool_new(const char *config_path, const observer *o, pool **out, ts_error *err);
 /* Every worker must have been returned. Accepts NULL. */
 void pool_free(pool *p);

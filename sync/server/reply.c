@@ -24,22 +24,15 @@ ts_status reply_bytes(request *r, const char *type, str body)
     return TS_OK;
 }
 
-static int append(const char *bytes, size_t size, void *out)
-{
-    buffer_add(out, bytes, size);
-    return 0;
-}
-
 ts_status reply_json(request *r, json_t *object)
 {
-    g_auto(buffer) text = {0};
     json_t *notes = r->worker ? request_worker_notes(r->worker) : NULL;
     if (notes)
         json_object_set_new(object, "notes", notes);
-    json_dump_callback(object, append, &text, JSON_COMPACT | JSON_REAL_PRECISION(DOUBLE_DIGITS));
+    g_autofree char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(DOUBLE_DIGITS));
+    g_autofree char *line = g_strconcat(text ? text : "", "\n", NULL);
     json_decref(object);
-    buffer_add_byte(&text, '\n');
-    return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, buffer_str(&text)));
+    return reply_bytes(r, TYPE_JSON, arena_copy(&r->memory, str_of(line)));
 }
 
 void reply_as_file(request *r, const char *file_name)
@@ -96,7 +89,7 @@ enum MHD_Result reply_send(request *r)
     for (size_t i = 0; i < G_N_ELEMENTS(HEADERS); i++)
         MHD_add_response_header(r->response, HEADERS[i][0], HEADERS[i][1]);
     const unsigned status = r->status ? r->status : MHD_HTTP_OK;
-    metrics_count_reply(r->metrics, status);
+    r->service->replies[status / STATUS_CLASS_SIZE]++;
     const enum MHD_Result result = MHD_queue_response(r->connection, status, r->response);
     g_clear_pointer(&r->response, MHD_destroy_response);
     return result;

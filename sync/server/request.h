@@ -5,15 +5,28 @@
 
 #include "sync/server/deadlines.h"
 #include "sync/server/lookups.h"
-#include "sync/server/metrics.h"
 #include "sync/server/routes.h"
 #include "sync/server/server.h"
 
+enum { STATUS_CLASS_SIZE = 100, STATUS_CLASSES = 6 };
+
+/* What all connections share. */
+typedef struct {
+    const server_options *options;
+    guard guard;
+    pool *pool;
+    lookups lookups;
+    deadlines deadlines;
+
+    /* Counts for Prometheus. */
+    _Atomic uint64_t replies[STATUS_CLASSES]; /* by the first digit of the status */
+    _Atomic int64_t connections;
+    _Atomic uint64_t rows_posted, rows_rejected;
+} service;
+
 /* A connection has one, and uses it again for each of its requests. */
 struct request {
-    const server_options *options;
-    metrics *metrics;
-    lookups *lookups;
+    service *service;
     struct MHD_Connection *connection;
     deadline *deadline;
 

@@ -11,7 +11,7 @@ enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10, CONNECTION_MEMORY_BYTES = 32 <
 struct server {
     service service;
     struct MHD_Daemon *daemon;
-    watcher *watcher;
+    watcher watcher;
     char *url;
     char last_mistake[sizeof((ts_error *)NULL)->message];
 };
@@ -47,15 +47,13 @@ ts_status server_start(const server_options *options, server **out, ts_error *er
     listen_address address;
     g_autoptr(server) s = g_new0(server, 1);
     *out = NULL;
-    s->service.options = options;
-    pthread_mutex_init(&s->service.deadlines.lock, NULL);
+    s->service = (service){options, .deadlines.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(address_parse(options->address, &address, err));
     TRY(guard_init(&s->service.guard, &options->guard, address.text, address.is_loopback, err));
     TRY(pool_new(options->config_path, options->observer, &s->service.pool, err));
-    s->service.lookups = lookups_new(s->service.pool);
+    lookups_init(&s->service.lookups, s->service.pool);
     TRY(start_daemon(s, &address, err));
-    if (options->watches)
-        s->watcher = watcher_new(s->service.pool, options);
+    s->watcher = (watcher){.pool = s->service.pool, .options = options};
     *out = g_steal_pointer(&s);
     return TS_OK;
 }
@@ -82,8 +80,8 @@ ts_status server_run(server *s, ts_error *err)
         deadlines_enforce(&s->service.deadlines, false);
         if (++tick % TICKS_BETWEEN_RELOADS == 0)
             follow_configuration(s);
-        if (s->watcher)
-            TRY(watcher_tend(s->watcher, err));
+        if (s->service.options->watches)
+            TRY(watcher_tend(&s->watcher, err));
     } while (observer_sleep(s->service.options->observer, TICK_MS, &stop) == TS_OK);
     return TS_OK;
 }
@@ -93,13 +91,11 @@ void server_free(server *s)
     if (!s)
         return;
     deadlines_enforce(&s->service.deadlines, true);
-    watcher_free(s->watcher);
+    watcher_stop(&s->watcher);
     if (s->daemon)
         MHD_stop_daemon(s->daemon);
-    lookups_free(s->service.lookups);
     pool_free(s->service.pool);
     guard_clear(&s->service.guard);
-    pthread_mutex_destroy(&s->service.deadlines.lock);
     g_free(s->url);
     g_free(s);
 }

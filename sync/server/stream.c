@@ -59,13 +59,13 @@ static ssize_t pull(void *data, uint64_t position G_GNUC_UNUSED, char *into, siz
     request *r = s->request;
     r->deadline->client_until_us = NEVER_US;
     const ssize_t size = TEMP_FAILURE_RETRY(recv(s->ends[READING], into, room, 0));
-    r->deadline->client_until_us = g_get_monotonic_time() + r->options->timeout_us;
+    r->deadline->client_until_us = g_get_monotonic_time() + r->service->options->timeout_us;
     if (size != 0)
         return size > 0 ? size : MHD_CONTENT_READER_END_WITH_ERROR;
     if (join(s) == TS_OK)
         return MHD_CONTENT_READER_END_OF_STREAM;
     error_prefix(&s->failure, "a download was cut short: ");
-    observer_note_error(r->options->observer, &s->failure);
+    observer_note_error(r->service->options->observer, &s->failure);
     return MHD_CONTENT_READER_END_WITH_ERROR;
 }
 

@@ -1,22 +1,6 @@
 /* Only the thread that tends the watcher starts and joins its thread. */
 #include "sync/server/watcher.h"
 
-struct watcher {
-    pool *pool;
-    const server_options *options;
-    request_worker *worker; /* set while there is a thread */
-    GThread *thread;
-    atomic_bool has_ended;
-    ts_status status;
-    ts_error failure;
-};
-
-watcher *watcher_new(pool *p, const server_options *options)
-{
-    const watcher initial = {.pool = p, .options = options};
-    return g_memdup2(&initial, sizeof initial);
-}
-
 static void *watch(void *data)
 {
     watcher *w = data;
@@ -26,7 +10,7 @@ static void *watch(void *data)
     return NULL;
 }
 
-static void halt(watcher *w)
+void watcher_stop(watcher *w)
 {
     if (!w->worker)
         return;
@@ -39,7 +23,7 @@ static void halt(watcher *w)
 ts_status watcher_tend(watcher *w, ts_error *err)
 {
     if (w->worker && request_worker_is_outdated(w->worker))
-        halt(w);
+        watcher_stop(w);
     if (w->has_ended) {
         *err = w->failure;
         return w->status;
@@ -49,11 +33,4 @@ ts_status watcher_tend(watcher *w, ts_error *err)
         w->thread = g_thread_new("watch", watch, w);
     }
     return TS_OK;
-}
-
-void watcher_free(watcher *w)
-{
-    if (w)
-        halt(w);
-    g_free(w);
 }
