@@ -23,15 +23,15 @@ unsigned key_slot(const char *key)
 
 static command *last_command(const redis_commands *q)
 {
-    return commands_at(q, commands_count(q) - 1);
+    return &q->list.items[q->list.count - 1];
 }
 
 void redis_arg(redis_commands *q, str argument)
 {
     command *last = last_command(q);
-    resp_add_string(&q->state->wire, argument);
+    resp_add_string(&q->wire, argument);
     last->argument_count++;
-    last->end = q->state->wire.size;
+    last->end = q->wire.size;
 }
 
 void redis_arg_text(redis_commands *q, const char *argument)
@@ -55,14 +55,9 @@ static void add_key(redis_commands *q, const char *key)
 
 size_t redis_keyless(redis_commands *q, const char *name, const char *near_key)
 {
-    if (!q->state) {
-        q->state = g_new0(struct redis_commands_state, 1);
-        q->state->list = g_array_new(FALSE, FALSE, sizeof(command));
-    }
-    const command started = {.start = q->state->wire.size, .slot = key_slot(near_key)};
-    g_array_append_val(q->state->list, started);
+    *VECTOR_PUSH(&q->list) = (command){.start = q->wire.size, .slot = key_slot(near_key)};
     redis_arg_text(q, name);
-    return commands_count(q) - 1;
+    return q->list.count - 1;
 }
 
 size_t redis_command(redis_commands *q, const char *name, const char *key)
@@ -85,7 +80,7 @@ size_t redis_script(redis_commands *q, const char *body, const char *key)
 
 const redisReply *redis_reply(const redis_commands *q, size_t index)
 {
-    return commands_at(q, index)->reply;
+    return q->list.items[index].reply;
 }
 
 void commands_put(const redis_commands *q, const command *c, redis_node *node)
@@ -96,19 +91,15 @@ void commands_put(const redis_commands *q, const command *c, redis_node *node)
 
 void redis_commands_clear(redis_commands *q)
 {
-    if (!q->state)
-        return;
-    q->state->wire.size = 0;
-    g_array_set_size(q->state->list, 0);
-    arena_reset(&q->state->replies);
+    q->wire.size = 0;
+    q->list.count = 0;
+    arena_reset(&q->replies);
 }
 
 void redis_commands_free(redis_commands *q)
 {
-    if (!q->state)
-        return;
-    buffer_free(&q->state->wire);
-    g_array_unref(q->state->list);
-    arena_free(&q->state->replies);
-    g_clear_pointer(&q->state, g_free);
+    buffer_free(&q->wire);
+    g_free(q->list.items);
+    arena_free(&q->replies);
+    *q = (redis_commands){0};
 }

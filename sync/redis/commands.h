@@ -7,7 +7,7 @@
 
 enum { SLOT_COUNT = 16384 };
 
-typedef struct {
+typedef struct queued_command {
     size_t start, end;         /* of its arguments in `wire`, name first; the "*N" line is added on sending */
     size_t key_start, key_end; /* of the argument that is its key; equal if it has none */
     size_t argument_count;
@@ -17,28 +17,12 @@ typedef struct {
     redis_node *sent_to;     /* in this round, or NULL */
 } command;
 
-struct redis_commands_state {
-    buffer wire; /* every argument as a RESP bulk string */
-    GArray *list;
-    arena replies;
-};
-
 /* The cluster's hash slot for a key, going by its {hash tag} if it has one. */
 unsigned key_slot(const char *key);
 
-static inline size_t commands_count(const redis_commands *q)
-{
-    return q->state ? q->state->list->len : 0;
-}
-
-static inline command *commands_at(const redis_commands *q, size_t index)
-{
-    return &g_array_index(q->state->list, command, index);
-}
-
 static inline str commands_wire(const redis_commands *q, size_t start, size_t end)
 {
-    return (str){q->state->wire.data + start, end - start};
+    return (str){q->wire.data + start, end - start};
 }
 
 /* Queues one command on the node. */

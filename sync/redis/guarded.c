@@ -84,9 +84,9 @@ static ts_status run_watched(redis *r, step *s, remedy *fix, ts_error *err)
     /* Were MULTI refused, as an ACL can have it, commands sent behind it would run one by one. */
     node_put_words(s->node, "MULTI", NULL);
     TRY(read_last(r, s, 1, &found, fix, err));
-    const size_t count = commands_count(s->commands);
+    const size_t count = s->commands->list.count;
     for (size_t i = 0; i < count; i++)
-        commands_put(s->commands, commands_at(s->commands, i), s->node);
+        commands_put(s->commands, &s->commands->list.items[i], s->node);
     node_put_words(s->node, "EXEC", NULL);
     return read_outcome(r, s, count + 1, fix, err);
 }
@@ -102,21 +102,21 @@ static ts_status run_scripted(redis *r, step *s, remedy *fix, ts_error *err)
 {
     const redis_commands *q = s->commands;
     size_t keys = 1, arguments = 2;
-    for (size_t i = 0; i < commands_count(q); i++) {
-        keys += commands_at(q, i)->key_end > 0;
-        arguments += 1 + commands_at(q, i)->argument_count;
+    for (size_t i = 0; i < q->list.count; i++) {
+        keys += q->list.items[i].key_end > 0;
+        arguments += 1 + q->list.items[i].argument_count;
     }
     node_put_header(s->node, 3 + keys + arguments);
     node_put_string(s->node, STR("EVAL"));
     node_put_string(s->node, str_of(SCRIPT));
     put_number(s->node, keys);
     node_put_string(s->node, str_of(s->guard->key));
-    for (size_t i = 0; i < commands_count(q); i++)
-        node_put(s->node, commands_wire(q, commands_at(q, i)->key_start, commands_at(q, i)->key_end));
+    for (size_t i = 0; i < q->list.count; i++)
+        node_put(s->node, commands_wire(q, q->list.items[i].key_start, q->list.items[i].key_end));
     node_put_string(s->node, str_of(s->guard->field));
     node_put_string(s->node, s->guard->expected);
-    for (size_t i = 0; i < commands_count(q); i++) {
-        const command *c = commands_at(q, i);
+    for (size_t i = 0; i < q->list.count; i++) {
+        const command *c = &q->list.items[i];
         put_number(s->node, c->argument_count);
         node_put(s->node, commands_wire(q, c->start, c->end));
     }

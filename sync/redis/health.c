@@ -5,11 +5,6 @@
 
 enum { OLDEST_VERSION = 7 };
 
-typedef struct {
-    redis_health health;
-    uint64_t oldest_version;
-} survey;
-
 /* The value of a "name:value" line; empty if there is none. */
 static str info_text(const char *info, const char *name)
 {
@@ -27,9 +22,8 @@ static uint64_t info_number(const char *info, const char *name)
     return text.size ? g_ascii_strtoull(text.data, NULL, 10) : 0;
 }
 
-static void add_master(survey *s, const char *info, bool is_first)
+static void add_master(redis_health *h, const char *info, bool is_first)
 {
-    redis_health *h = &s->health;
     const uint64_t limit = info_number(info, "maxmemory"), version = info_number(info, "redis_version");
     const str policy = info_text(info, "maxmemory_policy");
     /* A sum, so that the order of the masters plays no part. */
@@ -39,15 +33,15 @@ static void add_master(survey *s, const char *info, bool is_first)
     if (g_str_has_prefix(policy.data, "allkeys"))
         g_snprintf(h->evicts, sizeof h->evicts, "%.*s", STR_ARG(policy));
     h->is_durable &= info_number(info, "aof_enabled") || info_number(info, "connected_slaves");
-    s->oldest_version = MIN(s->oldest_version, version);
+    h->oldest_version = MIN(h->oldest_version, version);
 }
 
 static ts_status survey_round(redis *r, void *context, remedy *fix, ts_error *err)
 {
-    survey *s = context;
+    redis_health *h = context;
     g_autoptr(GPtrArray) masters = g_ptr_array_new();
     g_auto(arena) memory = {0};
-    *s = (survey){.health.is_durable = true, .oldest_version = UINT64_MAX};
+    *h = (redis_health){.is_durable = true, .oldest_version = UINT64_MAX};
     for (unsigned slot = 0; slot < (r->owners ? SLOT_COUNT : 1); slot++) {
         redis_node *n = cluster_owner(r, slot);
         if (g_ptr_array_find(masters, n, NULL))
@@ -61,32 +55,22 @@ static ts_status survey_round(redis *r, void *context, remedy *fix, ts_error *er
         const char *info = reply->str ? reply->str : "";
         if (r->owners && !str_equal(info_text(info, "role"), STR("master")))
             return error_set(err, TS_ERR_UNAVAILABLE, "Redis at %s is still failing over", redis_address(r));
-        add_master(s, info, masters->len == 1);
+        add_master(h, info, masters->len == 1);
     }
     return TS_OK;
 }
 
-static ts_status take_survey(redis *r, survey *s, ts_error *err)
+ts_status redis_inspect(redis *r, redis_health *out, ts_error *err)
 {
     if (r->owners)
         r->is_mapped = false; /* a new master may have joined without any redirection saying so */
-    return cluster_persist(r, survey_round, s, err);
-}
-
-ts_status redis_inspect(redis *r, redis_health *out, ts_error *err)
-{
-    survey s = {0};
-    TRY(take_survey(r, &s, err));
-    *out = s.health;
-    return TS_OK;
+    return cluster_persist(r, survey_round, out, err);
 }
 
 ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err)
 {
-    survey s = {0};
-    TRY(take_survey(r, &s, err));
-    *out = s.health;
-    if (s.oldest_version < OLDEST_VERSION) {
+    TRY(redis_inspect(r, out, err));
+    if (out->oldest_version < OLDEST_VERSION) {
         error_describe(err, TS_ERR_REFUSED, "Redis at %s is older than version %d", redis_address(r),
                        OLDEST_VERSION);
         error_hint(err, "use Redis %d or later, or Valkey", OLDEST_VERSION);

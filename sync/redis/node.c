@@ -195,9 +195,7 @@ static ts_status expect_ok(redis_node *n, ts_error *err)
 {
     g_auto(arena) memory = {0};
     const redisReply *reply = NULL;
-    const ts_status status = node_read(n, &memory, &reply, err);
-    if (!reply)
-        return status;
+    TRY(node_read(n, &memory, &reply, err));
     if (reply->type != REDIS_REPLY_ERROR)
         return TS_OK;
     replies_explain(reply, n->settings, err);

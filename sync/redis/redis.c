@@ -4,8 +4,7 @@
  * replies of those behind it are dropped so that they run again after it. */
 #include "sync/redis/cluster.h"
 
-static ts_status make_redis(const redis_config *c, const redis *parent, const observer *o, redis **out,
-                            ts_error *err)
+ts_status redis_new(const redis_config *c, const redis *parent, const observer *o, redis **out, ts_error *err)
 {
     g_autoptr(redis) r = g_new0(redis, 1);
     *out = NULL;
@@ -15,16 +14,6 @@ static ts_status make_redis(const redis_config *c, const redis *parent, const ob
     cluster_init(r, parent);
     *out = g_steal_pointer(&r);
     return TS_OK;
-}
-
-ts_status redis_new(const redis_config *c, const observer *o, redis **out, ts_error *err)
-{
-    return make_redis(c, NULL, o, out, err);
-}
-
-ts_status redis_clone(const redis *parent, const observer *o, redis **out, ts_error *err)
-{
-    return make_redis(parent->config, parent, o, out, err);
 }
 
 void redis_free(redis *r)
@@ -62,8 +51,8 @@ static size_t send_round(redis *r, redis_commands *q)
     g_autoptr(GPtrArray) used = g_ptr_array_new();
     slot_set begun = {0}, held = {0};
     size_t held_count = 0;
-    for (size_t i = 0; i < commands_count(q); i++) {
-        command *c = commands_at(q, i);
+    for (size_t i = 0; i < q->list.count; i++) {
+        command *c = &q->list.items[i];
         c->sent_to = NULL;
         if (c->reply)
             continue;
@@ -93,8 +82,8 @@ static ts_status read_reply(redis *r, redis_commands *q, command *c, remedy *fix
     const redisReply *reply = NULL;
     const bool was_asked = g_steal_pointer(&c->asked) != NULL;
     if (was_asked)
-        node_read(c->sent_to, &q->state->replies, &reply, err); /* a failure here repeats below */
-    const ts_status status = cluster_read(r, c->sent_to, &q->state->replies, &reply, fix, err);
+        node_read(c->sent_to, &q->replies, &reply, err); /* a failure here repeats below */
+    const ts_status status = cluster_read(r, c->sent_to, &q->replies, &reply, fix, err);
     if (status == TS_OK)
         c->reply = reply;
     else if (*fix == REMEDY_ASK && !was_asked)
@@ -108,8 +97,8 @@ static ts_status read_round(redis *r, redis_commands *q, bool *follows_ask, reme
 {
     slot_set failed = {0};
     ts_status worst = TS_OK;
-    for (size_t i = 0; i < commands_count(q); i++) {
-        command *c = commands_at(q, i);
+    for (size_t i = 0; i < q->list.count; i++) {
+        command *c = &q->list.items[i];
         if (!c->sent_to)
             continue;
         ts_error problem;
@@ -140,19 +129,19 @@ static ts_status run_round(redis *r, void *context, remedy *fix, ts_error *err)
 
 ts_status redis_run(redis *r, redis_commands *q, ts_error *err)
 {
-    for (size_t i = 0; i < commands_count(q); i++) {
-        commands_at(q, i)->reply = NULL;
-        commands_at(q, i)->asked = NULL;
+    for (size_t i = 0; i < q->list.count; i++) {
+        q->list.items[i].reply = NULL;
+        q->list.items[i].asked = NULL;
     }
-    return commands_count(q) ? cluster_persist(r, run_round, q, err) : TS_OK;
+    return q->list.count ? cluster_persist(r, run_round, q, err) : TS_OK;
 }
 
 ts_status redis_run_into(redis *r, redis_commands *q, arena *memory, ts_error *err)
 {
-    const arena own = q->state->replies;
-    q->state->replies = *memory;
+    const arena own = q->replies;
+    q->replies = *memory;
     const ts_status status = redis_run(r, q, err);
-    *memory = q->state->replies;
-    q->state->replies = own;
+    *memory = q->replies;
+    q->replies = own;
     return status;
 }

@@ -4,17 +4,18 @@
 
 #include <hiredis/hiredis.h>
 
+#include "mapping/base/vector.h"
 #include "mapping/config/config.h"
 #include "sync/base/observer.h"
 
 typedef struct redis redis;
 
-/* Borrows both. Reads the settings, with TAGSYNC_REDIS_URL and the secrets, but connects on first use, and
- * only then fails for want of a secret. */
-ts_status redis_new(const redis_config *c, const observer *o, redis **out, ts_error *err);
-/* New sockets for another thread. The clone shares what `parent` has learnt of the cluster's nodes, so it
- * gets in even when the node in the URL has died. `parent` may be in use, and may be freed first. */
-ts_status redis_clone(const redis *parent, const observer *o, redis **out, ts_error *err);
+/* Borrows `c` and `o`. Reads the settings, with TAGSYNC_REDIS_URL and the secrets, but connects on first use,
+ * and only then fails for want of a secret. With a `parent`, for another thread, it shares what that has
+ * learnt of the cluster's nodes, so it gets in even when the node in the URL has died. The parent may be in
+ * use, and may be freed first. */
+ts_status redis_new(const redis_config *c, const redis *parent, const observer *o, redis **out,
+                    ts_error *err);
 void redis_free(redis *r); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(redis, redis_free)
 /* For messages: no secret is in it. */
@@ -22,7 +23,9 @@ const char *redis_address(const redis *r);
 
 /* Commands to be sent together, then their replies. A zeroed one is empty and ready. */
 typedef struct {
-    struct redis_commands_state *state;
+    buffer wire; /* every argument as a RESP bulk string */
+    VECTOR(struct queued_command) list;
+    arena replies;
 } redis_commands;
 
 /* Starts a command, which goes to the node that owns `key`. Returns its index. Arguments are copied. */
@@ -75,6 +78,7 @@ typedef struct {
     uint64_t used_bytes, max_bytes; /* max_bytes is 0 for no limit */
     char evicts[32];                /* the policy if it can drop keys that have no expiry, else empty */
     bool is_durable;                /* every master has an append-only file or a replica */
+    uint64_t oldest_version;        /* major */
 } redis_health;
 
 ts_status redis_inspect(redis *r, redis_health *out, ts_error *err);

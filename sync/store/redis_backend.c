@@ -6,6 +6,7 @@
 
 typedef struct {
     store base;
+    const config *config;
     redis *connection;
     redis_commands commands;
 } redis_store;
@@ -105,26 +106,25 @@ static void free_store(store *s)
     g_free(s);
 }
 
-static store *wrap(redis *connection, const backend *calls, const char *name, const observer *o)
+static ts_status open_store(const backend *calls, const config *c, const redis *parent, const observer *o,
+                            store **out, ts_error *err)
 {
+    redis *connection = NULL;
+    TRY(redis_new(&c->redis, parent, o, &connection, err));
     redis_store *r = g_new(redis_store, 1);
-    *r = (redis_store){{calls, name, redis_address(connection), o}, connection, {0}};
-    return &r->base;
+    *r = (redis_store){{calls, c->name, redis_address(connection), o}, c, .connection = connection};
+    *out = &r->base;
+    return TS_OK;
 }
 
 static ts_status clone_store(const store *parent, const observer *o, store **out, ts_error *err)
 {
-    redis *connection = NULL;
-    TRY(redis_clone(((const redis_store *)parent)->connection, o, &connection, err));
-    *out = wrap(connection, parent->backend, parent->name, o);
-    return TS_OK;
+    const redis_store *r = (const redis_store *)parent;
+    return open_store(parent->backend, r->config, r->connection, o, out, err);
 }
 
 ts_status store_open_redis(const config *c, const observer *o, store **out, ts_error *err)
 {
     static const backend CALLS = {run, run_if, inspect, clone_store, free_store};
-    redis *connection = NULL;
-    TRY(redis_new(&c->redis, o, &connection, err));
-    *out = wrap(connection, &CALLS, c->name, o);
-    return TS_OK;
+    return open_store(&CALLS, c, NULL, o, out, err);
 }

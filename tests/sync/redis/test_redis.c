@@ -43,7 +43,7 @@ static int set_up(G_GNUC_UNUSED void **state)
     for (int i = 0; i < 6000 && !g_file_test(server.socket, G_FILE_TEST_EXISTS); i++)
         g_usleep(5000);
     g_usleep(20000); /* it binds, then listens */
-    return (int)redis_new(&server.config, NULL, &server.redis, &err);
+    return (int)redis_new(&server.config, NULL, NULL, &server.redis, &err);
 }
 
 static int tear_down(G_GNUC_UNUSED void **state)
@@ -192,7 +192,7 @@ static void a_restart_is_ridden_out_and_shows_in_the_run_id(G_GNUC_UNUSED void *
     assert_ok(redis_inspect(server.redis, &before, &err), &err);
     kill_server();
     g_autoptr(redis) stranger = NULL;
-    assert_ok(redis_new(&server.config, NULL, &stranger, &err), &err);
+    assert_ok(redis_new(&server.config, NULL, NULL, &stranger, &err), &err);
     assert_int_equal(redis_inspect(stranger, &after, &err), TS_ERR_UNAVAILABLE);
     start_server();
     assert_ok(redis_inspect(server.redis, &after, &err), &err);
@@ -226,7 +226,7 @@ static void test_url(void **state)
     const redis_config settings = {.url = c->url};
     g_autoptr(redis) r = NULL;
     ts_error err = {0};
-    assert_int_equal(redis_new(&settings, NULL, &r, &err), c->address ? TS_OK : TS_ERR_CONFIG);
+    assert_int_equal(redis_new(&settings, NULL, NULL, &r, &err), c->address ? TS_OK : TS_ERR_CONFIG);
     assert_null(memmem(&err, sizeof err, "s3cret", strlen("s3cret")));
     if (c->address)
         assert_string_equal(redis_address(r), c->address);
