@@ -74,7 +74,8 @@ typedef struct backend {
 size_t ops_add(operations *ops, operation_kind kind, hash_id hash, const str *arguments, size_t count);
 void ops_argument(operations *ops, str argument); /* one more for the last operation */
 size_t ops_get(operations *ops, hash_id hash, str field);
-/* These three join the last operation where they can. */
+/* These four join the last operation where they can. */
+void ops_join(operations *ops, operation_kind kind, hash_id hash, str field);
 void ops_set(operations *ops, hash_id hash, str field, str content);
 void ops_delete(operations *ops, hash_id hash, str field);
 void ops_set_or_delete(operations *ops, hash_id hash, str field, str content); /* deletes if that is empty */

@@ -18,10 +18,12 @@ ts_status erasures_find(store *s, const str *users, size_t count, int64_t *erase
         const size_t end = MIN(count, first + USERS_A_TRIP);
         ops_clear(&ops);
         for (size_t i = first; i < end; i++)
-            ops_get(&ops, hash_in(partition_of(users[i]), "erased"), str_of(erasure_id_of(s, users[i]).text));
+            ops_join(&ops, OP_GET, hash_in(partition_of(users[i]), "erased"),
+                     str_of(erasure_id_of(s, users[i]).text));
         TRY(store_run(s, &ops, err));
-        for (size_t i = first; i < end; i++)
-            erased_us[i] = decimal_value(ops_value(&ops, i - first), NOT_ERASED);
+        for (const operation *op = ops.list.items; op < ops.list.items + ops.list.count; op++)
+            for (size_t i = 0; i < op->count; i++)
+                *erased_us++ = decimal_value(op->values[i], NOT_ERASED);
     }
     return TS_OK;
 }

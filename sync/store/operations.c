@@ -20,7 +20,7 @@ size_t ops_get(operations *ops, hash_id hash, str field)
     return ops_add(ops, OP_GET, hash, &field, 1);
 }
 
-static void join_or_add(operations *ops, operation_kind kind, hash_id hash, str field)
+void ops_join(operations *ops, operation_kind kind, hash_id hash, str field)
 {
     const operation *last = ops->list.count ? &ops->list.items[ops->list.count - 1] : NULL;
     if (!last || last->kind != kind || last->hash.partition != hash.partition ||
@@ -31,13 +31,13 @@ static void join_or_add(operations *ops, operation_kind kind, hash_id hash, str 
 
 void ops_set(operations *ops, hash_id hash, str field, str content)
 {
-    join_or_add(ops, OP_SET, hash, field);
+    ops_join(ops, OP_SET, hash, field);
     ops_argument(ops, content);
 }
 
 void ops_delete(operations *ops, hash_id hash, str field)
 {
-    join_or_add(ops, OP_DELETE, hash, field);
+    ops_join(ops, OP_DELETE, hash, field);
 }
 
 void ops_set_or_delete(operations *ops, hash_id hash, str field, str content)

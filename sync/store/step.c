@@ -10,7 +10,7 @@ struct step_changes {
     user_list filed, unreadable;
     text_table forgotten;
     due_edit due;
-    operations reads, erasure_reads, writes;
+    operations reads, writes;
     const store *store;
     buffer bytes;
 };
@@ -25,26 +25,9 @@ void store_step_free(store_step *step)
     text_table_free(&c->forgotten);
     due_edit_free(&c->due);
     operations_free(&c->reads);
-    operations_free(&c->erasure_reads);
     operations_free(&c->writes);
     buffer_free(&c->bytes);
     g_clear_pointer(&step->changes, g_free);
-}
-
-static ts_status read_erasures(store *s, store_step *step, bool has_any, ts_error *err)
-{
-    struct step_changes *c = step->changes;
-    ops_clear(&c->erasure_reads);
-    if (has_any && c->count)
-        ops_add(&c->erasure_reads, OP_GET, hash_in(c->partition, "erased"), NULL, 0);
-    for (size_t i = 0; has_any && i < c->count; i++)
-        ops_argument(&c->erasure_reads, str_of(erasure_id_of(s, c->users[i]).text));
-    TRY(store_run(s, &c->erasure_reads, err));
-    step->erased_us = ARENA_NEW(&c->reads.memory, int64_t, c->count);
-    for (size_t i = 0; i < c->count; i++)
-        step->erased_us[i] =
-            has_any ? decimal_value(ops_reply(&c->erasure_reads, 0)->values[i], NOT_ERASED) : NOT_ERASED;
-    return TS_OK;
 }
 
 ts_status store_step_begin(store *s, store_step *step, unsigned partition, const str *users, size_t count,
@@ -75,7 +58,11 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
     c->has_unreadable = ops_reply(&c->reads, unreadable)->number > 0;
     step->state = state_unpack(c->state_read);
     step->records = ops_reply(&c->reads, records)->values;
-    return read_erasures(s, step, ops_reply(&c->reads, erased)->number > 0, err);
+    step->erased_us = ARENA_NEW(&c->reads.memory, int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        step->erased_us[i] = NOT_ERASED;
+    return ops_reply(&c->reads, erased)->number ? erasures_find(s, users, count, step->erased_us, err)
+                                                : TS_OK;
 }
 
 void store_step_put(store_step *step, size_t index, str packed)
