@@ -226,12 +226,12 @@ static void wake(bulk_writer *w)
 
 ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts_error *err)
 {
-    TRY(error_copy(err, &engine_http(like)->unusable));
+    TRY(error_copy(err, &like->http.unusable));
     g_autoptr(bulk_writer) w = g_new0(bulk_writer, 1);
-    w->http = engine_http(like);
-    w->observer = engine_observer(like);
+    w->http = &like->http;
+    w->observer = like->observer;
     w->path = g_strconcat("/", alias, "/_bulk?require_alias=true&filter_path=" BULK_REPLY_FILTER, NULL);
-    w->turn = engine_turn(like);
+    w->turn = like->turn; /* so as not to wait for a dead URL again */
     w->limit_bytes = w->ceiling_bytes = REQUEST_BYTES;
     pthread_mutex_init(&w->lock, NULL);
     pthread_cond_init(&w->changed, NULL);

@@ -4,6 +4,7 @@
 #include "mapping/base/hash.h"
 #include "mapping/index/mappings.h"
 #include "mapping/model/user_id.h"
+#include "sync/elastic/http.h"
 #include "sync/elastic/index.h"
 #include "sync/elastic/search.h"
 
@@ -11,12 +12,12 @@ enum { LATER_INPUTS_NAMED = 100, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
 
 static char *alias_of(const engine *e)
 {
-    return g_strconcat(engine_settings(e)->name, ".control", NULL);
+    return g_strconcat(e->config->name, ".control", NULL);
 }
 
 static char *index_of(const engine *e)
 {
-    return g_strconcat(engine_settings(e)->name, ".control-1", NULL);
+    return g_strconcat(e->config->name, ".control-1", NULL);
 }
 
 static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entry)
@@ -53,7 +54,7 @@ static ts_status create(engine *e, const char *alias, ts_error *err)
     json_auto_t *body = json_pack("{s{s{}} s{sb s{s{ss} s{ss} s{ss} s{ss}}}}", "aliases", alias, "mappings",
                                   "dynamic", false, "properties", "erased_us", "type", "long", "read_us",
                                   "type", "long", "store", "type", "keyword", "user_id", "type", "keyword");
-    engine_config small = *engine_settings(e);
+    engine_config small = *e->config;
     small.shards = -1;
     json_object_set_new(body, "settings", mappings_settings(&small, version.is_serverless));
     /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */

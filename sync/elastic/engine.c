@@ -7,16 +7,6 @@
 /* For an engine whose every URL refuses the connection. */
 enum { ABSENT_PATIENCE_MS = 100 };
 
-struct engine {
-    const engine_config *config;
-    const observer *observer;
-    http_settings http;
-    http_exchange exchange;
-    size_t turn; /* stays on a URL for as long as it answers */
-    int64_t sent_ms;
-    engine_version version; /* major is 0 until it is known */
-};
-
 ts_status engine_new(const engine_config *c, const observer *o, engine **out, ts_error *err)
 {
     g_autoptr(engine) e = g_new0(engine, 1);
@@ -37,29 +27,9 @@ void engine_free(engine *e)
     g_free(e);
 }
 
-const engine_config *engine_settings(const engine *e)
-{
-    return e->config;
-}
-
-const observer *engine_observer(const engine *e)
-{
-    return e->observer;
-}
-
 const char *engine_address(const engine *e)
 {
     return e->http.address;
-}
-
-const http_settings *engine_http(const engine *e)
-{
-    return &e->http;
-}
-
-size_t engine_turn(const engine *e)
-{
-    return e->turn;
 }
 
 static int should_abort(void *context, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNUSED curl_off_t got,
@@ -145,11 +115,6 @@ ts_status engine_call(engine *e, const engine_request *request, json_t **reply, 
     if (http_status)
         *http_status = e->exchange.status;
     return status;
-}
-
-bool engine_met_limit(const engine *e)
-{
-    return e->exchange.met_limit;
 }
 
 ts_status engine_call_shards(engine *e, const engine_request *request,

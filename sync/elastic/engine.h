@@ -14,15 +14,8 @@ typedef struct engine engine;
 ts_status engine_new(const engine_config *c, const observer *o, engine **out, ts_error *err);
 void engine_free(engine *e); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine, engine_free)
-const engine_config *engine_settings(const engine *e);
-const observer *engine_observer(const engine *e);
 /* For messages: no secret is in it. */
 const char *engine_address(const engine *e);
-
-/* For bulk writers, which make their own connections. */
-const struct http_settings *engine_http(const engine *e);
-/* Which URL answered last, counting round, so that a new connection need not wait for a dead one again. */
-size_t engine_turn(const engine *e);
 
 typedef struct {
     bool is_opensearch, is_serverless;
@@ -45,8 +38,6 @@ typedef struct {
  * `http_status` may be NULL; the caller owns `*reply`. */
 ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
                       ts_error *err);
-/* Whether the last request was refused because it would take an index past a limit on its fields. */
-bool engine_met_limit(const engine *e);
 /* engine_call for a request to an index's shards, whose reply `check` judges. One that meets an index as it
  * is being deleted is sent once more, since the alias has by then moved to its successor. */
 ts_status engine_call_shards(engine *e, const engine_request *request,

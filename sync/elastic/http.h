@@ -4,9 +4,8 @@
 
 #include <curl/curl.h>
 
-#include "mapping/base/buffer.h"
-#include "mapping/config/connections.h"
 #include "sync/base/credentials.h"
+#include "sync/elastic/engine.h"
 
 typedef struct {
     char *url;           /* with no credentials and no closing slash */
@@ -16,7 +15,7 @@ typedef struct {
 } http_endpoint;
 
 /* Unchanging once read, so threads may share one. */
-typedef struct http_settings {
+typedef struct {
     http_endpoint *endpoints;
     size_t endpoint_count;
     tls_files tls;
@@ -53,3 +52,13 @@ ts_status http_judge(http_exchange *x, CURLcode result, ts_error *err);
 /* For a 2xx whose body makes no sense. Gives TS_ERR_UNAVAILABLE. */
 ts_status http_garbled(const http_exchange *x, ts_error *err);
 void http_exchange_free(http_exchange *x);
+
+struct engine {
+    const engine_config *config;
+    const observer *observer;
+    http_settings http;
+    http_exchange exchange;
+    size_t turn; /* stays on a URL for as long as it answers */
+    int64_t sent_ms;
+    engine_version version; /* major is 0 until it is known */
+};

@@ -7,6 +7,7 @@
 
 #include "mapping/index/engine_error.h"
 #include "mapping/index/mappings.h"
+#include "sync/elastic/http.h"
 
 char *index_spare_alias(const engine_config *c)
 {
@@ -31,13 +32,13 @@ static ts_status describe(engine *e, const char *name, json_t **found, ts_error 
 
 static ts_status describe_family(engine *e, json_t **found, ts_error *err)
 {
-    g_autofree char *pattern = g_strconcat(engine_settings(e)->name, ".*", NULL);
+    g_autofree char *pattern = g_strconcat(e->config->name, ".*", NULL);
     return describe(e, pattern, found, err);
 }
 
 static const char *store_of(const engine *e, const json_t *index)
 {
-    return mappings_store_id(json_object_get(index, "mappings"), engine_settings(e)->name);
+    return mappings_store_id(json_object_get(index, "mappings"), e->config->name);
 }
 
 static bool is_behind(const json_t *index, const char *alias)
@@ -83,14 +84,14 @@ static ts_status find_behind(engine *e, const char *alias, index_info *out, ts_e
 
 ts_status index_find(engine *e, index_info *out, ts_error *err)
 {
-    return find_behind(e, engine_settings(e)->name, out, err);
+    return find_behind(e, e->config->name, out, err);
 }
 
 /* A refusal may only mean that another process, or an attempt whose reply was lost, got there first. */
 static ts_status create_next(engine *e, const json_t *family, const char *alias, const char *store_id,
                              index_info *out, ts_error *err)
 {
-    const engine_config *c = engine_settings(e);
+    const engine_config *c = e->config;
     uint64_t highest = 0;
     const char *name = NULL;
     const json_t *index = NULL;
@@ -123,7 +124,7 @@ ts_status index_create(engine *e, const char *store_id, index_info *out, ts_erro
     json_auto_t *family = NULL;
     TRY(describe_family(e, &family, err));
     TRY(index_find(e, out, err));
-    return out->exists ? TS_OK : create_next(e, family, engine_settings(e)->name, store_id, out, err);
+    return out->exists ? TS_OK : create_next(e, family, e->config->name, store_id, out, err);
 }
 
 /* Those behind `alias`, or all if it is NULL. */
@@ -141,7 +142,7 @@ static ts_status delete_numbered(engine *e, json_t *family, const char *alias, t
 
 ts_status index_delete_spare(engine *e, ts_error *err)
 {
-    g_autofree char *alias = index_spare_alias(engine_settings(e));
+    g_autofree char *alias = index_spare_alias(e->config);
     json_auto_t *family = NULL;
     TRY(describe_family(e, &family, err));
     return delete_numbered(e, family, alias, err);
@@ -149,7 +150,7 @@ ts_status index_delete_spare(engine *e, ts_error *err)
 
 ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err)
 {
-    g_autofree char *alias = index_spare_alias(engine_settings(e));
+    g_autofree char *alias = index_spare_alias(e->config);
     json_auto_t *reply = NULL;
     engine_version version;
     json_int_t readers = 0;
@@ -165,7 +166,7 @@ ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err)
 
 ts_status index_create_spare(engine *e, const char *store_id, index_info *out, ts_error *err)
 {
-    g_autofree char *alias = index_spare_alias(engine_settings(e));
+    g_autofree char *alias = index_spare_alias(e->config);
     json_auto_t *family = NULL;
     TRY(describe_family(e, &family, err));
     TRY(delete_numbered(e, family, alias, err));
@@ -188,7 +189,7 @@ static void add_alias_move(json_t *actions, const char *index, const char *from,
 
 ts_status index_swap(engine *e, const index_info *old, const index_info *spare, ts_error *err)
 {
-    const engine_config *c = engine_settings(e);
+    const engine_config *c = e->config;
     g_autofree char *spare_alias = index_spare_alias(c);
     json_t *actions = json_array();
     add_alias_move(actions, spare->name, spare_alias, c->name);
@@ -217,7 +218,7 @@ ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool
         return TS_OK;
     const ts_status status =
         engine_call(e, &(engine_request){"PUT", "/_mapping", wanted, 0, index}, NULL, NULL, err);
-    *fits = !engine_met_limit(e);
+    *fits = !e->exchange.met_limit;
     return *fits ? status : TS_OK;
 }
 

@@ -6,9 +6,9 @@
  * whole shard, or a range of the numbers of the only shard. */
 #include "sync/elastic/search.h"
 
-#include <pthread.h>
-
+#include "mapping/base/lock.h"
 #include "sync/base/parallel.h"
+#include "sync/elastic/http.h"
 
 #define KEEP_ALIVE "10m"
 
@@ -124,10 +124,9 @@ static void close_snapshot(walker *w)
 
 static json_t *snapshot_body(walker *w)
 {
-    pthread_mutex_lock(&w->lock);
+    HOLD_LOCK(&w->lock);
     json_t *pit = json_pack("{ss ss}", "id", json_string_value(w->snapshot), "keep_alive", KEEP_ALIVE);
     json_t *query = json_deep_copy(w->request->query); /* encoding JSON is not safe across threads */
-    pthread_mutex_unlock(&w->lock);
     return json_pack("{so so*}", "pit", pit, "query", query);
 }
 
@@ -220,7 +219,7 @@ static ts_status visit_page(slice *s, ts_error *err)
         w->visited++;
         TRY(w->request->visit(w->request->context, &hit, err));
     }
-    observer_progress(engine_observer(w->engines[0]), "reading the index", w->visited, w->total);
+    observer_progress(w->engines[0]->observer, "reading the index", w->visited, w->total);
     return TS_OK;
 }
 
@@ -244,7 +243,7 @@ static ts_status read_pages(slice *s, engine *e, size_t index, ts_error *err)
 {
     walker *w = s->walker;
     while (!s->is_done && s->after < s->last && !w->has_failed) {
-        TRY(observer_check(engine_observer(e), err));
+        TRY(observer_check(e->observer, err));
         json_auto_t *body = slice_body(w, index);
         if (w->range_size)
             s->page_size = MIN(s->page_size, (size_t)(s->last - s->after));
@@ -283,7 +282,7 @@ static ts_status walk_snapshot(walker *w, ts_error *err)
     TRY(plan_slices(w, err));
     const size_t threads = MIN(requests_in_flight(), w->slice_count);
     for (size_t i = 1; i < threads; i++)
-        TRY(engine_new(engine_settings(w->engines[0]), engine_observer(w->engines[0]), &w->engines[i], err));
+        TRY(engine_new(w->engines[0]->config, w->engines[0]->observer, &w->engines[i], err));
     TRY(parallel_for(w->slice_count, threads, walk_slice, w, err));
     if (w->visited != w->total)
         return error_set(err, TS_ERR_REFUSED,
