@@ -93,13 +93,11 @@ void redis_commands_clear(redis_commands *q)
 {
     q->wire.size = 0;
     q->list.count = 0;
-    arena_reset(&q->replies);
 }
 
 void redis_commands_free(redis_commands *q)
 {
     buffer_free(&q->wire);
     g_free(q->list.items);
-    arena_free(&q->replies);
     *q = (redis_commands){0};
 }

@@ -82,8 +82,8 @@ static ts_status read_reply(redis *r, redis_commands *q, command *c, remedy *fix
     const redisReply *reply = NULL;
     const bool was_asked = g_steal_pointer(&c->asked) != NULL;
     if (was_asked)
-        node_read(c->sent_to, &q->replies, &reply, err); /* a failure here repeats below */
-    const ts_status status = cluster_read(r, c->sent_to, &q->replies, &reply, fix, err);
+        node_read(c->sent_to, q->replies, &reply, err); /* a failure here repeats below */
+    const ts_status status = cluster_read(r, c->sent_to, q->replies, &reply, fix, err);
     if (status == TS_OK)
         c->reply = reply;
     else if (*fix == REMEDY_ASK && !was_asked)
@@ -127,21 +127,12 @@ static ts_status run_round(redis *r, void *context, remedy *fix, ts_error *err)
     return TS_OK;
 }
 
-ts_status redis_run(redis *r, redis_commands *q, ts_error *err)
+ts_status redis_run(redis *r, redis_commands *q, arena *memory, ts_error *err)
 {
+    q->replies = memory;
     for (size_t i = 0; i < q->list.count; i++) {
         q->list.items[i].reply = NULL;
         q->list.items[i].asked = NULL;
     }
     return q->list.count ? cluster_persist(r, run_round, q, err) : TS_OK;
-}
-
-ts_status redis_run_into(redis *r, redis_commands *q, arena *memory, ts_error *err)
-{
-    const arena own = q->replies;
-    q->replies = *memory;
-    const ts_status status = redis_run(r, q, err);
-    *memory = q->replies;
-    q->replies = own;
-    return status;
 }

@@ -25,7 +25,7 @@ const char *redis_address(const redis *r);
 typedef struct {
     buffer wire; /* every argument as a RESP bulk string */
     VECTOR(struct queued_command) list;
-    arena replies;
+    arena *replies; /* during redis_run */
 } redis_commands;
 
 /* Starts a command, which goes to the node that owns `key`. Returns its index. Arguments are copied. */
@@ -39,7 +39,7 @@ size_t redis_script(redis_commands *q, const char *body, const char *key);
 void redis_arg(redis_commands *q, str argument);
 void redis_arg_text(redis_commands *q, const char *argument);
 void redis_arg_number(redis_commands *q, int64_t argument);
-/* Borrowed until the commands are cleared. Never an error reply. */
+/* Never an error reply. */
 const redisReply *redis_reply(const redis_commands *q, size_t index);
 void redis_commands_clear(redis_commands *q); /* for reuse */
 void redis_commands_free(redis_commands *q);
@@ -54,10 +54,8 @@ static inline str reply_str(const redisReply *reply)
 /* Pipelines the commands; those for one slot run in order. After a lost connection or a redirection any may
  * be sent again, so each must be repeatable. Rides out a restart or failover of some seconds, but fails
  * within a second on a server that it has never reached. An error reply fails the call: TS_ERR_UNAVAILABLE
- * when Redis is down or out of memory, else TS_ERR_REFUSED. */
-ts_status redis_run(redis *r, redis_commands *q, ts_error *err);
-/* The same, with the replies kept in `memory`, so that they outlast the commands. */
-ts_status redis_run_into(redis *r, redis_commands *q, arena *memory, ts_error *err);
+ * when Redis is down or out of memory, else TS_ERR_REFUSED. The replies are kept in `memory`. */
+ts_status redis_run(redis *r, redis_commands *q, arena *memory, ts_error *err);
 
 typedef struct {
     const char *key, *field; /* of a hash */

@@ -75,7 +75,7 @@ static ts_status run(store *s, operations *ops, ts_error *err)
 {
     redis_store *r = (redis_store *)s;
     redis_commands *q = to_commands(r, ops);
-    TRY(redis_run_into(r->connection, q, &ops->memory, err));
+    TRY(redis_run(r->connection, q, &ops->memory, err));
     for (size_t i = 0; i < ops->list.count; i++)
         take_reply(&ops->list.items[i], redis_reply(q, i), &ops->memory);
     return TS_OK;

@@ -10,6 +10,7 @@ static struct {
     char *folder, *socket, *url;
     GPid process;
     redis_config config;
+    arena replies;
     redis *redis;
 } server;
 
@@ -49,6 +50,7 @@ static int set_up(G_GNUC_UNUSED void **state)
 static int tear_down(G_GNUC_UNUSED void **state)
 {
     redis_free(server.redis);
+    arena_free(&server.replies);
     kill_server();
     g_rmdir(server.folder);
     return 0;
@@ -62,7 +64,7 @@ static void configure(const char *name, const char *setting)
     redis_arg_text(&q, "SET");
     redis_arg_text(&q, name);
     redis_arg_text(&q, setting);
-    assert_ok(redis_run(server.redis, &q, &err), &err);
+    assert_ok(redis_run(server.redis, &q, &server.replies, &err), &err);
 }
 
 static long long field_count(const char *key)
@@ -70,7 +72,7 @@ static long long field_count(const char *key)
     g_auto(redis_commands) q = {0};
     ts_error err;
     redis_command(&q, "HLEN", key);
-    assert_ok(redis_run(server.redis, &q, &err), &err);
+    assert_ok(redis_run(server.redis, &q, &server.replies, &err), &err);
     return redis_reply(&q, 0)->integer;
 }
 
@@ -102,7 +104,7 @@ static void large_binary_commands_come_back_whole(G_GNUC_UNUSED void **state)
         redis_arg_number(&q, i);
     const size_t echoed = redis_script(&q, "return ARGV[1]", "large");
     redis_arg_number(&q, INT64_MIN);
-    assert_ok(redis_run(server.redis, &q, &err), &err);
+    assert_ok(redis_run(server.redis, &q, &server.replies, &err), &err);
     const redisReply *values = redis_reply(&q, read);
     assert_int_equal(values->elements, FIELDS + 1);
     for (size_t i = 0; i < FIELDS; i++)
@@ -118,7 +120,7 @@ static void an_error_reply_fails_the_call_but_not_the_next(G_GNUC_UNUSED void **
     add_fields(&q, "hash", 2, STR("x"));
     redis_command(&q, "GET", "hash");
     redis_command(&q, "TYPE", "hash");
-    assert_int_equal(redis_run(server.redis, &q, &err), TS_ERR_REFUSED);
+    assert_int_equal(redis_run(server.redis, &q, &server.replies, &err), TS_ERR_REFUSED);
     assert_non_null(strstr(err.cause, "WRONGTYPE"));
     assert_int_equal(field_count("hash"), 2);
 }
@@ -201,7 +203,7 @@ static void a_restart_is_ridden_out_and_shows_in_the_run_id(G_GNUC_UNUSED void *
     g_auto(redis_commands) q = {0};
     redis_keyless(&q, "CLIENT", "");
     redis_arg_text(&q, "INFO");
-    assert_ok(redis_run(server.redis, &q, &err), &err);
+    assert_ok(redis_run(server.redis, &q, &server.replies, &err), &err);
     assert_non_null(strstr(redis_reply(&q, 0)->str, " db=3 "));
 }
 
