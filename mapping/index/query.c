@@ -296,11 +296,11 @@ const expr *condition_of(arena *memory, expr_op op, const expr *subject, const v
     return e;
 }
 
-const expr *condition_and(arena *memory, const expr *a, const expr *b)
+const expr *condition_join(arena *memory, expr_op op, const expr *a, const expr *b)
 {
     if (!a || !b)
         return a ? a : b;
-    expr *both = new_condition(memory, EXPR_AND, a, 2);
+    expr *both = new_condition(memory, op, a, 2);
     both->operands[1] = (expr *)b;
     return both;
 }

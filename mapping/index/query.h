@@ -13,8 +13,8 @@ ts_status query_build(const definitions *d, const expr *condition, json_t **out,
 
 /* Conditions put together by the program. They borrow their operands, and live in `memory`. */
 const expr *condition_of(arena *memory, expr_op op, const expr *subject, const value *literals, size_t count);
-/* Either may be NULL for "everyone". */
-const expr *condition_and(arena *memory, const expr *a, const expr *b);
+/* `op` is EXPR_AND or EXPR_OR. An operand that is NULL is left out. */
+const expr *condition_join(arena *memory, expr_op op, const expr *a, const expr *b);
 
 /* The tag that an EXPR_TAG or EXPR_KEYED reads; `user_id` is given as a tag too. */
 const tag *query_tag(const definitions *d, const expr *subject);

@@ -101,16 +101,16 @@ static ts_status describe_redis(workspace *w, json_t *status, ts_error *err)
     return TS_OK;
 }
 
-static ts_status describe_index(workspace *w, const store_root *root, json_t *status, uint64_t *documents,
-                                ts_error *err)
+static ts_status describe_index(workspace *w, const store_root *root, json_t *status, ts_error *err)
 {
     index_info index;
+    uint64_t documents = 0;
     TRY(index_find(w->engine, &index, err));
     TRY(index_check_owner(w, root, &index, err));
     TRY(index_require(w, &index, err));
     json_object_set_new(status, "index", json_string(index.name));
-    TRY(search_count(w->engine, w->config->name, NULL, documents, err));
-    set_count(status, "index_documents", true, (int64_t)*documents);
+    TRY(search_count(w->engine, w->config->name, NULL, &documents, err));
+    set_count(status, "index_documents", true, (int64_t)documents);
     if (!index_follows(root, &index))
         add_problem(status, "the index has not been reconciled with the store; run tagsync sync");
     return TS_OK;
@@ -139,9 +139,8 @@ ts_status admin_status(workspace *w, int64_t max_age_us, json_t **out, ts_error 
     TRY(describe_backlog(w, &root, &waiting, status, err));
     TRY(describe_unfinished(w, &root, &states, status, err));
     TRY(describe_redis(w, status, err));
-    uint64_t documents = 0;
     ts_error failure;
-    if (describe_index(w, &root, status, &documents, &failure) != TS_OK)
+    if (describe_index(w, &root, status, &failure) != TS_OK)
         add_failure(status, &failure);
     json_object_set_new(status, "healthy",
                         json_boolean(!json_array_size(json_object_get(status, "problems"))));

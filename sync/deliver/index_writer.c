@@ -201,39 +201,32 @@ ts_status index_writer_finish(index_writer *iw, loaded_store *ls, ts_error *err)
 typedef struct {
     index_writer *writer;
     int64_t filed_before_us;
-    uint64_t groups[PARTITIONS];
+    const uint64_t *groups; /* by partition */
+    worker *worker;         /* in the copy that each partition takes */
 } leftovers;
-
-typedef struct {
-    const leftovers *all;
-    worker *worker;
-} partition_leftovers;
 
 static ts_status send_if_old(void *context, int64_t version, const user_list *users, ts_error *err)
 {
-    const partition_leftovers *left = context;
+    const leftovers *left = context;
     /* A version that had to outbid the index is ahead of the wall clock, and says nothing of age. */
-    if (version >= left->all->filed_before_us &&
-        version <= root_now_us(&left->worker->stored->root) + SECOND_US)
+    if (version >= left->filed_before_us && version <= root_now_us(&left->worker->stored->root) + SECOND_US)
         return TS_OK;
-    return index_writer_send_stored(left->all->writer, left->worker, users->items, users->count, version,
-                                    err);
+    return index_writer_send_stored(left->writer, left->worker, users->items, users->count, version, err);
 }
 
 static ts_status send_leftovers(worker *w, void *context, ts_error *err)
 {
-    const leftovers *all = context;
-    return all->groups[w->partition]
-               ? backlog_visit(w->store, w->partition, send_if_old, &(partition_leftovers){all, w}, err)
-               : TS_OK;
+    leftovers left = *(const leftovers *)context;
+    left.worker = w;
+    return left.groups[w->partition] ? backlog_visit(w->store, w->partition, send_if_old, &left, err) : TS_OK;
 }
 
 ts_status index_writer_clear_backlog(index_writer *iw, loaded_store *ls, int64_t filed_before_us,
                                      ts_error *err)
 {
-    leftovers left = {iw, filed_before_us, {0}};
-    uint64_t total = 0;
-    TRY(store_count(ls->workspace->store, SET_PENDING, left.groups, &total, err));
+    uint64_t groups[PARTITIONS], total = 0;
+    leftovers left = {iw, filed_before_us, groups, NULL};
+    TRY(store_count(ls->workspace->store, SET_PENDING, groups, &total, err));
     if (!total)
         return TS_OK;
     TRY(loaded_store_reload(ls, err));

@@ -13,41 +13,40 @@ typedef struct {
     selection selection;
     column column;
     size_t buckets;
+    audience_size size; /* these three are from the latest search */
+    summary found;
+    json_t *answers;
     json_t *result;
 } breakdown;
 
 /* Takes `buckets`. */
-static void set_result(breakdown *b, const char *kind, audience_size size, json_int_t present,
-                       json_t *buckets)
+static void set_result(breakdown *b, const char *kind, json_int_t present, json_t *buckets)
 {
     b->result = json_pack("{ss ss sI sI sI so}", "tag", b->column.name, "kind", kind, "count",
-                          (json_int_t)size.members, "suppressed", (json_int_t)size.suppressed, "missing",
-                          (json_int_t)size.members - present, "buckets", buckets);
+                          (json_int_t)b->size.members, "suppressed", (json_int_t)b->size.suppressed,
+                          "missing", (json_int_t)b->size.members - present, "buckets", buckets);
 }
 
 /* Adds the summary to `aggregations`, and searches. */
-static ts_status summarise(breakdown *b, size_t top, json_t *aggregations, audience_size *size, summary *out,
-                           json_t **results, ts_error *err)
+static ts_status summarise(breakdown *b, size_t top, json_t *aggregations, ts_error *err)
 {
+    g_clear_pointer(&b->answers, json_decref);
     TRY(summary_ask(&b->selection, b->column.subject, top, "tag", aggregations, err));
-    TRY(selection_summarise(&b->selection, aggregations, size, results, err));
-    *out = summary_read(&b->selection, b->column.subject, top, "tag", *results);
+    TRY(selection_summarise(&b->selection, aggregations, &b->size, &b->answers, err));
+    b->found = summary_read(&b->selection, b->column.subject, top, "tag", b->answers);
     return TS_OK;
 }
 
 static ts_status by_values(breakdown *b, ts_error *err)
 {
     json_auto_t *aggregations = json_object();
-    json_auto_t *results = NULL;
-    audience_size size;
-    summary found;
-    TRY(summarise(b, b->buckets, aggregations, &size, &found, &results, err));
-    if (!found.is_exact) {
-        json_decref(found.top);
-        TRY(frequent_count(&b->selection, &b->column, b->buckets, &size, &found, err));
+    TRY(summarise(b, b->buckets, aggregations, err));
+    if (!b->found.is_exact) {
+        json_decref(b->found.top);
+        TRY(frequent_count(&b->selection, &b->column, b->buckets, &b->size, &b->found, err));
     }
-    set_result(b, "values", size, found.present, found.top);
-    json_object_set_new(b->result, "other", json_integer(found.other));
+    set_result(b, "values", b->found.present, b->found.top);
+    json_object_set_new(b->result, "other", json_integer(b->found.other));
     return TS_OK;
 }
 
@@ -70,46 +69,40 @@ static const expr *bin_condition(arena *memory, const expr *subject, const value
     return condition_of(memory, EXPR_BETWEEN, subject, (value[]){edges[bin], just_below(edges[bin + 1])}, 2);
 }
 
-static ts_status by_bins(breakdown *b, const summary *range, ts_error *err)
+static ts_status by_bins(breakdown *b, ts_error *err)
 {
     const expr *subject = b->column.subject;
     const value_kind type = query_tag(b->selection.view->config->definitions, subject)->type;
     value edges[BREAKDOWN_MAX_BUCKETS + 1];
     char names[BREAKDOWN_MAX_BUCKETS][24];
     const size_t count =
-        range->least.kind == VALUE_MISSING
+        b->found.least.kind == VALUE_MISSING
             ? 0
-            : bins_choose(value_real(range->least), value_real(range->greatest), type, b->buckets, edges);
+            : bins_choose(value_real(b->found.least), value_real(b->found.greatest), type, b->buckets, edges);
     json_auto_t *aggregations = json_object();
-    json_auto_t *results = NULL;
     for (size_t i = 0; i < count; i++) {
         g_snprintf(names[i], sizeof names[i], "%zu", i);
         TRY(selection_add_filter(&b->selection, aggregations, names[i],
                                  bin_condition(&b->selection.owner.memory, subject, edges, i, count), NULL,
                                  err));
     }
-    audience_size size;
-    summary found;
-    TRY(summarise(b, 0, aggregations, &size, &found, &results, err));
+    TRY(summarise(b, 0, aggregations, err));
     json_t *buckets = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(buckets, json_pack("{so so sI}", "from", value_to_json(edges[i]), "below",
                                                  value_to_json(edges[i + 1]), "count",
-                                                 result_count(results, names[i])));
-    set_result(b, "histogram", size, found.present, buckets);
+                                                 result_count(b->answers, names[i])));
+    set_result(b, "histogram", b->found.present, buckets);
     return TS_OK;
 }
 
 static ts_status by_numbers(breakdown *b, breakdown_kind kind, ts_error *err)
 {
     json_auto_t *aggregations = json_object();
-    json_auto_t *results = NULL;
-    audience_size size;
-    summary range;
-    TRY(summarise(b, 0, aggregations, &size, &range, &results, err));
-    const bool is_narrow = range.least.kind == VALUE_INTEGER && range.greatest.kind == VALUE_INTEGER &&
-                           range.greatest.integer - range.least.integer < (int64_t)b->buckets;
-    return kind == BREAKDOWN_AUTOMATIC && is_narrow ? by_values(b, err) : by_bins(b, &range, err);
+    TRY(summarise(b, 0, aggregations, err));
+    const bool is_narrow = b->found.least.kind == VALUE_INTEGER && b->found.greatest.kind == VALUE_INTEGER &&
+                           b->found.greatest.integer - b->found.least.integer < (int64_t)b->buckets;
+    return kind == BREAKDOWN_AUTOMATIC && is_narrow ? by_values(b, err) : by_bins(b, err);
 }
 
 typedef struct {
@@ -173,14 +166,13 @@ static ts_status by_quantiles(breakdown *b, ts_error *err)
     json_auto_t *buckets = json_array();
     quantiles q = {{&b->column, 1}, values, .parts = b->buckets, .cuts = cuts, .buckets = buckets};
     const bool *wanted = columns_wanted(b->selection.view->config, &q.order, NULL, &b->selection.owner);
-    audience_size size;
     const ts_status status =
-        members_list(&b->selection, (member_sink){wanted, collect_value, &q}, &size, err);
+        members_list(&b->selection, (member_sink){wanted, collect_value, &q}, &b->size, err);
     buffer_free(&q.key);
     TRY(status);
     TRY(sorter_drain(values, UINT64_MAX, rank_value, &q, err));
     close_bucket(&q);
-    set_result(b, "quantiles", size, (json_int_t)q.count, json_incref(buckets));
+    set_result(b, "quantiles", (json_int_t)q.count, json_incref(buckets));
     json_object_set(b->result, "cuts", cuts);
     return TS_OK;
 }
@@ -210,6 +202,7 @@ ts_status audience_breakdown(store_view *v, const audience_selection *who, const
     if (status == TS_OK)
         status = break_down(&b, v, by, err);
     selection_free(&b.selection);
+    json_decref(b.answers);
     *out = b.result;
     return status;
 }

@@ -25,7 +25,7 @@ typedef struct {
 
     buffer scratch;
     line_writer out;
-    enrich_totals totals;
+    enrich_totals *totals;
 } enricher;
 
 static void enricher_free(enricher *e)
@@ -91,8 +91,8 @@ static ts_status write_next_row(enricher *e, const value *values, ts_error *err)
     columns_write(out, e->out.format, &e->columns, values);
     if (e->out.format == OUTPUT_JSONL && own.size == 1 && out->size > comma)
         out->data[comma] = ' '; /* the row was {} */
-    e->totals.rows++;
-    e->totals.matched += values != NULL;
+    e->totals->rows++;
+    e->totals->matched += values != NULL;
     return line_end(&e->out, err);
 }
 
@@ -128,14 +128,14 @@ static ts_status finish_batch(enricher *e, ts_error *err)
     if (e->user_count)
         TRY(store_view_get(e->view, VIEW_AS_IT_IS, e->users, e->user_count, take_profile, e, err));
     TRY(write_rows_until(e, e->row_count, err));
-    observer_progress(o, "adding tags", e->totals.rows, 0);
+    observer_progress(o, "adding tags", e->totals->rows, 0);
     start_batch(e);
     return TS_OK;
 }
 
 static void reject(enricher *e, const table_row *row, const char *outcome, const char *why)
 {
-    if (e->totals.rejected++ < REJECTS_NOTED)
+    if (e->totals->rejected++ < REJECTS_NOTED)
         observer_note(e->view->workspace->observer, "%s:%" G_GUINT64_FORMAT ": %s: %s", e->request->path,
                       row->line, outcome, why);
 }
@@ -168,11 +168,17 @@ static ts_status take_row(enricher *e, const table_row *row, ts_error *err)
     return e->row_count == BATCH_ROWS || e->bytes > BATCH_BYTES ? finish_batch(e, err) : TS_OK;
 }
 
-static ts_status open_table(enricher *e, const table_options *options, ts_error *err)
+static ts_status open_table(enricher *e, ts_error *err)
 {
     const enrich_request *r = e->request;
+    const table_options options = {.encoding = r->encoding,
+                                   .encoding_hint =
+                                       "name its encoding with --encoding, such as GBK or Windows-1252",
+                                   .columns = r->columns,
+                                   .needed = r->on,
+                                   .observer = e->view->workspace->observer};
     size_t count = 0;
-    TRY(table_open(r->path, options, &e->table, err));
+    TRY(table_open(r->path, &options, &e->table, err));
     TRY(table_find_column(e->table, r->on, &e->user_column, err));
     TRY(check_new_columns(e, err));
     const output_format as_input = table_format(e->table) == FORMAT_JSONL ? OUTPUT_JSONL : OUTPUT_CSV;
@@ -185,34 +191,21 @@ static ts_status open_table(enricher *e, const table_options *options, ts_error 
     return line_end(&e->out, err);
 }
 
-static ts_status enrich(enricher *e, const table_options *options, ts_error *err)
-{
-    const enrich_request *r = e->request;
-    TRY(columns_parse(e->view->config, r->tags ? r->tags : "*", &e->owner, &e->columns, err));
-    TRY(open_table(e, options, err));
-    start_batch(e);
-    for (;;) {
-        table_row row;
-        TRY(table_next(e->table, &row, err));
-        if (row.is_end)
-            break;
-        TRY(take_row(e, &row, err));
-    }
-    TRY(finish_batch(e, err));
-    return lines_finish(&e->out, err);
-}
-
 ts_status audience_enrich(store_view *v, const enrich_request *request, const output_sink *sink,
                           enrich_totals *totals, ts_error *err)
 {
-    const table_options options = {.encoding = request->encoding,
-                                   .encoding_hint =
-                                       "name its encoding with --encoding, such as GBK or Windows-1252",
-                                   .columns = request->columns,
-                                   .needed = request->on,
-                                   .observer = v->workspace->observer};
-    g_auto(enricher) e = {.view = v, .request = request, .out.sink = sink};
-    const ts_status status = enrich(&e, &options, err);
-    *totals = e.totals;
-    return status;
+    *totals = (enrich_totals){0};
+    g_auto(enricher) e = {.view = v, .request = request, .out.sink = sink, .totals = totals};
+    TRY(columns_parse(v->config, request->tags ? request->tags : "*", &e.owner, &e.columns, err));
+    TRY(open_table(&e, err));
+    start_batch(&e);
+    for (;;) {
+        table_row row;
+        TRY(table_next(e.table, &row, err));
+        if (row.is_end)
+            break;
+        TRY(take_row(&e, &row, err));
+    }
+    TRY(finish_batch(&e, err));
+    return lines_finish(&e.out, err);
 }

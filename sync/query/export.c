@@ -27,7 +27,7 @@ typedef struct {
     GChecksum *checksum;
     buffer key, row, scratch;
     line_writer out;
-    export_totals totals;
+    export_totals *totals;
 } exporter;
 
 static void exporter_free(exporter *x)
@@ -126,12 +126,12 @@ static ts_status write_row(exporter *x, str user, str cells, const char *change,
     buffer_add_str(out, cells);
     if (x->request->holdout) {
         const bool control = is_control(x, user);
-        x->totals.control += control;
+        x->totals->control += control;
         cell_write(out, format, "group", value_string(control ? STR("control") : STR("treatment")));
     }
     if (change)
         cell_write(out, format, "change", value_string(str_of(change)));
-    x->totals.rows++;
+    x->totals->rows++;
     return line_end(&x->out, err);
 }
 
@@ -196,7 +196,7 @@ static ts_status take_change(void *context, str user, bool entered, str payload,
         columns_write(&x->row, x->out.format, &x->columns, NULL);
         cells = buffer_str(&x->row);
     }
-    ++*(entered ? &x->totals.entered : &x->totals.left);
+    ++*(entered ? &x->totals->entered : &x->totals->left);
     return sort_row(x, x->changed, user, cells, err);
 }
 
@@ -223,33 +223,28 @@ static ts_status prepare(exporter *x, store_view *v, ts_error *err)
     return member_list_begin(v->workspace->store, r->changes, &x->last_list, err);
 }
 
-static ts_status run(exporter *x, store_view *v, ts_error *err)
-{
-    TRY(prepare(x, v, err));
-    if (x->out.format == OUTPUT_CSV)
-        write_header(x);
-    const bool *wanted = columns_wanted(v->config, &x->columns, &x->order, &x->selection.owner);
-    TRY(members_list(&x->selection, (member_sink){wanted, take_member, x}, &x->totals.size, err));
-    if (x->ranking) {
-        const uint64_t share_rows = x->totals.size.members * x->limit_share / WHOLE;
-        TRY(sorter_drain(x->ranking, MIN(x->limit_rows, share_rows), take_ranked, x, err));
-    }
-    if (x->last_list) {
-        TRY(member_list_compare(x->last_list, take_change, x, err));
-        TRY(sorter_drain(x->changed, UINT64_MAX, write_change, x, err));
-    }
-    TRY(lines_finish(&x->out, err));
-    /* Last of all. Failing here repeats the changes next time; the other order could lose them. */
-    return x->last_list ? member_list_commit(x->last_list, err) : TS_OK;
-}
-
 ts_status audience_export(store_view *v, const export_request *request, const output_sink *sink,
                           export_totals *totals, ts_error *err)
 {
-    g_auto(exporter) x = {.request = request, .out = {.sink = sink, .format = request->format}};
-    const ts_status status = run(&x, v, err);
-    *totals = x.totals;
-    return status;
+    *totals = (export_totals){0};
+    g_auto(exporter)
+        x = {.request = request, .out = {.sink = sink, .format = request->format}, .totals = totals};
+    TRY(prepare(&x, v, err));
+    if (x.out.format == OUTPUT_CSV)
+        write_header(&x);
+    const bool *wanted = columns_wanted(v->config, &x.columns, &x.order, &x.selection.owner);
+    TRY(members_list(&x.selection, (member_sink){wanted, take_member, &x}, &totals->size, err));
+    if (x.ranking) {
+        const uint64_t share_rows = totals->size.members * x.limit_share / WHOLE;
+        TRY(sorter_drain(x.ranking, MIN(x.limit_rows, share_rows), take_ranked, &x, err));
+    }
+    if (x.last_list) {
+        TRY(member_list_compare(x.last_list, take_change, &x, err));
+        TRY(sorter_drain(x.changed, UINT64_MAX, write_change, &x, err));
+    }
+    TRY(lines_finish(&x.out, err));
+    /* Last of all. Failing here repeats the changes next time; the other order could lose them. */
+    return x.last_list ? member_list_commit(x.last_list, err) : TS_OK;
 }
 
 json_t *export_totals_json(const export_totals *t)

@@ -59,7 +59,8 @@ static ts_status spare_suppressed(run *r, ts_error *err)
     TRY(suppression_compile(r->view, &q->owner, &suppress, err));
     TRY(suppression_require_input(r->view, suppress, err));
     arena *memory = &q->owner.memory;
-    q->audience = condition_and(memory, q->audience, condition_of(memory, EXPR_NOT, suppress, NULL, 0));
+    q->audience =
+        condition_join(memory, EXPR_AND, q->audience, condition_of(memory, EXPR_NOT, suppress, NULL, 0));
     return TS_OK;
 }
 

@@ -19,7 +19,8 @@ ts_status selection_compile(store_view *v, const audience_selection *who, select
         return err->status;
     }
     arena *memory = &s->owner.memory;
-    s->members = condition_and(memory, s->condition, condition_of(memory, EXPR_NOT, s->suppress, NULL, 0));
+    s->members =
+        condition_join(memory, EXPR_AND, s->condition, condition_of(memory, EXPR_NOT, s->suppress, NULL, 0));
     return TS_OK;
 }
 

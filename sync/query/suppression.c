@@ -144,11 +144,8 @@ static ts_status check_tags_are_there(const search *s, ts_error *err)
 /* One list for each QUERY_MAX_TERMS of the users, who are in order. */
 static const expr *or_any_of(const config *c, const expr *condition, const GPtrArray *users, arena *memory)
 {
-    expr *user_id = ARENA_NEW(memory, expr, 1), *any = ARENA_NEW(memory, expr, 1);
+    expr *user_id = ARENA_NEW(memory, expr, 1);
     *user_id = (expr){.op = EXPR_TAG, .type = VALUE_STRING, .index = c->definitions->tag_count};
-    *any = (expr){.op = EXPR_OR, .type = VALUE_BOOLEAN};
-    any->operands = ARENA_NEW(memory, expr *, users->len / QUERY_MAX_TERMS + 2);
-    any->operands[any->operand_count++] = (expr *)condition;
     value *ids = ARENA_NEW(memory, value, users->len);
     for (size_t i = 0; i < users->len; i++)
         ids[i] = value_string(arena_copy(memory, str_of(g_ptr_array_index(users, i))));
@@ -156,9 +153,9 @@ static const expr *or_any_of(const config *c, const expr *condition, const GPtrA
         expr *list = (expr *)condition_of(memory, EXPR_IN, user_id, ids + first,
                                           MIN(users->len - first, QUERY_MAX_TERMS));
         list->shortcut = SHORTCUT_SORTED_IN;
-        any->operands[any->operand_count++] = list;
+        condition = condition_join(memory, EXPR_OR, condition, list);
     }
-    return any;
+    return condition;
 }
 
 ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, ts_error *err)
