@@ -1,7 +1,7 @@
 #include "mapping/index/bulk_reply.h"
 
 #include "mapping/base/take.h"
-#include "mapping/index/engine_error.h"
+#include "mapping/index/reply.h"
 
 /* The first row that fits is taken. What no row knows is blamed on the index: that stops the run and parks
  * nothing. */

@@ -26,3 +26,7 @@ bool reply_page_split(reply_page *page, str body);
 bool reply_page_hit(reply_page *page, size_t index, search_hit *hit);
 void reply_page_free(reply_page *page);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reply_page, reply_page_free)
+
+/* One of the engine's error objects in words: "type: reason", then each cause in turn, on one line. `error`
+ * may be an object, a string or NULL. The caller frees the text with g_free. */
+char *engine_error_text(const json_t *error);

@@ -15,3 +15,11 @@ void compiler_describe(compiler *c, str place, const char *format, ...)
     error_describe(c->err, TS_ERR_CONFIG, "%s", message);
     compiler_locate(c, place);
 }
+
+void compiled_free(compiled *owner)
+{
+    if (owner->patterns)
+        g_ptr_array_unref(owner->patterns);
+    arena_free(&owner->memory);
+    *owner = (compiled){0};
+}

@@ -65,6 +65,15 @@ typedef struct compiler {
     ts_error *err;
 } compiler;
 
+typedef enum {
+    WANT_ANY,
+    WANT_CONDITION,
+    WANT_VALUE /* one value: a list is refused, and a condition becomes 1 or 0 */
+} wanted_result;
+
+/* Compiles a whole text. The result keeps no pointer into it, except for `term.text`. */
+ts_status parse_expression(compiler *c, str text, wanted_result want, term *out);
+
 /* Gives the position of `place`, a part of c->source, to the error that is already in c->err. */
 void compiler_locate(compiler *c, str place);
 void compiler_describe(compiler *c, str place, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -28,3 +28,7 @@ bool token_is(token t, const char *spelling);
 str token_unquote(token t, arena *memory);
 /* Whether the word has a meaning of its own wherever it stands, so that only backticks make it a name. */
 bool word_is_reserved(str word);
+
+/* Splits a list as options take it, such as "a, coalesce(b, ','), c", at the commas outside quotes and
+ * parentheses, into trimmed copies. The array ends with NULL. A NULL text has no items. */
+char **split_at_commas(const char *text, arena *memory, size_t *count);

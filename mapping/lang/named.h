@@ -2,7 +2,7 @@
  * Each is compiled once, on first use, and its tree is shared. */
 #pragma once
 
-#include "mapping/lang/parser.h"
+#include "mapping/lang/compiler.h"
 
 typedef struct named {
     const char *name, *text;

@@ -1,7 +1,5 @@
 /* The grammar of operators, by recursive descent. From the loosest binding to the tightest:
  *     or;  and;  not;  comparisons;  + and -;  * and /;  a leading minus */
-#include "mapping/lang/parser.h"
-
 #include "mapping/base/suggest.h"
 #include "mapping/lang/grammar.h"
 

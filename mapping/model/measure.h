@@ -1,7 +1,7 @@
 /* Measures: FUNCTION(arguments) [where CONDITION] [by FIELD] [over DURATION]. */
 #pragma once
 
-#include "mapping/lang/parser.h"
+#include "mapping/lang/compiler.h"
 
 enum { MEASURE_MAX_ARGUMENTS = 2 };
 

@@ -1,6 +1,6 @@
 #include "sync/elastic/http.h"
 
-#include "mapping/index/engine_error.h"
+#include "mapping/index/reply.h"
 #include "sync/base/retry.h"
 
 enum { MAX_REPLY_BYTES = 1 << 30, TRANSFER_BUFFER_BYTES = 256 * 1024 };

@@ -5,8 +5,8 @@
  * second index behind it. Nothing is deleted unless it bears this name's mark. */
 #include "sync/elastic/index.h"
 
-#include "mapping/index/engine_error.h"
 #include "mapping/index/mappings.h"
+#include "mapping/index/reply.h"
 #include "sync/elastic/http.h"
 
 char *index_spare_alias(const engine_config *c)

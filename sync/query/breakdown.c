@@ -4,8 +4,8 @@
 
 #include "mapping/output/bins.h"
 #include "sync/base/sorter.h"
-#include "sync/query/frequent.h"
 #include "sync/query/members.h"
+#include "sync/query/summary.h"
 
 enum { DEFAULT_BUCKETS = 20, DEFAULT_QUANTILES = 5 };
 

@@ -1,4 +1,4 @@
-/* The tags that a request names, as columns of output or as an order. */
+/* The tags that a request names, as columns of output or as an order, and the lines that they make. */
 #pragma once
 
 #include "mapping/model/names/compile.h"
@@ -38,3 +38,15 @@ void columns_write_names(buffer *out, const column_list *list);
 void value_write_sortable(buffer *out, value v, value_kind type);
 /* Appends bytes that sort as the order says, with missing values last. No key is a prefix of another. */
 void order_write_key(buffer *out, const column_list *order, const value *values);
+
+/* Lines of CSV or JSON on their way to a sink. */
+typedef struct {
+    const output_sink *sink;
+    output_format format;
+    buffer pending;
+} line_writer;
+
+/* Ends the line in `pending`, closing its object in JSON, and passes the lines on when there are enough. */
+ts_status line_end(line_writer *w, ts_error *err);
+/* Passes on the rest, and tells the sink that it is all. */
+ts_status lines_finish(line_writer *w, ts_error *err);

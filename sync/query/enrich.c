@@ -3,7 +3,6 @@
 #include "mapping/base/json_writer.h"
 #include "mapping/output/csv.h"
 #include "sync/query/columns.h"
-#include "sync/query/lines.h"
 #include "sync/source/table.h"
 
 enum { BATCH_ROWS = 4096, BATCH_BYTES = 16 << 20, REJECTS_NOTED = 20 };

@@ -10,7 +10,6 @@
 #include "mapping/output/csv.h"
 #include "sync/base/sorter.h"
 #include "sync/query/columns.h"
-#include "sync/query/lines.h"
 #include "sync/query/members.h"
 #include "sync/store/store.h"
 

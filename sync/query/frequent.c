@@ -1,5 +1,5 @@
 /* Every occurrence of a value goes into a sorter, so equal ones come out together, the least first. */
-#include "sync/query/frequent.h"
+#include "sync/query/summary.h"
 
 #include "mapping/base/json_writer.h"
 #include "sync/base/sorter.h"

@@ -1,6 +1,7 @@
 /* Aggregations that describe one tag, or one key of a `by` tag: what breakdowns and the catalogue share. */
 #pragma once
 
+#include "sync/query/columns.h"
 #include "sync/query/selection.h"
 
 /* Whether the subject is described by numbers, rather than by text or by its keys. */
@@ -22,3 +23,8 @@ typedef struct {
 /* Reads the answer to summary_ask, given the same arguments, from the members' results. */
 summary summary_read(const selection *s, const expr *subject, size_t top, const char *name,
                      const json_t *results);
+
+/* Walks the members, and gives exactly what summary_read would with `top` values. The engine only estimates
+ * them when each of several shards has more values than it offers. */
+ts_status frequent_count(selection *s, column *subject, size_t top, audience_size *size, summary *out,
+                         ts_error *err);

@@ -9,7 +9,6 @@
 #include <sys/socket.h>
 
 #include "sync/base/retry.h"
-#include "sync/redis/tls.h"
 
 enum { DIRECT_SEND_BYTES = 32 * 1024, DEAD_HOST_MS = 20000 };
 

@@ -35,3 +35,9 @@ void node_put_words(redis_node *n, const char *first, ...) G_GNUC_NULL_TERMINATE
 void node_flush(redis_node *n);
 /* Flushes, then waits for the next reply, which may be an error reply. */
 ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_error *err);
+
+/* TS_ERR_CONFIG, with the ways out, if the settings ask for TLS and this build has none. */
+ts_status redis_tls_check(const redis_settings *s, ts_error *err);
+/* Shakes hands with the node at `host`, and verifies its certificate and name. TS_ERR_REFUSED if they are
+ * wrong. */
+ts_status redis_tls_start(redisContext *connection, const redis_settings *s, const char *host, ts_error *err);

@@ -1,4 +1,5 @@
-#include "sync/redis/tls.h"
+/* TLS on a hiredis connection, in builds whose hiredis has it. */
+#include "sync/redis/node.h"
 
 #ifdef TAGSYNC_HIREDIS_TLS
 

@@ -40,6 +40,10 @@ typedef struct {
 } ordered_result;
 
 void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered_result *out);
+/* For each step k that one of the events fits, sets earliest[k] to the least j such that distinct events fill
+ * steps j to k. `owners` is scratch with room for every event. */
+void instant_find_runs(event_subset events, const step_set *steps_of, uint8_t *owners,
+                       uint8_t earliest[FUNNEL_MAX_STEPS]);
 /* The first clock at which no later event can extend the attempt; it may have passed. */
 int64_t attempt_deadline(const funnel_plan *plan, const attempt *unfinished);
 

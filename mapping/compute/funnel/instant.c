@@ -1,4 +1,6 @@
-#include "mapping/compute/funnel/instant.h"
+/* Events at one instant have no order, but each can fill only one step of an attempt. Which runs of steps
+ * they can fill together is a bipartite matching. */
+#include "mapping/compute/funnel/funnel_plan.h"
 
 /* An event is taken if its owner is a step of the run; moving the run's start on frees events. */
 typedef struct {

@@ -6,7 +6,7 @@
  * a track, later arrivals at a step never started earlier, because two attempts that cross can swap their
  * beginnings. So the best way into a step is from the latest arrival at the step before that `min_gap`
  * allows, and if that one is too old or cut off, so are all the others. */
-#include "mapping/compute/funnel/instant.h"
+#include "mapping/compute/funnel/funnel_plan.h"
 #include "mapping/compute/tags/grouping.h"
 
 #define NO_TIME INT64_MIN

@@ -1,6 +1,7 @@
-#include "mapping/compute/report/funnel_question.h"
+#include "mapping/compute/report/question.h"
 
 #include "mapping/base/suggest.h"
+#include "mapping/lang/lexer.h"
 
 static const row_column STEP_FIGURES[] = {{"step", ROLE_PLAIN},
                                           {"users", ROLE_AMOUNT},

@@ -1,7 +1,6 @@
 /* report funnel: users at each step of an ordered funnel, or sessions with each label of a last_visit one. */
 #include "mapping/compute/funnel/funnel_plan.h"
 #include "mapping/compute/report/analysis.h"
-#include "mapping/compute/report/funnel_question.h"
 
 /* Users arrive in the order of their hashes, so the first of them are a fair sample. */
 enum { MAX_GAPS = 1 << 21 };

@@ -1,6 +1,7 @@
 #include "mapping/compute/report/analysis.h"
 
 #include "mapping/base/suggest.h"
+#include "mapping/lang/lexer.h"
 
 #define OPTION(member, name, placeholder, reports, help)                                                     \
     {name, placeholder, reports, help, offsetof(report_request, member)},

@@ -6,7 +6,6 @@
 #include "mapping/compute/report/period.h"
 #include "mapping/compute/report/request.h"
 #include "mapping/compute/report/rows.h"
-#include "mapping/lang/split.h"
 #include "mapping/model/names/compile.h"
 
 enum { REPORT_MAX_FIELDS = 4, REPORT_MAX_FIGURES = 8, REPORT_MAX_ROWS = 100000 };
@@ -47,3 +46,11 @@ void question_look_back(question *q, int64_t over_us);
 void question_set_figures(question *q, const row_column *figures);
 /* The figures of a list of users. */
 extern const row_column USER_LIST[];
+
+/* The options of `report funnel`, which funnel_question.c reads. */
+typedef struct {
+    const funnel *funnel;
+    size_t listed; /* the step or label of --reached or --dropped */
+} funnel_details;
+
+ts_status funnel_report_ask(question *q, ts_error *err);
