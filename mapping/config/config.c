@@ -110,7 +110,7 @@ ts_status config_parse(str yaml, const char *path, const char *directory, config
     g_autoptr(config) c = config_new(directory);
     loader l;
     loader_init(&l, c, yaml, path);
-    const node *root = document_read(l.yaml, l.memory, loader_report, &l);
+    const node *root = document_read(&l);
     if (root)
         load(&l, root);
     TRY(loader_finish(&l, problems, err));

@@ -1,19 +1,16 @@
 /* Builds the tree from libyaml's events. An alias shares its anchor's node, and counts in full against the
  * limits, so a small file cannot stand for a huge one. */
-#include "mapping/config/document.h"
+#include "mapping/config/loader.h"
 
 #include <yaml.h>
 
 enum { NODE_WEIGHT = 16 };
 
 typedef struct {
-    str yaml;
+    loader *loader;
     yaml_parser_t parser;
     yaml_event_t event;
     GHashTable *anchors;
-    arena *memory;
-    mistake_handler report;
-    void *data;
 } reader;
 
 static location location_of(yaml_mark_t mark)
@@ -24,10 +21,7 @@ static location location_of(yaml_mark_t mark)
 /* Always false. */
 static bool refuse(reader *r, location where, const char *message, const char *hint)
 {
-    ts_error err;
-    error_describe(&err, TS_ERR_CONFIG, "%s", message);
-    error_hint(&err, "%s", hint);
-    r->report(r->data, where, &err);
+    loader_mistake(r->loader, &(node){.where = where}, hint, "%s", message);
     return false;
 }
 
@@ -72,8 +66,8 @@ static bool next_event(reader *r)
                        "punctuation, or has \": \" or \" #\" in it";
     if (r->parser.error == YAML_READER_ERROR) {
         where = (location){1, 1};
-        for (size_t i = 0; i < r->parser.problem_offset && i < r->yaml.size; i++)
-            step_over(&where, r->yaml.data[i]);
+        for (size_t i = 0; i < r->parser.problem_offset && i < r->loader->yaml.size; i++)
+            step_over(&where, r->loader->yaml.data[i]);
         hint = "save the file as UTF-8, and write a control character as \"\\x01\"";
     }
     g_autofree char *message = g_strconcat("this is not valid YAML: ", r->parser.problem, NULL);
@@ -141,7 +135,8 @@ static void fill_map(reader *r, node *map, const GPtrArray *children)
     if (merged)
         merge_entries(r, merged, seen, entries);
     map->count = entries->len;
-    map->entries = (entry *)arena_copy(r->memory, (str){entries->data, entries->len * sizeof(entry)}).data;
+    map->entries =
+        (entry *)arena_copy(r->loader->memory, (str){entries->data, entries->len * sizeof(entry)}).data;
     node_sort_entries(map);
 }
 
@@ -156,7 +151,7 @@ static bool read_collection(reader *r, size_t depth, node *n)
         return true;
     }
     n->count = children->len;
-    n->items = ARENA_NEW(r->memory, const node *, n->count);
+    n->items = ARENA_NEW(r->loader->memory, const node *, n->count);
     for (size_t i = 0; i < n->count; i++)
         n->items[i] = children->pdata[i];
     return true;
@@ -170,7 +165,7 @@ static bool read_scalar(reader *r, node *n)
     if ((style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE) && text.size &&
         text.data[text.size - 1] == '\n')
         text.size--;
-    n->text = arena_copy(r->memory, text).data;
+    n->text = arena_copy(r->loader->memory, text).data;
     n->is_plain = style == YAML_PLAIN_SCALAR_STYLE;
     n->weight += text.size;
     return strlen(n->text) == text.size || refuse(r, n->where, "text cannot hold a NUL character", "");
@@ -192,7 +187,7 @@ static bool read_node(reader *r, size_t depth, const node **out)
     if (e->data.scalar.tag)
         return refuse(r, where, "YAML tags are not supported", "put a value that starts with ! in quotes");
     g_autofree char *anchor = g_strdup((const char *)e->data.scalar.anchor);
-    node *n = ARENA_NEW(r->memory, node, 1);
+    node *n = ARENA_NEW(r->loader->memory, node, 1);
     *n = (node){.where = where, .text = "", .weight = NODE_WEIGHT};
     if (!(e->type == YAML_SCALAR_EVENT ? read_scalar(r, n) : read_collection(r, depth, n)))
         return false;
@@ -212,7 +207,7 @@ static bool next_events(reader *r, int count)
 static bool read_stream(reader *r, const node **root)
 {
     const location start = {1, 1};
-    if (r->yaml.size > DOCUMENT_MAX_BYTES)
+    if (r->loader->yaml.size > DOCUMENT_MAX_BYTES)
         return refuse(r, start, "the configuration is larger than 16 MiB", "");
     if (!next_events(r, 2))
         return false;
@@ -225,12 +220,13 @@ static bool read_stream(reader *r, const node **root)
                   "remove the ---");
 }
 
-const node *document_read(str yaml, arena *memory, mistake_handler report, void *data)
+const node *document_read(loader *l)
 {
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    reader r = {.yaml = yaml, .anchors = anchors, .memory = memory, .report = report, .data = data};
+    reader r = {.loader = l, .anchors = anchors};
     yaml_parser_initialize(&r.parser);
-    yaml_parser_set_input_string(&r.parser, (const unsigned char *)(yaml.size ? yaml.data : ""), yaml.size);
+    yaml_parser_set_input_string(&r.parser, (const unsigned char *)(l->yaml.size ? l->yaml.data : ""),
+                                 l->yaml.size);
     const node *root = NULL;
     const bool is_read = read_stream(&r, &root);
     yaml_event_delete(&r.event);

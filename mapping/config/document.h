@@ -34,11 +34,6 @@ typedef struct node {
     size_t weight, height;
 } node;
 
-/* Takes a mistake that does not stop the reading, or the last one, which does. */
-typedef void (*mistake_handler)(void *data, location where, const ts_error *mistake);
-
-/* The tree lives in `memory`. NULL after a mistake that leaves no tree. */
-const node *document_read(str yaml, arena *memory, mistake_handler report, void *data);
 /* Where the byte at `offset` of a node's text stands in the YAML. */
 location document_locate(str yaml, const node *text, size_t offset);
 

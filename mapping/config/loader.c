@@ -13,14 +13,8 @@ typedef struct {
 void loader_init(loader *l, config *c, str yaml, const char *path)
 {
     take(&yaml, BYTE_ORDER_MARK);
-    *l = (loader){c,
-                  c->definitions,
-                  &c->definitions->private->owner.memory,
-                  yaml,
-                  path,
-                  g_array_new(FALSE, FALSE, sizeof(problem)),
-                  0,
-                  0};
+    *l = (loader){c,    c->definitions, &c->definitions->private->owner.memory,
+                  yaml, path,           .problems = g_array_new(FALSE, FALSE, sizeof(problem))};
 }
 
 static int compare_problems(const void *a, const void *b)
@@ -38,9 +32,8 @@ ts_status loader_finish(loader *l, GArray *problems, ts_error *err)
     return found->len ? error_copy(err, &g_array_index(found, problem, 0).error) : TS_OK;
 }
 
-void loader_report(void *data, location where, const ts_error *mistake)
+void loader_report(loader *l, location where, const ts_error *mistake)
 {
-    loader *l = data;
     if (l->reported++ >= MAX_REPORTS)
         return;
     problem p = {where, *mistake};

@@ -21,8 +21,10 @@ void loader_init(loader *l, config *c, str yaml, const char *path);
 /* Hands over the mistakes in the order of the file, and releases the loader. */
 ts_status loader_finish(loader *l, GArray *problems, ts_error *err);
 
-/* A mistake_handler, whose data is the loader. */
-void loader_report(void *data, location where, const ts_error *mistake);
+/* The tree of the loader's YAML, in its memory. NULL after a mistake that leaves no tree. */
+const node *document_read(loader *l);
+
+void loader_report(loader *l, location where, const ts_error *mistake);
 /* `hint` may be NULL. */
 void loader_mistake(loader *l, const node *at, const char *hint, const char *format, ...) G_GNUC_PRINTF(4, 5);
 /* Reports that `at` is an unknown `what`, with the nearest of the NULL-terminated `words`, or all of them. */

@@ -56,8 +56,7 @@ static ts_status import_unknown(compiler *c, definitions *known, const name_use 
         return TS_OK;
     if (is_built_in_name(name) || find_field(known, use->name))
         error_hint(c->err, "events are read through a measure, as in last(%s)", name);
-    compiler_locate(c, use->text);
-    return TS_ERR_CONFIG;
+    return compiler_locate(c, use->text);
 }
 
 static ts_status resolve(compiler *c, const name_use *use, term *out)

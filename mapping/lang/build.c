@@ -276,10 +276,8 @@ ts_status build_match(compiler *c, expr_op op, term parts[2], str text, term *ou
         return compiler_hint(c, "write \\\\ for a backslash");
     }
     TRY(assemble(c, op, op == EXPR_EXTRACT ? VALUE_STRING : VALUE_BOOLEAN, parts, 2, text, out));
-    if (op != EXPR_LIKE && pattern_compile(source, c->owner, &out->node->pattern, c->err) != TS_OK) {
-        compiler_locate(c, parts[1].text);
-        return TS_ERR_CONFIG;
-    }
+    if (op != EXPR_LIKE && pattern_compile(source, c->owner, &out->node->pattern, c->err) != TS_OK)
+        return compiler_locate(c, parts[1].text);
     fold(c, out);
     out->loose = op == EXPR_EXTRACT ? LOOSE_TEXT : LOOSE_NO;
     return op == EXPR_LIKE ? TS_OK : refuse_in_audience(c, out);

@@ -1,9 +1,9 @@
 #include "mapping/lang/compiler.h"
 
-void compiler_locate(compiler *c, str place)
+ts_status compiler_locate(compiler *c, str place)
 {
-    c->err->status = TS_ERR_CONFIG;
     c->err->position = (int)(place.data - c->source.data) + 1;
+    return c->err->status = TS_ERR_CONFIG;
 }
 
 void compiler_describe(compiler *c, str place, const char *format, ...)

@@ -74,8 +74,9 @@ typedef enum {
 /* Compiles a whole text. The result keeps no pointer into it, except for `term.text`. */
 ts_status parse_expression(compiler *c, str text, wanted_result want, term *out);
 
-/* Gives the position of `place`, a part of c->source, to the error that is already in c->err. */
-void compiler_locate(compiler *c, str place);
+/* Gives the position of `place`, a part of c->source, to the error that is already in c->err. Yields
+ * TS_ERR_CONFIG. */
+ts_status compiler_locate(compiler *c, str place);
 void compiler_describe(compiler *c, str place, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Each yields TS_ERR_CONFIG. compiler_hint follows a compiler_describe. */
 #define compiler_fail(c, place, ...) (compiler_describe((c), (place), __VA_ARGS__), TS_ERR_CONFIG)

@@ -44,10 +44,8 @@ static ts_status read_number(compiler *c, str written, value *out)
         return TS_OK;
     }
     int64_t duration_us = 0;
-    if (duration_parse(written, &duration_us, c->err) != TS_OK) {
-        compiler_locate(c, written);
-        return TS_ERR_CONFIG;
-    }
+    if (duration_parse(written, &duration_us, c->err) != TS_OK)
+        return compiler_locate(c, written);
     *out = value_integer(duration_us / SECOND_US);
     return TS_OK;
 }

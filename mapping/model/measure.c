@@ -83,7 +83,6 @@ ts_status measure_bind(measure *m, str name, ts_error *err)
                          MAX_LEADING);
     TRY(check_arguments(m, name, err));
 
-    m->zero_when_empty = m->function->zero_when_empty;
     m->type = m->function->result == GIVES_DOUBLE ? VALUE_DOUBLE : VALUE_INTEGER;
     if (m->function->result == GIVES_ARGUMENT)
         m->type = m->arguments[0]->type;

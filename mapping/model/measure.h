@@ -21,7 +21,8 @@ struct function {
     size_t min_arguments, max_arguments;
     size_t number_argument; /* which one must be a number, counted from 1; 0 for none */
     enum { GIVES_INTEGER, GIVES_DOUBLE, GIVES_ARGUMENT } result;
-    bool zero_when_empty, picks_by_time;
+    bool zero_when_empty; /* otherwise absent */
+    bool picks_by_time;
     int direction; /* of OPERATION_PICK: -1 for the least, 1 for the greatest */
 };
 
@@ -34,7 +35,6 @@ typedef struct {
     int64_t over_us;        /* 0 for all time */
     value_kind type;        /* of the result, or of its members */
     bool is_list;
-    bool zero_when_empty; /* otherwise absent */
 } measure;
 
 /* Given the parsed arguments and clauses, looks `name` up (ignoring case) in the table of functions, checks

@@ -52,10 +52,8 @@ static ts_status parse_window(parser *p, measure *m)
     if (p->next.kind != TOKEN_NUMBER)
         return parser_unexpected(p, "a duration such as 7d");
     const str text = parser_take(p).text;
-    if (duration_parse(text, &m->over_us, p->c->err) != TS_OK) {
-        compiler_locate(p->c, text);
-        return TS_ERR_CONFIG;
-    }
+    if (duration_parse(text, &m->over_us, p->c->err) != TS_OK)
+        return compiler_locate(p->c, text);
     return m->over_us ? TS_OK : compiler_fail(p->c, text, "a window of %.*s holds no event", QUOTE(text));
 }
 
@@ -91,8 +89,7 @@ static ts_status parse_whole_measure(parser *p, void *result)
     }
     if (measure_bind(m, function.text, p->c->err) == TS_OK)
         return TS_OK;
-    compiler_locate(p->c, function.text);
-    return TS_ERR_CONFIG;
+    return compiler_locate(p->c, function.text);
 }
 
 ts_status parse_measure(compiler *c, str text, measure *out)

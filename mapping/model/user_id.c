@@ -81,11 +81,9 @@ ts_status user_id_normalise(str text, str *id, ts_error *err)
 static str thousands_mark(str text)
 {
     static const char *const MARKS[] = {",", ".", "'", "\u2019", "\u00A0", "\u202F"};
-    for (size_t i = 0; i < G_N_ELEMENTS(MARKS); i++) {
-        const str mark = str_of(MARKS[i]);
-        if (text.size >= mark.size && memcmp(text.data, mark.data, mark.size) == 0)
-            return mark;
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(MARKS); i++)
+        if (take(&text, str_of(MARKS[i])))
+            return str_of(MARKS[i]);
     return (str){0};
 }
 

@@ -9,7 +9,7 @@
 analysis *analysis_new(question *q)
 {
     const definitions *d = q->now.definitions;
-    analysis *a = g_malloc0(q->kind->analyser->state_size);
+    analysis *a = g_malloc0(q->analyser->state_size);
     a->question = q;
     frame_init(&a->frame, d);
     for (size_t i = 0; i < q->field_count; i++)
@@ -19,7 +19,7 @@ analysis *analysis_new(question *q)
         profile_mark_tags(d, q->audience, wanted);
         a->profiler = profiler_new_for(d, wanted);
     }
-    q->kind->analyser->prepare(a);
+    q->analyser->prepare(a);
     return a;
 }
 
@@ -27,8 +27,8 @@ void analysis_free(analysis *a)
 {
     if (!a)
         return;
-    if (a->question->kind->analyser->release)
-        a->question->kind->analyser->release(a);
+    if (a->question->analyser->release)
+        a->question->analyser->release(a);
     profiler_free(a->profiler);
     frame_free(&a->frame);
     figure_table_free(&a->groups);
@@ -58,20 +58,20 @@ ts_status analysis_add(analysis *a, timeline *t, ts_error *err)
     frame_load(&a->frame, t, q->now.clock_us);
     frame_narrow(&a->frame, q->from_us, q->to_us);
     if (a->frame.count && (!q->audience || is_in_audience(a, t)))
-        TRY(q->kind->analyser->add(a, err));
+        TRY(q->analyser->add(a, err));
     return a->frame.gave_up ? pattern_refuse(t->user, err) : TS_OK;
 }
 
 ts_status analysis_merge(analysis *a, analysis *other, ts_error *err)
 {
-    const analyser *steps = a->question->kind->analyser;
+    const analyser *steps = a->question->analyser;
     TRY(figure_table_merge(&a->groups, &other->groups, steps->merge_group, a, err));
     return steps->merge_rest ? steps->merge_rest(a, other, err) : TS_OK;
 }
 
 ts_status analysis_finish(analysis *a, json_t *about, ts_error *err)
 {
-    return report_lists(&a->question->request) ? TS_OK : a->question->kind->analyser->finish(a, about, err);
+    return report_lists(&a->question->request) ? TS_OK : a->question->analyser->finish(a, about, err);
 }
 
 value key_read_value(cursor *key, const column *c, arena *memory)

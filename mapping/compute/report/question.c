@@ -7,11 +7,15 @@
     {name, placeholder, reports, help, offsetof(report_request, member)},
 const report_option REPORT_OPTION_TABLE[] = {REPORT_OPTIONS(OPTION){0}};
 
-const report_kind REPORT_KINDS[REPORT_COUNT] = {
-    [REPORT_TREND] = {"trend", "measure", "a measure and its users, by event fields", &TREND_ANALYSER},
-    [REPORT_FUNNEL] = {"funnel", "funnel", "users and conversion at each step", &FUNNEL_ANALYSER},
-    [REPORT_RETENTION] = {"retention", NULL, "who comes back, by cohort", &RETENTION_ANALYSER},
-    [REPORT_PATHS] = {"paths", NULL, "the commonest routes through sessions", &PATHS_ANALYSER},
+static const struct report_kind {
+    const char *name;
+    bool takes_subject;
+    const analyser *analyser;
+} REPORT_KINDS[REPORT_COUNT] = {
+    [REPORT_TREND] = {"trend", true, &TREND_ANALYSER},
+    [REPORT_FUNNEL] = {"funnel", true, &FUNNEL_ANALYSER},
+    [REPORT_RETENTION] = {"retention", false, &RETENTION_ANALYSER},
+    [REPORT_PATHS] = {"paths", false, &PATHS_ANALYSER},
 };
 
 const row_column USER_LIST[] = {{"user_id", ROLE_PLAIN}, {0}};
@@ -22,6 +26,7 @@ static ts_status find_kind(question *q, ts_error *err)
     for (size_t i = 0; i < REPORT_COUNT; i++) {
         if (g_str_equal(REPORT_KINDS[i].name, q->request.report)) {
             q->kind = &REPORT_KINDS[i];
+            q->analyser = q->kind->analyser;
             return TS_OK;
         }
         suggestion_offer(&nearest, REPORT_KINDS[i].name);
@@ -32,7 +37,7 @@ static ts_status find_kind(question *q, ts_error *err)
 
 static ts_status check_options(question *q, ts_error *err)
 {
-    if (q->request.subject && !q->kind->subject)
+    if (q->request.subject && !q->kind->takes_subject)
         return error_set(err, TS_ERR_CONFIG, "report %s takes options only, not \"%s\"", q->kind->name,
                          q->request.subject);
     for (const report_option *o = REPORT_OPTION_TABLE; o->name; o++)
@@ -133,7 +138,7 @@ ts_status question_ask(question *q, const report_request *request, const store_m
                                           &q->owner, &q->audience, err),
                          err));
     TRY(read_fields(q, err));
-    TRY(q->kind->analyser->ask(q, err));
+    TRY(q->analyser->ask(q, err));
     TRY(read_group(q, err));
     return check_period(q, err);
 }

@@ -12,7 +12,8 @@ enum { REPORT_MAX_FIELDS = 4, REPORT_MAX_FIGURES = 8, REPORT_MAX_ROWS = 100000 }
 
 typedef struct question {
     report_request request;
-    const report_kind *kind;
+    const struct report_kind *kind;
+    const struct analyser *analyser;
     store_moment now;
     int64_t from_us, to_us;                /* from_us <= time < to_us; from_us is INT64_MIN for all time */
     const expr *audience;                  /* NULL for everyone */

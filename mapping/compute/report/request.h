@@ -71,15 +71,6 @@ static inline const char **report_option_text(report_request *request, const rep
     return (const char **)(void *)((char *)request + o->offset);
 }
 
-typedef struct {
-    const char *name;
-    const char *subject; /* what the subject is called, or NULL if the report takes none */
-    const char *summary;
-    const struct analyser *analyser;
-} report_kind;
-
-extern const report_kind REPORT_KINDS[REPORT_COUNT];
-
 /* Whether the answer is a list of users or sessions, of any length and in no order, with user_id first. */
 static inline bool report_lists(const report_request *request)
 {

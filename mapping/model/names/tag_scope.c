@@ -18,7 +18,7 @@ ts_status build_tag_use(compiler *c, const definitions *known, size_t index, con
     out->choices = t->choices;
     if (is_keyed)
         out->node->literal = *use->key;
-    if (is_keyed && t->measure && t->measure->zero_when_empty)
+    if (is_keyed && t->measure && t->measure->function->zero_when_empty)
         out->node->fallback = t->type == VALUE_DOUBLE ? value_double(0) : value_integer(0);
     return TS_OK;
 }
@@ -56,8 +56,7 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
         return TS_OK;
     }
     tag_list_describe_unknown(known, use->name, &scope->written, c->err);
-    compiler_locate(c, use->text);
-    return TS_ERR_CONFIG;
+    return compiler_locate(c, use->text);
 }
 
 compiler audience_compiler(const definitions *d, audience_set audiences, audience_scope *scope,
