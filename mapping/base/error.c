@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 /* Messages quote input and may be cut short, but they end up in JSON, which must be valid UTF-8. */
 static void G_GNUC_PRINTF(3, 0) fill(char *field, size_t size, const char *format, va_list arguments)

@@ -3,7 +3,6 @@
 
 #include "sync/admin/admin.h"
 #include "sync/elastic/search.h"
-#include "sync/ingest/progress.h"
 #include "sync/store/store.h"
 #include "sync/workspace/index_state.h"
 

@@ -1,7 +1,6 @@
 #include "sync/admin/admin.h"
 #include "sync/cli/cli.h"
 #include "sync/query/ids.h"
-#include "sync/store/store.h"
 
 enum { UNKNOWN_NAMED = 20 };
 

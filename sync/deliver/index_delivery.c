@@ -1,7 +1,6 @@
 #include "sync/deliver/index_delivery.h"
 
 #include "mapping/index/mappings.h"
-#include "sync/deliver/index_writer.h"
 #include "sync/deliver/journal.h"
 #include "sync/elastic/search.h"
 #include "sync/ingest/step.h"

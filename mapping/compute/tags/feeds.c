@@ -2,7 +2,6 @@
  * fields that it lacks. A condition that those cells decide can rule the source out. */
 #include "mapping/compute/tags/feeds.h"
 
-#include "mapping/compute/tags/measure_plan.h"
 #include "mapping/compute/tags/profile.h"
 
 typedef struct {

@@ -1,6 +1,5 @@
 #include "mapping/model/names/compile.h"
 
-#include "mapping/lang/build.h"
 #include "mapping/model/names/event_scope.h"
 #include "mapping/model/names/tag_scope.h"
 #include "mapping/model/tag_list.h"
