@@ -75,10 +75,12 @@ static ts_status read_format(const request *r, output_format *out, ts_error *err
 }
 
 /* There is no `changes` here: it may advance only once the file is safe, which a server cannot know. */
-ts_status export_members(request *r, const audience_selection *who, stream *out, ts_error *err)
+static ts_status produce_export(request *r, stream *out, ts_error *err)
 {
+    g_auto(audience_selection) who = {0};
+    TRY(r->name ? choose_from_report(r, &who, err) : choose_with_ids(r, &who, err));
     export_request wanted = {
-        .who = *who,
+        .who = who,
         .tags = request_text(r, "tags"),
         .order_by = request_text(r, "order-by"),
         .limit = request_text(r, "limit"),
@@ -91,25 +93,14 @@ ts_status export_members(request *r, const audience_selection *who, stream *out,
     return audience_export(r->worker->view, &wanted, &sink, &totals, err);
 }
 
-ts_status reply_export(request *r, stream_producer produce, ts_error *err)
+/* Of an audience, or of the list of the report that the path names. */
+ts_status handle_export(request *r, ts_error *err)
 {
     output_format format = OUTPUT_CSV;
     TRY(read_format(r, &format, err));
-    TRY(reply_stream(r, format == OUTPUT_CSV ? TYPE_CSV : TYPE_JSON_LINES, produce, err));
+    TRY(reply_stream(r, format == OUTPUT_CSV ? TYPE_CSV : TYPE_JSON_LINES, produce_export, err));
     reply_as_file(r, format == OUTPUT_CSV ? "audience.csv" : "audience.jsonl");
     return TS_OK;
-}
-
-static ts_status produce_export(request *r, stream *out, ts_error *err)
-{
-    g_auto(audience_selection) who = {0};
-    TRY(choose_with_ids(r, &who, err));
-    return export_members(r, &who, out, err);
-}
-
-ts_status handle_export(request *r, ts_error *err)
-{
-    return reply_export(r, produce_export, err);
 }
 
 ts_status handle_audiences(request *r, ts_error *err)

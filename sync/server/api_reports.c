@@ -45,7 +45,8 @@ static ts_status add_listed(void *users, const value *cells, ts_error *err G_GNU
     return TS_OK;
 }
 
-static ts_status list_users(request *r, id_set **out, ts_error *err)
+/* The export adds tags, an order and a control group to the report's list. */
+ts_status choose_from_report(request *r, audience_selection *who, ts_error *err)
 {
     report_request wanted;
     TRY(read_report(r, &wanted, err));
@@ -56,18 +57,6 @@ static ts_status list_users(request *r, id_set **out, ts_error *err)
     g_auto(user_list) users = {0};
     json_auto_t *about = json_object();
     TRY(run(r, &wanted, &(row_sink){begin_list, add_listed, &users}, about, err));
-    return id_set_of(users.items, users.count, out, err);
-}
-
-/* The export adds tags, an order and a control group to the report's list. */
-static ts_status produce_listed(request *r, stream *out, ts_error *err)
-{
-    g_auto(audience_selection) who = {.include_suppressed = request_switch(r, "include-suppressed")};
-    TRY(list_users(r, &who.only, err));
-    return export_members(r, &who, out, err);
-}
-
-ts_status handle_report_export(request *r, ts_error *err)
-{
-    return reply_export(r, produce_listed, err);
+    who->include_suppressed = request_switch(r, "include-suppressed");
+    return id_set_of(users.items, users.count, &who->only, err);
 }

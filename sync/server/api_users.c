@@ -23,7 +23,7 @@ ts_status handle_user(request *r, ts_error *err)
 {
     str user;
     str document;
-    TRY(request_user(r, &user, err));
+    TRY(request_user(r->name, &user, err));
     TRY(lookups_get(&r->service->lookups, user, &r->memory, &document, err));
     if (!document.size)
         return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%.*s\"", STR_ARG(user));
@@ -67,7 +67,7 @@ ts_status handle_events(request *r, ts_error *err)
 ts_status handle_forget(request *r, ts_error *err)
 {
     str user;
-    TRY(request_user(r, &user, err));
+    TRY(request_user(r->name, &user, err));
     bool was_known = false;
     TRY(admin_forget(r->worker->workspace, &user, 1, &was_known, err));
     json_t *id = json_stringn(user.data, user.size);

@@ -12,12 +12,11 @@ handler handle_user, handle_users, handle_history, handle_events, handle_forget;
 
 /* api_audiences.c */
 handler handle_count, handle_breakdown, handle_members, handle_export, handle_audiences, handle_tags;
-/* Streams a file in the request's format. `produce` chooses the users, and ends with export_members. */
-ts_status reply_export(request *r, stream_producer produce, ts_error *err);
-ts_status export_members(request *r, const audience_selection *who, stream *out, ts_error *err);
 
 /* api_reports.c */
-handler handle_report, handle_report_export;
+handler handle_report;
+/* Selects the users whom the report lists. The caller clears `*who`. */
+ts_status choose_from_report(request *r, audience_selection *who, ts_error *err);
 
 /* api_service.c */
 handler handle_batch, handle_project, handle_status, handle_health, handle_metrics;

@@ -162,15 +162,10 @@ ts_status request_number(const request *r, const char *name, int64_t least, int6
     return TS_OK;
 }
 
-static ts_status canonical_user(const char *text, str *user, ts_error *err)
+ts_status request_user(const char *text, str *user, ts_error *err)
 {
     TRY(user_id_normalise(str_of(text), user, err));
     return user->size ? TS_OK : error_set(err, TS_ERR_DATA, "\"%s\" is no user's id", text);
-}
-
-ts_status request_user(const request *r, str *user, ts_error *err)
-{
-    return canonical_user(r->name, user, err);
 }
 
 ts_status request_users(request *r, const char *name, given_users *out, ts_error *err)
@@ -183,7 +178,7 @@ ts_status request_users(request *r, const char *name, given_users *out, ts_error
         const char *text = json_string_value(json_array_get(list, i));
         if (!text)
             return error_set(err, TS_ERR_CONFIG, "\"%s\" must hold only strings and whole numbers", name);
-        TRY(canonical_user(text, &out->ids[i], err));
+        TRY(request_user(text, &out->ids[i], err));
     }
     return TS_OK;
 }

@@ -64,5 +64,5 @@ typedef struct {
 ts_status request_users(request *r, const char *name, given_users *out, ts_error *err);
 /* The same as a set, for the caller to free. Leaves `*out` alone if the parameter was not given. */
 ts_status request_id_set(request *r, const char *name, id_set **out, ts_error *err);
-/* The canonical id in the path. */
-ts_status request_user(const request *r, str *user, ts_error *err);
+/* The canonical id for one that the client gave. */
+ts_status request_user(const char *text, str *user, ts_error *err);

@@ -103,7 +103,7 @@ const route ROUTES[] = {
     {"GET", "/v1/reports/{report}/export", "exportReportUsers",
      "The users of a funnel step, a drop-off or a retention cell, as an export",
      {EXPORT, REPORT}, .also_posts = true,
-     .replies = ROWS, .needs = USES_VIEW, .queue = QUEUE_EXPORT, .handle = handle_report_export},
+     .replies = ROWS, .needs = USES_VIEW, .queue = QUEUE_EXPORT, .handle = handle_export},
 
     {"POST", "/v1/sources/{source}", "postBatch", "Adds a batch of events or tags; safe to send again",
      .accepts = ROWS, .schema = "Summary", .access = ACCESS_WRITE, .needs = USES_WORKSPACE, .queue = QUEUE_WRITE,

@@ -10,38 +10,28 @@ struct stream {
     request *request;
     stream_producer produce;
     int ends[2];
-    buffer unsent;
     GThread *thread; /* NULL once it has been joined; only then may `status` and `failure` be read */
     ts_status status;
     ts_error failure;
 };
 
-static ts_status flush(stream *s, ts_error *err)
+ts_status stream_write(void *out, str bytes, ts_error *err)
 {
-    for (size_t sent = 0; sent < s->unsent.size;) {
-        const ssize_t size = TEMP_FAILURE_RETRY(
-            send(s->ends[WRITING], s->unsent.data + sent, s->unsent.size - sent, MSG_NOSIGNAL));
+    const stream *s = out;
+    for (size_t sent = 0; sent < bytes.size;) {
+        const ssize_t size =
+            TEMP_FAILURE_RETRY(send(s->ends[WRITING], bytes.data + sent, bytes.size - sent, MSG_NOSIGNAL));
         if (size < 0)
             return error_set(err, TS_ERR_STOPPED, "the client has gone");
         sent += (size_t)size;
     }
-    s->unsent.size = 0;
     return TS_OK;
-}
-
-ts_status stream_write(void *out, str bytes, ts_error *err)
-{
-    stream *s = out;
-    buffer_add_str(&s->unsent, bytes);
-    return s->unsent.size < CHUNK_BYTES ? TS_OK : flush(s, err);
 }
 
 static void *run_producer(void *data)
 {
     stream *s = data;
     s->status = s->produce(s->request, s, &s->failure);
-    if (s->status == TS_OK)
-        s->status = flush(s, &s->failure);
     shutdown(s->ends[WRITING], SHUT_WR);
     return NULL;
 }
@@ -100,6 +90,5 @@ void stream_free(stream *s)
     close(s->ends[READING]);
     join(s);
     close(s->ends[WRITING]);
-    buffer_free(&s->unsent);
     g_free(s);
 }
