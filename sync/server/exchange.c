@@ -4,10 +4,10 @@
  *
  * A refused request's body is read and dropped, not kept: a client that is cut off while it is still sending
  * seldom gets to see why. The time limit bounds that. */
-#include "sync/server/exchange.h"
-
 #include "sync/server/reply.h"
 #include "sync/server/stream.h"
+
+enum { CONNECTION_MEMORY_BYTES = 32 << 10 };
 
 typedef struct {
     service *service;
@@ -22,8 +22,8 @@ static void give_client_its_turn(exchange *x)
     x->deadline.client_until_us = g_get_monotonic_time() + x->service->options->timeout_us;
 }
 
-void exchange_connection_changed(void *shared, struct MHD_Connection *connection, void **state,
-                                 enum MHD_ConnectionNotificationCode change)
+static void exchange_connection_changed(void *shared, struct MHD_Connection *connection, void **state,
+                                        enum MHD_ConnectionNotificationCode change)
 {
     service *s = shared;
     exchange *x = *state;
@@ -148,9 +148,9 @@ static exchange *begin(struct MHD_Connection *connection, const char *path, cons
     return x;
 }
 
-enum MHD_Result exchange_step(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **state)
+static enum MHD_Result exchange_step(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,
+                                     const char *path, const char *method, const char *version,
+                                     const char *upload, size_t *upload_size, void **state)
 {
     exchange *x = *state;
     if (!x) {
@@ -168,8 +168,8 @@ enum MHD_Result exchange_step(void *unused G_GNUC_UNUSED, struct MHD_Connection 
     return MHD_YES;
 }
 
-void exchange_completed(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
-                        void **state, enum MHD_RequestTerminationCode how G_GNUC_UNUSED)
+static void exchange_completed(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+                               void **state, enum MHD_RequestTerminationCode how G_GNUC_UNUSED)
 {
     exchange *x = g_steal_pointer(state);
     if (!x)
@@ -179,4 +179,27 @@ void exchange_completed(void *unused G_GNUC_UNUSED, struct MHD_Connection *conne
     buffer_free(&x->request.body);
     arena_reset(&x->request.memory);
     give_client_its_turn(x);
+}
+
+/* Routes are matched before decoding, so that an escaped slash stays a part of a user's id. */
+static size_t keep_escapes(void *context G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+                           char *text)
+{
+    return strlen(text);
+}
+
+struct MHD_Daemon *service_start(service *s, int socket)
+{
+    // clang-format off
+    return MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        exchange_step, NULL,
+        MHD_OPTION_LISTEN_SOCKET, socket,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)s->options->max_connections,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
+        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, exchange_connection_changed, s,
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
+        MHD_OPTION_END);
+    // clang-format on
 }

@@ -24,6 +24,9 @@ typedef struct {
     _Atomic uint64_t rows_posted, rows_rejected;
 } service;
 
+/* Answers the requests that come to a listening socket. NULL if it cannot. */
+struct MHD_Daemon *service_start(service *s, int socket);
+
 /* A connection has one, and uses it again for each of its requests. */
 struct request {
     service *service;

@@ -3,10 +3,10 @@
 #include "sync/server/server.h"
 
 #include "sync/server/address.h"
-#include "sync/server/exchange.h"
+#include "sync/server/request.h"
 #include "sync/server/watcher.h"
 
-enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10, CONNECTION_MEMORY_BYTES = 32 << 10 };
+enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10 };
 
 struct server {
     service service;
@@ -15,32 +15,6 @@ struct server {
     char *url;
     char last_mistake[sizeof((ts_error *)NULL)->message];
 };
-
-/* Routes are matched before decoding, so that an escaped slash stays a part of a user's id. */
-static size_t keep_escapes(void *context G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
-                           char *text)
-{
-    return strlen(text);
-}
-
-static ts_status start_daemon(server *s, const listen_address *address, ts_error *err)
-{
-    int socket = -1;
-    TRY(address_listen(address, &socket, &s->url, err));
-    // clang-format off
-    s->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        exchange_step, NULL,
-        MHD_OPTION_LISTEN_SOCKET, socket,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)s->service.options->max_connections,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
-        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
-        MHD_OPTION_NOTIFY_CONNECTION, exchange_connection_changed, &s->service,
-        MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
-        MHD_OPTION_END);
-    // clang-format on
-    return s->daemon ? TS_OK : error_system(err, "cannot start the server on %s", address->text);
-}
 
 ts_status server_start(const server_options *options, server **out, ts_error *err)
 {
@@ -52,7 +26,11 @@ ts_status server_start(const server_options *options, server **out, ts_error *er
     TRY(guard_init(&s->service.guard, &options->guard, address.text, address.is_loopback, err));
     TRY(pool_new(options->config_path, options->observer, &s->service.pool, err));
     lookups_init(&s->service.lookups, s->service.pool);
-    TRY(start_daemon(s, &address, err));
+    int socket = -1;
+    TRY(address_listen(&address, &socket, &s->url, err));
+    s->daemon = service_start(&s->service, socket);
+    if (!s->daemon)
+        return error_system(err, "cannot start the server on %s", address.text);
     s->watcher = (watcher){.pool = s->service.pool, .options = options};
     *out = g_steal_pointer(&s);
     return TS_OK;
