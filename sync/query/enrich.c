@@ -102,9 +102,8 @@ static ts_status write_rows_until(enricher *e, size_t end, ts_error *err)
     return TS_OK;
 }
 
-static ts_status take_profile(void *context, size_t position, timeline *t, const profile *user, ts_error *err)
+static ts_status take_profile(void *context, size_t position, const profile *user, ts_error *err)
 {
-    (void)t;
     enricher *e = context;
 
     TRY(write_rows_until(e, e->row_of_user[position], err));

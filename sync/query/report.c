@@ -4,7 +4,6 @@
 #include "mapping/base/lock.h"
 #include "mapping/compute/report/analysis.h"
 #include "mapping/index/query.h"
-#include "mapping/model/user_id.h"
 #include "sync/base/parallel.h"
 #include "sync/query/suppression.h"
 
@@ -24,21 +23,6 @@ static store_moment moment_of(const store_view *v)
 {
     return (store_moment){v->config->definitions, v->root.clock_us,
                           note_number(&v->root, NOTE_TRIMMED, INT64_MIN), v->config->audiences};
-}
-
-static ts_status refuse_unknown_user(const char *user, ts_error *err)
-{
-    return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", user);
-}
-
-static ts_status get_user(store_view *v, const char *text, profile_visitor visit, void *context,
-                          ts_error *err)
-{
-    str user;
-    if (user_id_normalise(str_of(text), &user, err) != TS_OK)
-        return err->status = TS_ERR_CONFIG;
-    return user.size ? store_view_get(v, VIEW_AS_IT_IS, &user, 1, visit, context, err)
-                     : refuse_unknown_user(text, err);
 }
 
 static ts_status send_in_turn(void *context, const value *cells, ts_error *err)
@@ -90,21 +74,19 @@ static ts_status add_scanned(void *context, size_t thread, timeline *t, ts_error
     return analysis_add(r->threads[thread], t, err);
 }
 
-static ts_status add_fetched(void *context, size_t position G_GNUC_UNUSED, timeline *t,
-                             const profile *user G_GNUC_UNUSED, ts_error *err)
-{
-    run *r = context;
-    return t ? analysis_add(r->threads[0], t, err) : refuse_unknown_user(r->request->user, err);
-}
-
 static ts_status answer(run *r, const id_set *only, ts_error *err)
 {
     if (r->request->user && only)
         return error_set(err, TS_ERR_CONFIG, "give --user or --ids, not both");
     TRY(ask(r, err));
     const scan_request users = {only, .slots = analysis_slots(r->threads[0])};
-    TRY(r->request->user ? get_user(r->view, r->request->user, add_fetched, r, err)
-                         : store_view_scan(r->view, &users, add_scanned, r, err));
+    if (r->request->user) {
+        timeline *t = NULL;
+        TRY(store_view_get_timeline(r->view, r->request->user, &t, err));
+        TRY(analysis_add(r->threads[0], t, err));
+    } else {
+        TRY(store_view_scan(r->view, &users, add_scanned, r, err));
+    }
     for (size_t i = 1; i < PARALLEL_MAX_THREADS; i++)
         if (r->threads[i])
             TRY(analysis_merge(r->threads[0], r->threads[i], err));
@@ -120,38 +102,24 @@ ts_status report_run(store_view *v, const report_request *request, const id_set 
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
         analysis_free(r.threads[i]);
     question_free(&r.question);
-    pthread_mutex_destroy(&r.sink_lock);
     return status;
-}
-
-typedef struct {
-    store_view *view;
-    const char *user;
-    const history_request *history; /* or else */
-    const events_request *events;
-    const row_sink *sink;
-} look_back;
-
-static ts_status show_past(void *context, size_t position G_GNUC_UNUSED, timeline *t,
-                           const profile *user G_GNUC_UNUSED, ts_error *err)
-{
-    const look_back *look = context;
-    if (!t)
-        return refuse_unknown_user(look->user, err);
-    const store_moment now = moment_of(look->view);
-    const observer *o = look->view->workspace->observer;
-    return look->history ? history_walk(&now, t, look->history, o ? o->stop : NULL, look->sink, err)
-                         : events_list(&now, t, look->events, look->sink, err);
 }
 
 ts_status report_history(store_view *v, const char *user, const history_request *request,
                          const row_sink *sink, ts_error *err)
 {
-    return get_user(v, user, show_past, &(look_back){v, user, .history = request, .sink = sink}, err);
+    const observer *o = v->workspace->observer;
+    const store_moment now = moment_of(v);
+    timeline *t = NULL;
+    TRY(store_view_get_timeline(v, user, &t, err));
+    return history_walk(&now, t, request, o ? o->stop : NULL, sink, err);
 }
 
 ts_status report_events(store_view *v, const char *user, const events_request *request, const row_sink *sink,
                         ts_error *err)
 {
-    return get_user(v, user, show_past, &(look_back){v, user, .events = request, .sink = sink}, err);
+    const store_moment now = moment_of(v);
+    timeline *t = NULL;
+    TRY(store_view_get_timeline(v, user, &t, err));
+    return events_list(&now, t, request, sink, err);
 }

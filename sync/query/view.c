@@ -1,5 +1,6 @@
 #include "sync/query/view.h"
 
+#include "mapping/model/user_id.h"
 #include "mapping/timeline/record.h"
 
 enum { USERS_A_TRIP = 1024, HEAVY_RECORD_BYTES = 64 << 10, OLD_CLOCK_HOURS = 26 };
@@ -127,21 +128,37 @@ ts_status store_view_get(store_view *v, view_freshness freshness, const str *use
         for (size_t i = first; i < end; i++) {
             const profile_slot *found = NULL;
             TRY(compute(v, users[i], records[text_table_find(asked, users[i])], &found, err));
-            TRY(visit(context, i, found ? found->timeline : NULL, found ? &found->profile : NULL, err));
+            TRY(visit(context, i, found ? &found->profile : NULL, err));
         }
     }
     return TS_OK;
 }
 
-ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err)
+static ts_status get_one(store_view *v, view_freshness freshness, str user, const char *typed,
+                         const profile_slot **out, ts_error *err)
 {
     const str *records = NULL;
+    TRY(fetch(v, freshness, &user, 1, &records, err));
+    TRY(compute(v, user, records[0], out, err));
+    return *out ? TS_OK : error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
+}
+
+ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err)
+{
     const profile_slot *found = NULL;
-    TRY(fetch(v, VIEW_LATEST, &user, 1, &records, err));
-    TRY(compute(v, user, records[0], &found, err));
-    if (!found)
-        return error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
+    TRY(get_one(v, VIEW_LATEST, user, typed, &found, err));
     store_view_write(v, &found->profile, out);
+    return TS_OK;
+}
+
+ts_status store_view_get_timeline(store_view *v, const char *typed, timeline **out, ts_error *err)
+{
+    const profile_slot *found = NULL;
+    str user;
+    if (user_id_normalise(str_of(typed), &user, err) != TS_OK)
+        return err->status = TS_ERR_CONFIG;
+    TRY(get_one(v, VIEW_AS_IT_IS, user, typed, &found, err));
+    *out = found->timeline;
     return TS_OK;
 }
 

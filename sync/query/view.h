@@ -26,9 +26,8 @@ ts_status store_view_refresh(store_view *v, ts_error *err);
 void store_view_free(store_view *v); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_view, store_view_free)
 
-/* `t` and `user` are valid during the call, and NULL for a user who has no document. */
-typedef ts_status (*profile_visitor)(void *context, size_t position, timeline *t, const profile *user,
-                                     ts_error *err);
+/* `user` is valid during the call, and NULL for a user who has no document. */
+typedef ts_status (*profile_visitor)(void *context, size_t position, const profile *user, ts_error *err);
 /* With VIEW_LATEST, the first round trip also refreshes the view if there has been a sync. */
 typedef enum { VIEW_AS_IT_IS, VIEW_LATEST } view_freshness;
 /* Visits each of the canonical ids, in order; any number of them, many to a round trip. */
@@ -40,6 +39,8 @@ void store_view_write(store_view *v, const profile *user, buffer *out);
 /* Appends the latest document of a canonical id. TS_ERR_NOT_FOUND, naming the id as `typed`, if it has none.
  */
 ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err);
+/* Likewise the timeline of an id as typed, which is valid until the next look-up. */
+ts_status store_view_get_timeline(store_view *v, const char *typed, timeline **out, ts_error *err);
 
 /* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
 typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);

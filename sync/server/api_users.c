@@ -6,7 +6,7 @@
 enum { MAX_USERS_A_REQUEST = 10000 };
 
 /* Appends the document, or null, to the worker's scratch. */
-static ts_status add_document(void *context, size_t position, timeline *t G_GNUC_UNUSED, const profile *user,
+static ts_status add_document(void *context, size_t position, const profile *user,
                               ts_error *err G_GNUC_UNUSED)
 {
     request_worker *w = context;

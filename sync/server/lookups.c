@@ -43,8 +43,8 @@ static void gather(lookups *l, lookup *leader, lookup_batch *out)
         out->users[i] = out->waiting[i]->user;
 }
 
-static ts_status deliver(void *context, size_t position G_GNUC_UNUSED, timeline *t G_GNUC_UNUSED,
-                         const profile *user, ts_error *err G_GNUC_UNUSED)
+static ts_status deliver(void *context, size_t position G_GNUC_UNUSED, const profile *user,
+                         ts_error *err G_GNUC_UNUSED)
 {
     lookup_batch *b = context;
     buffer *text = &b->worker->scratch;

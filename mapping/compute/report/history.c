@@ -20,7 +20,7 @@ typedef struct {
     profiler *profiler;
     int64_t from_us, to_us, every_us;
     const atomic_bool *stop;
-    arena scratch;
+    arena *scratch;
     bool gave_up; /* on a pattern */
 } walk;
 
@@ -68,7 +68,7 @@ static value value_at(walk *w, int64_t clock_us, int64_t *due_us)
     *due_us = user.due_us;
     w->gave_up |= user.gave_up;
     const expr_context context = {
-        .values = user.values, .zone = w->now->definitions->zone, .scratch = &w->scratch};
+        .values = user.values, .zone = w->now->definitions->zone, .scratch = w->scratch};
     return user.exists ? expr_eval_tree(w->reference, &context) : value_missing();
 }
 
@@ -141,21 +141,19 @@ ts_status history_walk(const store_moment *now, timeline *t, const history_reque
                        const atomic_bool *stop, const row_sink *sink, ts_error *err)
 {
     g_auto(compiled) owner = {0};
-    walk w = {.now = now, .timeline = t, .stop = stop};
+    walk w = {.now = now, .timeline = t, .stop = stop, .scratch = &owner.memory};
     TRY(compile_tag_reference(now->definitions, now->audiences, request->tag, &owner, &w.reference, err));
     bool *wanted = ARENA_NEW0(&owner.memory, bool, now->definitions->tag_count);
     profile_mark_tags(now->definitions, w.reference, wanted);
     TRY(read_period(&w, request, wanted, err));
 
-    w.profiler = profiler_new_for(now->definitions, wanted);
+    g_autoptr(profiler) p = profiler_new_for(now->definitions, wanted);
+    w.profiler = p;
     if (w.from_us == INT64_MIN)
         value_at(&w, DAWN_US, &w.from_us);
     if (!request->from && !w.every_us)
         w.from_us = MAX(w.from_us, earliest_affordable(&w));
-    const ts_status status = send_points(&w, sink, err);
-    profiler_free(w.profiler);
-    arena_free(&w.scratch);
-    return status;
+    return send_points(&w, sink, err);
 }
 
 static ts_status send_events(const store_moment *now, const frame *f, bool newest_first, const row_sink *sink,

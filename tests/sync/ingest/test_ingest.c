@@ -52,8 +52,8 @@ static pass_counts run(fixture *f, const char *rows, int day, ending end)
     return p.counts;
 }
 
-static ts_status take_tag(void *sum, size_t position G_GNUC_UNUSED, timeline *t G_GNUC_UNUSED,
-                          const profile *user, ts_error *err G_GNUC_UNUSED)
+static ts_status take_tag(void *sum, size_t position G_GNUC_UNUSED, const profile *user,
+                          ts_error *err G_GNUC_UNUSED)
 {
     *(int64_t *)sum = user ? user->values[0].integer : -1;
     return TS_OK;
