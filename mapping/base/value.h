@@ -68,3 +68,14 @@ static inline double value_real(value v)
 int value_compare(value a, value b);
 /* A value as jansson's, for the caller to own. A map is [{"key": ..., "value": ...}, ...]. */
 json_t *value_to_json(value v);
+
+/* A member of an object; NULL or 0 if it is absent or of another type. */
+static inline const char *json_text_at(const json_t *object, const char *name)
+{
+    return json_string_value(json_object_get(object, name));
+}
+
+static inline json_int_t json_integer_at(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}

@@ -58,7 +58,7 @@ static bool read_item(json_t *item, size_t position, GArray *failures)
 {
     const json_t *answer = json_object_iter_value(json_object_iter(item));
     const json_t *error = json_object_get(answer, "error");
-    const json_int_t status = json_integer_value(json_object_get(answer, "status"));
+    const json_int_t status = json_integer_at(answer, "status");
     if (json_object_size(item) != 1 || !status)
         return false;
     if (!error && (status / 100 == 2 || (status == 404 && json_object_get(item, "delete"))))

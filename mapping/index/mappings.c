@@ -49,9 +49,9 @@ json_t *mappings_initial(const char *name, const char *store_id)
 const char *mappings_store_id(const json_t *mappings, const char *name)
 {
     const json_t *mark = json_object_get(json_object_get(mappings, "_meta"), "tagsync");
-    if (g_strcmp0(json_string_value(json_object_get(mark, "name")), name) != 0)
+    if (g_strcmp0(json_text_at(mark, "name"), name) != 0)
         return NULL;
-    return json_string_value(json_object_get(mark, "store_id"));
+    return json_text_at(mark, "store_id");
 }
 
 static json_t *member_object(json_t *parent, const char *name)
@@ -81,7 +81,7 @@ json_t *mappings_of_tags(const tag *tags, size_t count)
 
 static const char *type_of(const json_t *field)
 {
-    const char *type = json_string_value(json_object_get(field, "type"));
+    const char *type = json_text_at(field, "type");
     return type ? type : "object";
 }
 

@@ -50,11 +50,11 @@ static ts_status print_audiences(cli *c, ts_error *err)
     table_add_headings(t, (const char *[]){"audience", "users", "suppressed", "condition", NULL});
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
-        const char *fault = json_string_value(json_object_get(entry, "error"));
+        const char *fault = json_text_at(entry, "error");
         add_member(t, entry, "name");
         add_member(t, entry, "count");
         add_member(t, entry, "suppressed");
-        table_add_prose(t, json_string_value(json_object_get(entry, "condition")));
+        table_add_prose(t, json_text_at(entry, "condition"));
         table_end_row(t);
         if (fault) {
             cli_print(stderr, "error: %s", fault);
@@ -85,7 +85,7 @@ static void print_buckets(const json_t *result, const char *bound)
 {
     static const char *const REMAINDERS[] = {"other", "missing"};
     const json_t *buckets = json_object_get(result, "buckets");
-    const json_int_t members = json_integer_value(json_object_get(result, "count"));
+    const json_int_t members = json_integer_at(result, "count");
     g_autoptr(table) t = table_new();
     table_add_headings(t, bound ? (const char *[]){"from", bound, "users", "share", NULL}
                                 : (const char *[]){"value", "users", "share", NULL});
@@ -94,10 +94,10 @@ static void print_buckets(const json_t *result, const char *bound)
         add_member(t, bucket, bound ? "from" : "value");
         if (bound)
             add_member(t, bucket, bound);
-        add_share(t, json_integer_value(json_object_get(bucket, "count")), members);
+        add_share(t, json_integer_at(bucket, "count"), members);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(REMAINDERS); i++) {
-        const json_int_t count = json_integer_value(json_object_get(result, REMAINDERS[i]));
+        const json_int_t count = json_integer_at(result, REMAINDERS[i]);
         if (!count)
             continue;
         table_add_number(t, "(%s)", REMAINDERS[i]);
@@ -131,7 +131,7 @@ static ts_status print_breakdown(const cli *c, const audience_selection *who, ts
         cli_print(stdout, "cut points: %s", text);
     }
     fflush(stdout);
-    note_suppressed(c, json_integer_value(json_object_get(result, "suppressed")));
+    note_suppressed(c, json_integer_at(result, "suppressed"));
     return TS_OK;
 }
 

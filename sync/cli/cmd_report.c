@@ -5,9 +5,9 @@
 /* A table ends with its period, since `over` and `keep` can set one that was not asked for. */
 static void describe_period(const json_t *about, buffer *out)
 {
-    const char *from = json_string_value(json_object_get(about, "from"));
+    const char *from = json_text_at(about, "from");
     g_autofree char *line = g_strdup_printf("\nevents %s%s%sto %s\n", from ? "from " : "", from ? from : "",
-                                            from ? " " : "", json_string_value(json_object_get(about, "to")));
+                                            from ? " " : "", json_text_at(about, "to"));
     buffer_add_text(out, line);
 }
 

@@ -29,9 +29,8 @@ static void print_status(const json_t *status)
     }
     const json_t *parked = json_object_get(status, "parked"), *problems = json_object_get(status, "problems");
     for (size_t i = 0; i < json_array_size(parked); i++)
-        cli_print(stdout, "parked: user %s: %s",
-                  json_string_value(json_object_get(json_array_get(parked, i), "user_id")),
-                  json_string_value(json_object_get(json_array_get(parked, i), "reason")));
+        cli_print(stdout, "parked: user %s: %s", json_text_at(json_array_get(parked, i), "user_id"),
+                  json_text_at(json_array_get(parked, i), "reason"));
     for (size_t i = 0; i < json_array_size(problems); i++)
         cli_print(stdout, "problem: %s", json_string_value(json_array_get(problems, i)));
 }

@@ -5,16 +5,11 @@
 /* --json has all of them, whole. */
 enum { VALUES_SHOWN = 3, VALUE_LETTERS = 16 };
 
-static const char *text_in(const json_t *entry, const char *name)
-{
-    return json_string_value(json_object_get(entry, name));
-}
-
 static void write_values(buffer *out, const json_t *entry)
 {
     const json_t *top = json_object_get(entry, "top");
     for (size_t i = 0; i < MIN(json_array_size(top), VALUES_SHOWN); i++) {
-        const char *text = text_in(json_array_get(top, i), "value");
+        const char *text = json_text_at(json_array_get(top, i), "value");
         g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), VALUE_LETTERS));
         buffer_add_text(out, i ? ", " : "");
         buffer_add_text(out, start);
@@ -30,16 +25,16 @@ static void write_values(buffer *out, const json_t *entry)
 
 static void add_row(table *t, const json_t *entry)
 {
-    const char *shape = text_in(entry, "shape");
+    const char *shape = json_text_at(entry, "shape");
     const char *suffix = strcmp(shape, "list") == 0 ? " list" : strcmp(shape, "keyed") == 0 ? " by key" : "";
-    g_autofree char *type = g_strconcat(text_in(entry, "type"), suffix, NULL);
+    g_autofree char *type = g_strconcat(json_text_at(entry, "type"), suffix, NULL);
     g_auto(buffer) values = {0};
     write_values(&values, entry);
-    table_add_text(t, str_of(text_in(entry, "name")));
+    table_add_text(t, str_of(json_text_at(entry, "name")));
     table_add_text(t, str_of(type));
     table_add_value(t, cli_value_of(json_object_get(entry, "users")));
     table_add_text(t, buffer_str(&values));
-    table_add_prose(t, text_in(entry, "definition"));
+    table_add_prose(t, json_text_at(entry, "definition"));
     table_end_row(t);
 }
 

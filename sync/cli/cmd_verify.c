@@ -1,21 +1,15 @@
 #include "sync/admin/admin.h"
 #include "sync/cli/cli.h"
 
-static json_int_t count_of(const json_t *findings, const char *name)
-{
-    return json_integer_value(json_object_get(findings, name));
-}
-
 static void print_findings(const json_t *findings, bool differs, bool repairs)
 {
     const json_t *examples = json_object_get(findings, "examples");
     for (size_t i = 0; i < json_array_size(examples); i++)
-        cli_print(stdout, "user %s: %s",
-                  json_string_value(json_object_get(json_array_get(examples, i), "user_id")),
-                  json_string_value(json_object_get(json_array_get(examples, i), "problem")));
+        cli_print(stdout, "user %s: %s", json_text_at(json_array_get(examples, i), "user_id"),
+                  json_text_at(json_array_get(examples, i), "problem"));
     cli_print(stdout, "documents: %lld equal, %lld missing, %lld different, %lld extra",
-              count_of(findings, "equal"), count_of(findings, "missing"), count_of(findings, "different"),
-              count_of(findings, "extra"));
+              json_integer_at(findings, "equal"), json_integer_at(findings, "missing"),
+              json_integer_at(findings, "different"), json_integer_at(findings, "extra"));
     if (differs)
         cli_print(stderr, repairs ? "repaired" : " hint: tagsync verify --repair mends the index");
 }
@@ -25,8 +19,9 @@ static ts_status run(cli *c, ts_error *err)
     const bool repairs = cli_switch(c, "repair");
     json_auto_t *findings = NULL;
     TRY(admin_verify(c->workspace, repairs, &findings, err));
-    const bool differs =
-        count_of(findings, "missing") + count_of(findings, "different") + count_of(findings, "extra") > 0;
+    const bool differs = json_integer_at(findings, "missing") + json_integer_at(findings, "different") +
+                             json_integer_at(findings, "extra") >
+                         0;
     c->exit_code = differs && !repairs ? EXIT_FAILED : 0;
     if (c->json)
         c->json_result = json_incref(findings);

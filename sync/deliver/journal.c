@@ -42,8 +42,8 @@ static int64_t name_lost_inputs(const loaded_store *ls, const json_t *inputs, in
 {
     int64_t latest_us = known_us;
     for (size_t i = 0; i < json_array_size(inputs); i++) {
-        const char *name = json_string_value(json_object_get(json_array_get(inputs, i), "input"));
-        const int64_t read_us = json_integer_value(json_object_get(json_array_get(inputs, i), "read_us"));
+        const char *name = json_text_at(json_array_get(inputs, i), "input");
+        const int64_t read_us = json_integer_at(json_array_get(inputs, i), "read_us");
         if (!name || read_us <= known_us)
             continue;
         latest_us = MAX(latest_us, read_us);

@@ -102,8 +102,7 @@ ts_status control_summarise(engine *e, const char *store_id, int64_t known_us, c
                     err));
     const json_t *erasures = json_object_get(json_object_get(reply, "aggregations"), "erasures");
     const json_t *hits = json_object_get(json_object_get(reply, "hits"), "hits");
-    *out =
-        (control_summary){(uint64_t)json_integer_value(json_object_get(erasures, "doc_count")), json_array()};
+    *out = (control_summary){(uint64_t)json_integer_at(erasures, "doc_count"), json_array()};
     for (size_t i = 0; i < json_array_size(hits); i++)
         json_array_append(out->later_inputs, json_object_get(json_array_get(hits, i), "_source"));
     return TS_OK;

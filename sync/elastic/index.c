@@ -73,7 +73,7 @@ static ts_status find_behind(engine *e, const char *alias, index_info *out, ts_e
             return TS_ERR_REFUSED;
         }
         const json_t *settings = json_object_get(json_object_get(index, "settings"), "index");
-        const char *uuid = json_string_value(json_object_get(settings, "uuid"));
+        const char *uuid = json_text_at(settings, "uuid");
         out->exists = true;
         g_strlcpy(out->name, name, sizeof out->name);
         g_strlcpy(out->uuid, uuid ? uuid : "", sizeof out->uuid); /* Serverless does not tell */
@@ -225,8 +225,7 @@ ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool
 static ts_status check_refreshed(const char *index, const json_t *reply, ts_error *err)
 {
     const json_t *shards = json_object_get(reply, "_shards");
-    if (json_integer_value(json_object_get(shards, "successful")) > 0 &&
-        json_integer_value(json_object_get(shards, "failed")) == 0)
+    if (json_integer_at(shards, "successful") > 0 && json_integer_at(shards, "failed") == 0)
         return TS_OK;
     const json_t *first = json_array_get(json_object_get(shards, "failures"), 0);
     g_autofree char *reason = engine_error_text(json_object_get(first, "reason"));

@@ -40,7 +40,7 @@ typedef struct {
 
 static json_int_t integer_at(const json_t *object, const char *outer, const char *inner)
 {
-    return json_integer_value(json_object_get(json_object_get(object, outer), inner));
+    return json_integer_at(json_object_get(object, outer), inner);
 }
 
 static ts_status check_whole(G_GNUC_UNUSED const char *index, const json_t *reply, ts_error *err)
@@ -70,7 +70,7 @@ ts_status search_once(engine *e, const char *index, const json_t *body, json_t *
     TRY(engine_call_shards(e, &(engine_request){"POST", SEARCH_PATH, body, 0, index}, check_whole, &answer,
                            err));
     const json_t *total = json_object_get(json_object_get(answer, "hits"), "total");
-    if (g_strcmp0(json_string_value(json_object_get(total, "relation")), "eq") != 0)
+    if (g_strcmp0(json_text_at(total, "relation"), "eq") != 0)
         return error_set(err, TS_ERR_REFUSED, "the engine gave no exact count");
     *reply = g_steal_pointer(&answer);
     return TS_OK;

@@ -46,7 +46,7 @@ static ts_status add_member(void *context, str user G_GNUC_UNUSED, const value *
 
 static json_int_t count_at(const json_t *top, size_t place)
 {
-    return json_integer_value(json_object_get(json_array_get(top, place), "count"));
+    return json_integer_at(json_array_get(top, place), "count");
 }
 
 static void end_run(counter *c)

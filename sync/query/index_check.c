@@ -66,8 +66,8 @@ static ts_status has_gone_back(const store_view *v, bool is_engine_up, bool *gon
     *gone_back = note_number(&root, NOTE_RUN_ID, health.run_id) != health.run_id ||
                  erasures < journal.erasures || *note_text(&root, NOTE_RESTORING);
     for (size_t i = 0; i < json_array_size(later); i++)
-        *gone_back |= json_integer_value(json_object_get(json_array_get(later, i), "read_us")) >
-                      note_number(&root, NOTE_JOURNAL, 0);
+        *gone_back |=
+            json_integer_at(json_array_get(later, i), "read_us") > note_number(&root, NOTE_JOURNAL, 0);
     return TS_OK;
 }
 

@@ -79,11 +79,6 @@ static void read_range(summary *out, const json_t *stats, value_kind type, value
         out->greatest = fallback;
 }
 
-static json_int_t count_in(const json_t *object, const char *name)
-{
-    return json_integer_value(json_object_get(object, name));
-}
-
 /* `zeroes` members have the fallback, of whom `keyless` are not in the engine's buckets. */
 static void read_top(summary *out, const json_t *terms, size_t top, value fallback, json_int_t zeroes,
                      json_int_t keyless)
@@ -91,11 +86,11 @@ static void read_top(summary *out, const json_t *terms, size_t top, value fallba
     const json_t *buckets = json_object_get(terms, "buckets");
     size_t place_of_zero = 0;
     out->top = json_array();
-    out->is_exact = count_in(terms, "doc_count_error_upper_bound") == 0;
-    out->other = count_in(terms, "sum_other_doc_count") + keyless;
+    out->is_exact = json_integer_at(terms, "doc_count_error_upper_bound") == 0;
+    out->other = json_integer_at(terms, "sum_other_doc_count") + keyless;
     for (size_t i = 0; i < json_array_size(buckets); i++) {
         const json_t *key = json_object_get(json_array_get(buckets, i), "key");
-        const json_int_t count = count_in(json_array_get(buckets, i), "doc_count");
+        const json_int_t count = json_integer_at(json_array_get(buckets, i), "doc_count");
         out->other += count;
         if (zeroes && json_number_value(key) == 0)
             continue;
@@ -108,7 +103,7 @@ static void read_top(summary *out, const json_t *terms, size_t top, value fallba
     while (json_array_size(out->top) > top)
         json_array_remove(out->top, top);
     for (size_t i = 0; i < json_array_size(out->top); i++)
-        out->other -= count_in(json_array_get(out->top, i), "count");
+        out->other -= json_integer_at(json_array_get(out->top, i), "count");
 }
 
 summary summary_read(const selection *s, const expr *subject, size_t top, const char *name,
@@ -119,7 +114,7 @@ summary summary_read(const selection *s, const expr *subject, size_t top, const 
     const json_t *answer = json_object_get(results, name);
     if (t->shape == SHAPE_KEYED)
         answer = json_object_get(answer, "inner");
-    const json_int_t keyless = has_fallback(subject) ? out.present - count_in(answer, "doc_count") : 0;
+    const json_int_t keyless = has_fallback(subject) ? out.present - json_integer_at(answer, "doc_count") : 0;
     if (subject->op == EXPR_KEYED)
         answer = json_object_get(answer, "inner");
     const json_int_t zeroes = result_count(results, part(name, "zero").text);

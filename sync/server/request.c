@@ -140,7 +140,7 @@ ts_status request_read_parameters(request *r, ts_error *err)
 
 const char *request_text(const request *r, const char *name)
 {
-    return json_string_value(json_object_get(r->parameters, name));
+    return json_text_at(r->parameters, name);
 }
 
 bool request_switch(const request *r, const char *name)

@@ -64,7 +64,7 @@ static ts_status check_columns(const stored_source *source, str note, const bool
     json_auto_t *lost = note.size ? json_loadb(note.data, note.size, 0, NULL) : NULL;
     for (size_t i = 0; lost && i < source->columns->len; i++) {
         const stored_column *column = source_column(source, i);
-        const char *input = json_string_value(json_object_get(lost, column->name));
+        const char *input = json_text_at(lost, column->name);
         if (!input || !wanted[column->slot])
             continue;
         error_describe(err, TS_ERR_REFUSED,
