@@ -88,11 +88,6 @@ static const searcher *thread_searcher(void)
     return s;
 }
 
-static void free_code(void *code)
-{
-    pcre2_code_free(code);
-}
-
 ts_status pattern_compile(str source, compiled *owner, const pattern **out, ts_error *err)
 {
     int problem = 0;
@@ -107,7 +102,7 @@ ts_status pattern_compile(str source, compiled *owner, const pattern **out, ts_e
         return TS_ERR_CONFIG;
     }
     if (!owner->patterns)
-        owner->patterns = g_ptr_array_new_with_free_func(free_code);
+        owner->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pcre2_code_free);
     g_ptr_array_add(owner->patterns, code);
 
     pattern *p = ARENA_NEW(&owner->memory, pattern, 1);

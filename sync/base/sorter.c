@@ -2,6 +2,7 @@
 
 #include "mapping/base/arena.h"
 #include "mapping/base/buffer.h"
+#include "mapping/base/vector.h"
 #include "sync/base/spill.h"
 
 /* With this many runs they are merged into one, which bounds the open files. */
@@ -27,7 +28,7 @@ typedef ts_status (*record_visitor)(void *context, str key, str payload, ts_erro
 struct sorter {
     size_t memory_bytes, used_bytes;
     arena records;
-    buffer entries;
+    VECTOR(entry) entries;
     run runs[MAX_RUNS];
     size_t run_count;
 };
@@ -70,7 +71,7 @@ void sorter_free(sorter *s)
         return;
     close_runs(s);
     arena_free(&s->records);
-    buffer_free(&s->entries);
+    g_free(s->entries.items);
     g_free(s);
 }
 
@@ -93,13 +94,13 @@ static int compare_entries(const void *left, const void *right)
 
 static ts_status drain_memory(sorter *s, uint64_t limit, record_visitor visit, void *context, ts_error *err)
 {
-    entry *entries = (entry *)(void *)s->entries.data;
-    const size_t count = s->entries.size / sizeof(entry);
+    entry *entries = s->entries.items;
+    const size_t count = s->entries.count;
     if (count)
         qsort(entries, count, sizeof(entry), compare_entries);
     for (size_t i = 0; i < MIN(count, limit); i++)
         TRY(visit(context, key_of(entries[i].record), payload_of(entries[i].record), err));
-    s->entries.size = s->used_bytes = 0;
+    s->entries.count = s->used_bytes = 0;
     arena_reset(&s->records);
     return TS_OK;
 }
@@ -172,16 +173,11 @@ ts_status sorter_add(sorter *s, str key, str payload, ts_error *err)
     const size_t size = sizeof(record) + key.size + payload.size;
     record *r = arena_alloc(&s->records, size);
     *r = (record){(uint32_t)key.size, (uint32_t)payload.size};
+    str_put(str_put(r->bytes, key), payload);
     uint64_t prefix = 0;
-    if (key.size) {
-        memcpy(r->bytes, key.data, key.size);
-        memcpy(&prefix, key.data, MIN(key.size, sizeof prefix));
-    }
-    if (payload.size)
-        memcpy(r->bytes + key.size, payload.data, payload.size);
-    const entry added = {GUINT64_FROM_BE(prefix), r};
-    buffer_add(&s->entries, &added, sizeof added);
-    s->used_bytes += size + sizeof added;
+    memcpy(&prefix, r->bytes, MIN(key.size, sizeof prefix));
+    *VECTOR_PUSH(&s->entries) = (entry){GUINT64_FROM_BE(prefix), r};
+    s->used_bytes += size + sizeof(entry);
     if (s->used_bytes < s->memory_bytes)
         return TS_OK;
     TRY(make_run(s, drain_memory, err));

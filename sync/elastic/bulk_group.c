@@ -16,10 +16,10 @@ void bulk_group_free(bulk_group *g)
     if (!g)
         return;
     for (size_t i = 0; i < bulk_group_size(g); i++)
-        g_free(bulk_group_entry(g, i)->reason);
+        g_free(g->entries.items[i].reason);
     buffer_free(&g->lines);
     buffer_free(&g->users);
-    buffer_free(&g->entries);
+    g_free(g->entries.items);
     g_free(g);
 }
 
@@ -36,19 +36,18 @@ void bulk_group_add(bulk_group *g, str user, int64_t version, str document)
         buffer_add_byte(&g->lines, '\n');
     }
     buffer_add_str(&g->users, user);
-    const bulk_entry entry = {
-        .lines_end = g->lines.size, .user_end = g->users.size, .is_delete = !document.size};
-    buffer_add(&g->entries, &entry, sizeof entry);
+    *VECTOR_PUSH(&g->entries) =
+        (bulk_entry){.lines_end = g->lines.size, .user_end = g->users.size, .is_delete = !document.size};
 }
 
 size_t bulk_group_size(const bulk_group *g)
 {
-    return g->entries.size / sizeof(bulk_entry);
+    return g->entries.count;
 }
 
 bulk_item bulk_group_item(const bulk_group *g, size_t index)
 {
-    const bulk_entry *entry = bulk_group_entry(g, index);
+    const bulk_entry *entry = &g->entries.items[index];
     const size_t start = index ? entry[-1].user_end : 0;
     return (bulk_item){.user = {g->users.data + start, entry->user_end - start},
                        .outcome = entry->outcome,

@@ -1,7 +1,7 @@
 /* What is inside a bulk_group. Private to this folder. */
 #pragma once
 
-#include "mapping/base/buffer.h"
+#include "mapping/base/vector.h"
 #include "sync/elastic/bulk.h"
 
 /* An entry starts where the one before it ends. */
@@ -17,18 +17,13 @@ struct bulk_group {
     unsigned partition;
     int64_t label;
     buffer lines, users; /* the lines are as they are sent, and are dropped once every item has its outcome */
-    buffer entries;
+    VECTOR(bulk_entry) entries;
     size_t unsettled; /* the writer's count of items that it still holds */
 };
-
-static inline bulk_entry *bulk_group_entry(const bulk_group *g, size_t index)
-{
-    return (bulk_entry *)(void *)g->entries.data + index;
-}
 
 /* The lines of the items from `first` up to, but not including, `end`. */
 static inline str bulk_group_lines(const bulk_group *g, size_t first, size_t end)
 {
-    const size_t start = first ? bulk_group_entry(g, first - 1)->lines_end : 0;
-    return (str){g->lines.data + start, bulk_group_entry(g, end - 1)->lines_end - start};
+    const size_t start = first ? g->entries.items[first - 1].lines_end : 0;
+    return (str){g->lines.data + start, g->entries.items[end - 1].lines_end - start};
 }

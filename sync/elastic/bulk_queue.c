@@ -70,7 +70,7 @@ size_t bulk_load_write(const bulk_load *load, buffer *body)
         const item_run *run = link->data;
         buffer_add_str(body, lines_of(run));
         for (size_t i = run->first; i < run->end && only_deletes; i++)
-            only_deletes = bulk_group_entry(run->group, i)->is_delete;
+            only_deletes = run->group->entries.items[i].is_delete;
     }
     if (only_deletes)
         buffer_add_text(body, ALIAS_PROBE);
@@ -111,7 +111,7 @@ size_t bulk_queue_settle(bulk_queue *q, bulk_load *load, const bulk_failure *fai
         size_t settled = 0;
         for (size_t i = run->first; i < run->end; i++, position++) {
             const bool failed = next < failure_count && failures[next].position == position;
-            if (record(bulk_group_entry(run->group, i), failed ? &failures[next++] : NULL))
+            if (record(&run->group->entries.items[i], failed ? &failures[next++] : NULL))
                 settled++;
             else
                 keep_item(&again, run->group, i);

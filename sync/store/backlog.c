@@ -18,18 +18,18 @@ ts_status backlog_visit(store *s, unsigned partition,
     return TS_OK;
 }
 
-typedef struct {
-    backlog *total;
-    text_table distinct; /* borrows from the visit, and is only counted after it */
-} counting;
-
-static ts_status count_group(void *context, int64_t version, const user_list *users,
-                             ts_error *err G_GNUC_UNUSED)
+static ts_status measure_partition(store *s, unsigned partition, backlog *total, ts_error *err)
 {
-    counting *c = context;
-    c->total->oldest_us = MIN(c->total->oldest_us, version);
-    for (size_t i = 0; i < users->count; i++)
-        text_table_add(&c->distinct, users->items[i]);
+    g_auto(operations) ops = {0};
+    g_auto(text_table) distinct = {0};
+    TRY(store_ask(s, &ops, OP_GET_ALL, hash_in(partition, "pending"), NULL, err));
+    const operation *groups = ops_reply(&ops, 0);
+    for (size_t i = 0; i + 1 < groups->value_count; i += 2) {
+        total->oldest_us = MIN(total->oldest_us, decimal_value(groups->values[i], 0));
+        for (cursor from = cursor_of(groups->values[i + 1]); cursor_left(&from);)
+            text_table_add(&distinct, cursor_sized(&from));
+    }
+    total->pending += distinct.count;
     return TS_OK;
 }
 
@@ -39,13 +39,9 @@ ts_status backlog_measure(store *s, backlog *out, ts_error *err)
     *out = (backlog){.oldest_us = NEVER_US};
     TRY(store_count(s, SET_PARKED, NULL, &out->parked, err));
     TRY(store_count(s, SET_PENDING, groups, &total, err));
-    for (unsigned p = 0; p < PARTITIONS; p++) {
-        counting c = {.total = out};
-        const ts_status status = groups[p] ? backlog_visit(s, p, count_group, &c, err) : TS_OK;
-        out->pending += c.distinct.count;
-        text_table_free(&c.distinct);
-        TRY(status);
-    }
+    for (unsigned p = 0; p < PARTITIONS; p++)
+        if (groups[p])
+            TRY(measure_partition(s, p, out, err));
     return TS_OK;
 }
 
