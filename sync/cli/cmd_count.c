@@ -1,4 +1,3 @@
-#include "mapping/output/table.h"
 #include "sync/cli/output.h"
 #include "sync/cli/selection.h"
 

@@ -1,4 +1,4 @@
-#include "sync/cli/rows_output.h"
+#include "sync/cli/output.h"
 #include "sync/cli/selection.h"
 #include "sync/query/report.h"
 

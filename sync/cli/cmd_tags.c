@@ -1,5 +1,4 @@
 #include "mapping/base/json_writer.h"
-#include "mapping/output/table.h"
 #include "sync/cli/output.h"
 
 /* --json has all of them, whole. */

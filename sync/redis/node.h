@@ -4,9 +4,12 @@
  * So a caller opens, puts what it has, and checks only the replies. */
 #pragma once
 
+#include <hiredis/hiredis.h>
+
+#include "mapping/base/arena.h"
 #include "sync/base/observer.h"
-#include "sync/redis/replies.h"
 #include "sync/redis/resp.h"
+#include "sync/redis/settings.h"
 
 typedef struct {
     char *host;
@@ -41,3 +44,17 @@ ts_status redis_tls_check(const redis_settings *s, ts_error *err);
 /* Shakes hands with the node at `host`, and verifies its certificate and name. TS_ERR_REFUSED if they are
  * wrong. */
 ts_status redis_tls_start(redisContext *connection, const redis_settings *s, const char *host, ts_error *err);
+
+/* From now on the reader allocates from the arena in its `privdata`, and replies are never freed singly. */
+void replies_use_arena(redisReader *reader);
+
+typedef enum {
+    REMEDY_NONE,      /* asking again will not help */
+    REMEDY_WAIT,      /* the node is busy for a moment */
+    REMEDY_RECONNECT, /* the node is no longer the master */
+    REMEDY_MOVED,     /* the slot has another owner */
+    REMEDY_ASK        /* this key has gone ahead of its slot */
+} remedy;
+
+/* Describes an error reply in `err`. */
+remedy replies_explain(const redisReply *reply, const redis_settings *s, ts_error *err);

@@ -1,4 +1,5 @@
-#include "sync/redis/replies.h"
+/* Has hiredis build its replies in an arena, and says what an error reply means. */
+#include "sync/redis/node.h"
 
 /* Far above any reply that is asked for, so that a server that is not Redis cannot exhaust memory. */
 enum { MAX_ELEMENTS = 1 << 26 };
