@@ -12,8 +12,7 @@ static ts_status delete_other_ids(const workspace *w, const GPtrArray *ids, ts_e
         if (strspn(id, ".") == strlen(id)) /* in a URL that would name the index itself */
             return error_set(err, TS_ERR_REFUSED,
                              "the document \"%s\" cannot be deleted by its id; run tagsync rebuild", id);
-        TRY(engine_call(w->engine, &(engine_request){"DELETE", path, NULL, 404, w->config->name}, NULL, NULL,
-                        err));
+        TRY(engine_call(w->engine, &(engine_request){"DELETE", path, NULL, 404, w->config->name}, NULL, err));
     }
     return index_refresh(w->engine, w->config->name, err);
 }

@@ -45,20 +45,18 @@ void control_add_input(bulk_group *entries, const char *store_id, const char *in
 static ts_status create(engine *e, const char *alias, ts_error *err)
 {
     g_autofree char *index = index_of(e);
-    int http_status = 0;
-    TRY(engine_call(e, &(engine_request){"GET", "", NULL, HTTP_NOT_FOUND, index}, NULL, &http_status, err));
-    if (http_status != HTTP_NOT_FOUND)
+    TRY(engine_call(e, &(engine_request){"GET", "", NULL, HTTP_NOT_FOUND, index}, NULL, err));
+    if (e->exchange.status != HTTP_NOT_FOUND)
         return TS_OK;
-    engine_version version;
-    TRY(engine_identify(e, &version, err));
+    TRY(engine_identify(e, err));
     json_auto_t *body = json_pack("{s{s{}} s{sb s{s{ss} s{ss} s{ss} s{ss}}}}", "aliases", alias, "mappings",
                                   "dynamic", false, "properties", "erased_us", "type", "long", "read_us",
                                   "type", "long", "store", "type", "keyword", "user_id", "type", "keyword");
     engine_config small = *e->config;
     small.shards = -1;
-    json_object_set_new(body, "settings", mappings_settings(&small, version.is_serverless));
+    json_object_set_new(body, "settings", mappings_settings(&small, e->is_serverless));
     /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */
-    return engine_call(e, &(engine_request){"PUT", "", body, HTTP_BAD_REQUEST, index}, NULL, NULL, err);
+    return engine_call(e, &(engine_request){"PUT", "", body, HTTP_BAD_REQUEST, index}, NULL, err);
 }
 
 ts_status control_write(engine *e, bulk_group *entries, ts_error *err)
@@ -98,8 +96,7 @@ ts_status control_summarise(engine *e, const char *store_id, int64_t known_us, c
                   "filter", erasures_query(), "post_filter", "bool", "filter", "term", "store", store_id,
                   "range", "read_us", "gt", (json_int_t)known_us);
     json_auto_t *reply = NULL;
-    TRY(engine_call(e, &(engine_request){"POST", SEARCH_PATH, body, HTTP_NOT_FOUND, alias}, &reply, NULL,
-                    err));
+    TRY(engine_call(e, &(engine_request){"POST", SEARCH_PATH, body, HTTP_NOT_FOUND, alias}, &reply, err));
     const json_t *erasures = json_object_get(json_object_get(reply, "aggregations"), "erasures");
     const json_t *hits = json_object_get(json_object_get(reply, "hits"), "hits");
     *out = (control_summary){(uint64_t)json_integer_at(erasures, "doc_count"), json_array()};
@@ -139,5 +136,5 @@ ts_status control_read_erasures(engine *e, void (*visit)(void *context, str id, 
 ts_status control_delete(engine *e, ts_error *err)
 {
     g_autofree char *index = index_of(e);
-    return engine_call(e, &(engine_request){"DELETE", "", NULL, HTTP_NOT_FOUND, index}, NULL, NULL, err);
+    return engine_call(e, &(engine_request){"DELETE", "", NULL, HTTP_NOT_FOUND, index}, NULL, err);
 }

@@ -105,15 +105,12 @@ static bool parse_json(void *context, str body)
     return *parsed != NULL;
 }
 
-ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
-                      ts_error *err)
+ts_status engine_call(engine *e, const engine_request *request, json_t **reply, ts_error *err)
 {
     json_auto_t *parsed = NULL;
     const ts_status status = engine_call_raw(e, request, parse_json, (void *)&parsed, err);
     if (reply)
         *reply = g_steal_pointer(&parsed);
-    if (http_status)
-        *http_status = e->exchange.status;
     return status;
 }
 
@@ -122,32 +119,30 @@ ts_status engine_call_shards(engine *e, const engine_request *request,
                              json_t **reply, ts_error *err)
 {
     for (bool is_last_try = false;; is_last_try = true) {
-        int http_status = 0;
-        ts_status status = engine_call(e, request, reply, &http_status, err);
+        ts_status status = engine_call(e, request, reply, err);
         if (status == TS_OK)
             status = check(request->index, *reply, err);
         if (status == TS_OK)
             return TS_OK;
         json_decref(g_steal_pointer(reply));
-        if (is_last_try || (http_status != 200 && http_status != 404))
+        if (is_last_try || (e->exchange.status != 200 && e->exchange.status != 404))
             return status;
     }
 }
 
-ts_status engine_identify(engine *e, engine_version *out, ts_error *err)
+ts_status engine_identify(engine *e, ts_error *err)
 {
-    if (!e->version.major) {
+    if (!e->major) {
         json_auto_t *reply = NULL;
         const char *number = "", *distribution = "", *flavor = "";
-        TRY(engine_call(e, &(engine_request){.method = "GET", .path = "/"}, &reply, NULL, err));
+        TRY(engine_call(e, &(engine_request){.method = "GET", .path = "/"}, &reply, err));
         json_unpack(reply, "{s:{s?s, s?s, s?s}}", "version", "number", &number, "distribution", &distribution,
                     "build_flavor", &flavor);
-        e->version.major = (int)g_ascii_strtoll(number, NULL, 10);
-        e->version.is_opensearch = g_str_equal(distribution, "opensearch");
-        e->version.is_serverless = g_str_equal(flavor, "serverless");
+        e->major = (int)g_ascii_strtoll(number, NULL, 10);
+        e->is_opensearch = g_str_equal(distribution, "opensearch");
+        e->is_serverless = g_str_equal(flavor, "serverless");
     }
-    *out = e->version;
-    if (!out->major)
+    if (!e->major)
         return error_set(err, TS_ERR_REFUSED, "%s is neither Elasticsearch nor OpenSearch",
                          engine_address(e));
     return TS_OK;

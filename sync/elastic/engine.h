@@ -17,13 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine, engine_free)
 /* For messages: no secret is in it. */
 const char *engine_address(const engine *e);
 
-typedef struct {
-    bool is_opensearch, is_serverless;
-    int major;
-} engine_version;
-
-/* Asks once, then remembers. */
-ts_status engine_identify(engine *e, engine_version *out, ts_error *err);
+/* Learns the kind of engine and its version. Asks once, then remembers. */
+ts_status engine_identify(engine *e, ts_error *err);
 
 typedef struct {
     const char *method, *path; /* the path is empty or starts with "/", and may have a query */
@@ -34,10 +29,9 @@ typedef struct {
 
 /* Every request must be repeatable: busy answers, lost connections and replies that do not parse are tried
  * again for some seconds, on each URL in turn, then TS_ERR_UNAVAILABLE. An engine that refuses the connection
- * fails within a second. Other statuses are TS_ERR_REFUSED with the engine's reason. `reply` and
- * `http_status` may be NULL; the caller owns `*reply`. */
-ts_status engine_call(engine *e, const engine_request *request, json_t **reply, int *http_status,
-                      ts_error *err);
+ * fails within a second. Other statuses are TS_ERR_REFUSED with the engine's reason. `reply` may be NULL; the
+ * caller owns `*reply`. */
+ts_status engine_call(engine *e, const engine_request *request, json_t **reply, ts_error *err);
 /* engine_call for a request to an index's shards, whose reply `check` judges. One that meets an index as it
  * is being deleted is sent once more, since the alias has by then moved to its successor. */
 ts_status engine_call_shards(engine *e, const engine_request *request,

@@ -60,5 +60,6 @@ struct engine {
     http_exchange exchange;
     size_t turn; /* stays on a URL for as long as it answers */
     int64_t sent_ms;
-    engine_version version; /* major is 0 until it is known */
+    int major; /* of its version; 0 until engine_identify has set these three */
+    bool is_opensearch, is_serverless;
 };

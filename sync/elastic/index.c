@@ -23,9 +23,8 @@ static ts_status describe(engine *e, const char *name, json_t **found, ts_error 
                 "*.settings.index.uuid,*.settings.index.provided_name,status",
         .tolerated = 404,
         .index = name};
-    int http_status = 0;
-    TRY(engine_call(e, &request, found, &http_status, err));
-    if (http_status == 404)
+    TRY(engine_call(e, &request, found, err));
+    if (e->exchange.status == 404)
         json_object_clear(*found);
     return TS_OK;
 }
@@ -99,15 +98,13 @@ static ts_status create_next(engine *e, const json_t *family, const char *alias,
     {
         highest = MAX(highest, number_of(name));
     }
-    engine_version version;
-    TRY(engine_identify(e, &version, err));
+    TRY(engine_identify(e, err));
     g_autofree char *next = g_strdup_printf("%s.%" G_GUINT64_FORMAT, c->name, highest + 1);
     json_auto_t *body =
-        json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(c, version.is_serverless),
-                  "mappings", mappings_initial(c->name, store_id), "aliases", alias, "is_write_index", true);
+        json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(c, e->is_serverless), "mappings",
+                  mappings_initial(c->name, store_id), "aliases", alias, "is_write_index", true);
     ts_error refusal;
-    const ts_status created =
-        engine_call(e, &(engine_request){"PUT", "", body, 0, next}, NULL, NULL, &refusal);
+    const ts_status created = engine_call(e, &(engine_request){"PUT", "", body, 0, next}, NULL, &refusal);
     TRY(find_behind(e, alias, out, err));
     if (out->exists)
         return TS_OK;
@@ -128,14 +125,16 @@ ts_status index_create(engine *e, const char *store_id, index_info *out, ts_erro
 }
 
 /* Those behind `alias`, or all if it is NULL. */
-static ts_status delete_numbered(engine *e, json_t *family, const char *alias, ts_error *err)
+static ts_status delete_numbered(engine *e, const char *alias, ts_error *err)
 {
+    json_auto_t *family = NULL;
+    TRY(describe_family(e, &family, err));
     const char *name = NULL;
     const json_t *index = NULL;
     json_object_foreach(family, name, index)
     {
         if (number_of(name) && store_of(e, index) && (!alias || is_behind(index, alias)))
-            TRY(engine_call(e, &(engine_request){"DELETE", "", NULL, 404, name}, NULL, NULL, err));
+            TRY(engine_call(e, &(engine_request){"DELETE", "", NULL, 404, name}, NULL, err));
     }
     return TS_OK;
 }
@@ -143,22 +142,19 @@ static ts_status delete_numbered(engine *e, json_t *family, const char *alias, t
 ts_status index_delete_spare(engine *e, ts_error *err)
 {
     g_autofree char *alias = index_spare_alias(e->config);
-    json_auto_t *family = NULL;
-    TRY(describe_family(e, &family, err));
-    return delete_numbered(e, family, alias, err);
+    return delete_numbered(e, alias, err);
 }
 
 ts_status index_is_spare_read(engine *e, bool *is_read, ts_error *err)
 {
     g_autofree char *alias = index_spare_alias(e->config);
     json_auto_t *reply = NULL;
-    engine_version version;
     json_int_t readers = 0;
-    TRY(engine_identify(e, &version, err));
+    TRY(engine_identify(e, err));
     const engine_request request = {
         "GET", "/_stats/search?filter_path=_all.total.search.open_contexts,status", NULL, 404, alias};
-    if (!version.is_serverless) /* which does not tell */
-        TRY(engine_call(e, &request, &reply, NULL, err));
+    if (!e->is_serverless) /* which does not tell */
+        TRY(engine_call(e, &request, &reply, err));
     json_unpack(reply, "{s:{s:{s:{s:I}}}}", "_all", "total", "search", "open_contexts", &readers);
     *is_read = readers > 0;
     return TS_OK;
@@ -169,15 +165,13 @@ ts_status index_create_spare(engine *e, const char *store_id, index_info *out, t
     g_autofree char *alias = index_spare_alias(e->config);
     json_auto_t *family = NULL;
     TRY(describe_family(e, &family, err));
-    TRY(delete_numbered(e, family, alias, err));
+    TRY(delete_numbered(e, alias, err));
     return create_next(e, family, alias, store_id, out, err);
 }
 
 ts_status index_delete_all(engine *e, ts_error *err)
 {
-    json_auto_t *family = NULL;
-    TRY(describe_family(e, &family, err));
-    return delete_numbered(e, family, NULL, err);
+    return delete_numbered(e, NULL, err);
 }
 
 static void add_alias_move(json_t *actions, const char *index, const char *from, const char *to)
@@ -196,8 +190,7 @@ ts_status index_swap(engine *e, const index_info *old, const index_info *spare, 
     if (old->exists)
         add_alias_move(actions, old->name, c->name, spare_alias);
     json_auto_t *body = json_pack("{s:o}", "actions", actions);
-    const ts_status status =
-        engine_call(e, &(engine_request){"POST", "/_aliases", .body = body}, NULL, NULL, err);
+    const ts_status status = engine_call(e, &(engine_request){"POST", "/_aliases", .body = body}, NULL, err);
     if (status != TS_ERR_REFUSED)
         return status;
     /* Sent again after a lost reply, it finds the aliases moved. */
@@ -210,14 +203,14 @@ ts_status index_swap(engine *e, const index_info *old, const index_info *spare, 
 ts_status index_prepare(engine *e, const char *index, const json_t *wanted, bool *fits, ts_error *err)
 {
     json_auto_t *found = NULL;
-    TRY(engine_call(e, &(engine_request){"GET", "/_mapping", NULL, 0, index}, &found, NULL, err));
+    TRY(engine_call(e, &(engine_request){"GET", "/_mapping", NULL, 0, index}, &found, err));
     const json_t *existing = json_object_get(json_object_iter_value(json_object_iter(found)), "mappings");
     const mappings_fit fit = mappings_compare(existing, wanted);
     *fits = fit != MAPPINGS_CLASHING;
     if (fit != MAPPINGS_LACKING)
         return TS_OK;
     const ts_status status =
-        engine_call(e, &(engine_request){"PUT", "/_mapping", wanted, 0, index}, NULL, NULL, err);
+        engine_call(e, &(engine_request){"PUT", "/_mapping", wanted, 0, index}, NULL, err);
     *fits = !e->exchange.met_limit;
     return *fits ? status : TS_OK;
 }

@@ -118,8 +118,7 @@ static void close_snapshot(walker *w)
         w->is_opensearch ? json_pack("{s[O]}", "pit_id", w->snapshot) : json_pack("{sO}", "id", w->snapshot);
     const char *path = w->is_opensearch ? "/_search/point_in_time" : "/_pit";
     ts_error ignored;
-    (void)engine_call(w->engines[0], &(engine_request){"DELETE", path, body, 404, NULL}, NULL, NULL,
-                      &ignored);
+    (void)engine_call(w->engines[0], &(engine_request){"DELETE", path, body, 404, NULL}, NULL, &ignored);
 }
 
 static json_t *snapshot_body(walker *w)
@@ -293,9 +292,8 @@ static ts_status walk_snapshot(walker *w, ts_error *err)
 
 ts_status search_walk_all(engine *e, const search_walk *walk, ts_error *err)
 {
-    engine_version version;
-    TRY(engine_identify(e, &version, err));
-    walker w = {walk, {e}, version.is_opensearch, .lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY(engine_identify(e, err));
+    walker w = {walk, {e}, e->is_opensearch, .lock = PTHREAD_MUTEX_INITIALIZER};
     const ts_status status = walk_snapshot(&w, err);
     if (w.snapshot)
         close_snapshot(&w);
