@@ -30,17 +30,12 @@ static bool share_nodes(const redis *r, const GPtrArray *from, GPtrArray *to)
     return from->len > 0;
 }
 
-void cluster_init(redis *r, const redis *parent)
+static struct known_nodes *new_known(void)
 {
-    r->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
-    find_node(r, r->nodes, r->settings.host, r->settings.port);
-    if (parent) {
-        r->known = g_atomic_rc_box_acquire(parent->known);
-        return;
-    }
-    r->known = g_atomic_rc_box_new0(struct known_nodes);
-    pthread_mutex_init(&r->known->lock, NULL);
-    r->known->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+    struct known_nodes *known = g_atomic_rc_box_new0(struct known_nodes);
+    pthread_mutex_init(&known->lock, NULL);
+    known->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+    return known;
 }
 
 static void clear_known(void *data)
@@ -50,13 +45,27 @@ static void clear_known(void *data)
     g_ptr_array_unref(known->nodes);
 }
 
-void cluster_clear(redis *r)
+ts_status redis_new(const redis_config *c, const redis *parent, const observer *o, redis **out, ts_error *err)
 {
-    if (!r->nodes)
+    g_autoptr(redis) r = g_new(redis, 1);
+    *out = NULL;
+    *r = (redis){c, o, .known = parent ? g_atomic_rc_box_acquire(parent->known) : new_known(),
+                 .nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free)};
+    TRY(redis_settings_read(c, &r->settings, err));
+    find_node(r, r->nodes, r->settings.host, r->settings.port);
+    *out = g_steal_pointer(&r);
+    return TS_OK;
+}
+
+void redis_free(redis *r)
+{
+    if (!r)
         return;
     g_ptr_array_unref(r->nodes);
     g_atomic_rc_box_release_full(r->known, clear_known);
     g_free(r->owners);
+    redis_settings_free(&r->settings);
+    g_free(r);
 }
 
 redis_node *cluster_owner(const redis *r, unsigned slot)

@@ -17,8 +17,6 @@ struct redis {
     retry doubts; /* guarded steps in a row whose outcome was lost */
 };
 
-void cluster_init(redis *r, const redis *parent);
-void cluster_clear(redis *r);
 redis_node *cluster_owner(const redis *r, unsigned slot);
 
 /* Calls `round` until it succeeds, with a fresh slot map after each failure. A failed round sets `*fix`. */

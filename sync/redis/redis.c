@@ -4,27 +4,6 @@
  * replies of those behind it are dropped so that they run again after it. */
 #include "sync/redis/cluster.h"
 
-ts_status redis_new(const redis_config *c, const redis *parent, const observer *o, redis **out, ts_error *err)
-{
-    g_autoptr(redis) r = g_new0(redis, 1);
-    *out = NULL;
-    r->config = c;
-    r->observer = o;
-    TRY(redis_settings_read(c, &r->settings, err));
-    cluster_init(r, parent);
-    *out = g_steal_pointer(&r);
-    return TS_OK;
-}
-
-void redis_free(redis *r)
-{
-    if (!r)
-        return;
-    cluster_clear(r);
-    redis_settings_free(&r->settings);
-    g_free(r);
-}
-
 const char *redis_address(const redis *r)
 {
     return r->settings.address;
