@@ -102,5 +102,5 @@ ts_status ts_client_walk(ts_client *client, const char *condition, ts_member_vis
     g_auto(selection) s = {0};
     audience_size size;
     TRY(selection_compile_for_list(client->view, &who, &s, err));
-    return members_list(&s, (member_sink){NULL, visit_member, &(walk){visit, context}}, &size, err);
+    return members_list(&s, (member_sink){visit_member, .context = &(walk){visit, context}}, &size, err);
 }

@@ -165,9 +165,8 @@ static ts_status by_quantiles(breakdown *b, ts_error *err)
     json_auto_t *cuts = json_array();
     json_auto_t *buckets = json_array();
     quantiles q = {{&b->column, 1}, values, .parts = b->buckets, .cuts = cuts, .buckets = buckets};
-    const bool *wanted = columns_wanted(b->selection.view->config, &q.order, NULL, &b->selection.owner);
     const ts_status status =
-        members_list(&b->selection, (member_sink){wanted, collect_value, &q}, &b->size, err);
+        members_list(&b->selection, (member_sink){collect_value, &q, {q.order}}, &b->size, err);
     buffer_free(&q.key);
     TRY(status);
     TRY(sorter_drain(values, UINT64_MAX, rank_value, &q, err));

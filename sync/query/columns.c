@@ -122,16 +122,6 @@ ts_status order_parse(const config *c, const char *text, compiled *owner, column
     return TS_OK;
 }
 
-const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner)
-{
-    bool *wanted = ARENA_NEW0(&owner->memory, bool, c->definitions->tag_count + 1);
-    for (size_t i = 0; a && i < a->count; i++)
-        wanted[a->items[i].subject->index] = true;
-    for (size_t i = 0; b && i < b->count; i++)
-        wanted[b->items[i].subject->index] = true;
-    return wanted;
-}
-
 value column_value(const column *c, const value *values)
 {
     return values ? expr_eval(c->subject, &(expr_context){.values = values}) : value_missing();

@@ -24,8 +24,6 @@ ts_status order_parse(const config *c, const char *text, compiled *owner, column
 /* A column for one tag or key. With `is_single`, lists and whole `by` tags are refused. */
 ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
                        ts_error *err);
-/* For each tag of the configuration, whether one of the lists reads it. Either may be NULL. */
-const bool *columns_wanted(const config *c, const column_list *a, const column_list *b, compiled *owner);
 
 /* `values` are a profile's; NULL, for no user, gives a missing value. */
 value column_value(const column *c, const value *values);

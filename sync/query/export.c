@@ -9,7 +9,6 @@
 #include "mapping/base/number_parse.h"
 #include "mapping/output/csv.h"
 #include "sync/base/sorter.h"
-#include "sync/query/columns.h"
 #include "sync/query/members.h"
 #include "sync/store/store.h"
 
@@ -231,8 +230,7 @@ ts_status audience_export(store_view *v, const export_request *request, const ou
     TRY(prepare(&x, v, err));
     if (x.out.format == OUTPUT_CSV)
         write_header(&x);
-    const bool *wanted = columns_wanted(v->config, &x.columns, &x.order, &x.selection.owner);
-    TRY(members_list(&x.selection, (member_sink){wanted, take_member, &x}, &totals->size, err));
+    TRY(members_list(&x.selection, (member_sink){take_member, &x, {x.columns, x.order}}, &totals->size, err));
     if (x.ranking) {
         const uint64_t share_rows = totals->size.members * x.limit_share / WHOLE;
         TRY(sorter_drain(x.ranking, MIN(x.limit_rows, share_rows), take_ranked, &x, err));

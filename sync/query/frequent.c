@@ -80,8 +80,7 @@ ts_status frequent_count(selection *s, column *subject, size_t top, audience_siz
 {
     g_auto(counter)
         c = {subject, top, sorter_new(SORTER_MEMORY_BYTES), .found = {.top = json_array(), .is_exact = true}};
-    const bool *wanted = columns_wanted(s->view->config, &(column_list){subject, 1}, NULL, &s->owner);
-    TRY(members_list(s, (member_sink){wanted, add_member, &c}, size, err));
+    TRY(members_list(s, (member_sink){add_member, &c, {{subject, 1}}}, size, err));
     TRY(sorter_drain(c.occurrences, UINT64_MAX, count_occurrence, &c, err));
     end_run(&c);
     for (size_t i = 0; i < json_array_size(c.found.top); i++)

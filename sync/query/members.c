@@ -64,9 +64,9 @@ static ts_status decide_all(decision *d, const id_set *candidates, ts_error *err
     const selection *s = d->selection;
     const definitions *c = s->view->config->definitions;
     g_autofree bool *needed = g_new0(bool, c->tag_count + 1);
-    for (size_t i = 0; d->sink.wanted && i < c->tag_count; i++)
-        if (d->sink.wanted[i])
-            profile_mark_tags(c, &(expr){.op = EXPR_TAG, .index = i}, needed);
+    for (size_t list = 0; list < G_N_ELEMENTS(d->sink.wanted); list++)
+        for (size_t i = 0; i < d->sink.wanted[list].count; i++)
+            profile_mark_tags(c, d->sink.wanted[list].items[i].subject, needed);
     if (s->members)
         profile_mark_tags(c, s->members, needed);
     d->needed = needed;

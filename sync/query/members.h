@@ -2,6 +2,7 @@
  * `suppress` and the columns are all computed from the user's timeline. */
 #pragma once
 
+#include "sync/query/columns.h"
 #include "sync/query/index_check.h"
 #include "sync/query/selection.h"
 
@@ -10,9 +11,9 @@
 typedef ts_status (*member_visitor)(void *context, str user, const value *values, ts_error *err);
 
 typedef struct {
-    const bool *wanted;   /* a flag for each tag, or NULL for none */
     member_visitor visit; /* NULL to count only */
     void *context;
+    column_list wanted[2]; /* such as the columns and the order */
 } member_sink;
 
 /* Every member of the selection. */

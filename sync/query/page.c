@@ -1,7 +1,6 @@
 /* A page of members: first which ids come next, then the store's word on each of them. */
 #include "mapping/model/user_id.h"
 #include "sync/base/sorter.h"
-#include "sync/query/columns.h"
 #include "sync/query/members.h"
 
 typedef struct {
@@ -69,7 +68,7 @@ static ts_status find_ids(member_page *p, ts_error *err)
         return TS_OK;
     p->ids.count = 0;
     p->later_ids = sorter_new(SORTER_MEMORY_BYTES);
-    TRY(members_list_with(&p->selection, index, (member_sink){NULL, add_if_later, p}, &p->size, err));
+    TRY(members_list_with(&p->selection, index, (member_sink){add_if_later, .context = p}, &p->size, err));
     return sorter_drain(p->later_ids, p->request->size + 1, take_id, &p->ids, err);
 }
 
@@ -97,10 +96,9 @@ ts_status audience_page(store_view *v, const audience_selection *who, const page
     TRY(find_ids(&p, err));
 
     const size_t count = MIN(p.ids.count, page->size);
-    const bool *wanted = columns_wanted(v->config, &p.columns, NULL, &p.selection.owner);
     g_autoptr(id_set) candidates = NULL;
     TRY(id_set_of(p.ids.items, count, &candidates, err));
-    TRY(members_among(&p.selection, candidates, (member_sink){wanted, add_member, &p}, err));
+    TRY(members_among(&p.selection, candidates, (member_sink){add_member, &p, {p.columns}}, err));
 
     json_t *names = json_pack("[s]", "user_id"), *members = json_array();
     for (size_t i = 0; i < p.columns.count; i++)

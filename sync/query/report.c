@@ -3,9 +3,8 @@
 
 #include "mapping/base/lock.h"
 #include "mapping/compute/report/analysis.h"
-#include "mapping/index/query.h"
 #include "sync/base/parallel.h"
-#include "sync/query/suppression.h"
+#include "sync/query/selection.h"
 
 typedef struct {
     store_view *view;

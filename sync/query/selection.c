@@ -1,7 +1,5 @@
 #include "sync/query/selection.h"
 
-#include "sync/query/suppression.h"
-
 ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
 {
     const config *c = v->config;

@@ -43,3 +43,10 @@ static inline json_int_t result_count(const json_t *object, const char *name)
 {
     return json_integer_value(result_of(object, name, "doc_count"));
 }
+
+/* `suppress`, which must be set, widened to the users of whom the store knows more than the index: those with
+ * an unreadable value for a tag that it reads, and those for whom it holds on input that is dated after the
+ * clock of the last sync. The result lives in `owner`. */
+ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, ts_error *err);
+/* Before a list of users is made: refuses while a source has missed input that the result could depend on. */
+ts_status suppression_require_input(store_view *v, const expr *suppress, ts_error *err);

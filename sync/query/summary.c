@@ -7,17 +7,6 @@
 /* Each shard offers this many leading values, which makes the counts exact unless there are more. */
 enum { SHARD_VALUES = 10000 };
 
-typedef struct {
-    char text[48];
-} part_name;
-
-static part_name part(const char *name, const char *suffix)
-{
-    part_name joined;
-    g_snprintf(joined.text, sizeof joined.text, "%s_%s", name, suffix);
-    return joined;
-}
-
 bool summary_is_numeric(const config *c, const expr *subject)
 {
     const tag *t = query_tag(c->definitions, subject);
@@ -47,14 +36,15 @@ static json_t *values_aggregation(const tag *t, const expr *subject, size_t top)
 ts_status summary_ask(const selection *s, const expr *subject, size_t top, const char *name,
                       json_t *aggregations, ts_error *err)
 {
+    g_autofree char *zero = g_strconcat(name, "_zero", NULL), *present = g_strconcat(name, "_present", NULL);
     g_auto(arena) memory = {0};
     json_object_set_new(aggregations, name,
                         values_aggregation(query_tag(s->view->config->definitions, subject), subject, top));
     if (has_fallback(subject))
-        TRY(selection_add_filter(s, aggregations, part(name, "zero").text,
+        TRY(selection_add_filter(s, aggregations, zero,
                                  condition_of(&memory, EXPR_EQUAL, subject, &subject->fallback, 1), NULL,
                                  err));
-    return selection_add_filter(s, aggregations, part(name, "present").text,
+    return selection_add_filter(s, aggregations, present,
                                 condition_of(&memory, EXPR_PRESENT, subject, NULL, 0), NULL, err);
 }
 
@@ -110,14 +100,15 @@ summary summary_read(const selection *s, const expr *subject, size_t top, const 
                      const json_t *results)
 {
     const tag *t = query_tag(s->view->config->definitions, subject);
-    summary out = {.present = result_count(results, part(name, "present").text), .is_exact = true};
+    g_autofree char *zero = g_strconcat(name, "_zero", NULL), *present = g_strconcat(name, "_present", NULL);
+    summary out = {.present = result_count(results, present), .is_exact = true};
     const json_t *answer = json_object_get(results, name);
     if (t->shape == SHAPE_KEYED)
         answer = json_object_get(answer, "inner");
     const json_int_t keyless = has_fallback(subject) ? out.present - json_integer_at(answer, "doc_count") : 0;
     if (subject->op == EXPR_KEYED)
         answer = json_object_get(answer, "inner");
-    const json_int_t zeroes = result_count(results, part(name, "zero").text);
+    const json_int_t zeroes = result_count(results, zero);
     if (top)
         read_top(&out, answer, top, subject->fallback, zeroes, keyless);
     else

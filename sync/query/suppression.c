@@ -1,9 +1,8 @@
 /* Only two kinds of user can differ from the index: those in a partition's `unreadable`, and those who are
  * due before the latest input. Notes in the store's root say whether there are any, so usually Redis is not
  * asked. */
-#include "sync/query/suppression.h"
+#include "sync/query/selection.h"
 
-#include "mapping/index/query.h"
 #include "mapping/timeline/record.h"
 #include "sync/store/store.h"
 #include "sync/workspace/source_failures.h"
