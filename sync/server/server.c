@@ -4,9 +4,17 @@
 
 #include "sync/server/address.h"
 #include "sync/server/request.h"
-#include "sync/server/watcher.h"
 
 enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10 };
+
+/* `serve --watch`: the continuous sync, on a thread that only the one in server_run starts. */
+typedef struct {
+    request_worker *worker; /* set while there is a thread */
+    GThread *thread;
+    atomic_bool has_ended;
+    ts_status status;
+    ts_error failure;
+} watcher;
 
 struct server {
     service service;
@@ -31,7 +39,6 @@ ts_status server_start(const server_options *options, server **out, ts_error *er
     s->daemon = service_start(&s->service, socket);
     if (!s->daemon)
         return error_system(err, "cannot start the server on %s", address.text);
-    s->watcher = (watcher){.pool = s->service.pool, .options = options};
     *out = g_steal_pointer(&s);
     return TS_OK;
 }
@@ -50,6 +57,44 @@ static void follow_configuration(server *s)
     g_strlcpy(s->last_mistake, mistake.message, sizeof s->last_mistake);
 }
 
+static void *watch(void *data)
+{
+    server *s = data;
+    const server_options *o = s->service.options;
+    watcher *w = &s->watcher;
+    w->status = sync_watch(w->worker->workspace, &o->sync, o->on_round, o->context, &w->failure);
+    w->has_ended = true;
+    return NULL;
+}
+
+static void stop_watcher(watcher *w)
+{
+    if (!w->worker)
+        return;
+    w->worker->stop = true;
+    g_thread_join(w->thread);
+    g_clear_pointer(&w->worker, pool_return);
+    w->has_ended = false;
+}
+
+/* Starts the sync again when the configuration changes, so that it and posted batches go by the same
+ * definitions. Fails if the sync has ended with a failure of its own. */
+static ts_status tend_watcher(server *s, ts_error *err)
+{
+    watcher *w = &s->watcher;
+    if (w->worker && request_worker_is_outdated(w->worker))
+        stop_watcher(w);
+    if (w->has_ended) {
+        *err = w->failure;
+        return w->status;
+    }
+    if (!w->worker) {
+        TRY(pool_take(s->service.pool, QUEUE_WATCH, 0, &w->worker, err));
+        w->thread = g_thread_new("watch", watch, s);
+    }
+    return TS_OK;
+}
+
 ts_status server_run(server *s, ts_error *err)
 {
     ts_error stop = {0};
@@ -59,7 +104,7 @@ ts_status server_run(server *s, ts_error *err)
         if (++tick % TICKS_BETWEEN_RELOADS == 0)
             follow_configuration(s);
         if (s->service.options->watches)
-            TRY(watcher_tend(&s->watcher, err));
+            TRY(tend_watcher(s, err));
     } while (observer_sleep(s->service.options->observer, TICK_MS, &stop) == TS_OK);
     return TS_OK;
 }
@@ -69,7 +114,7 @@ void server_free(server *s)
     if (!s)
         return;
     deadlines_enforce(&s->service.deadlines, true);
-    watcher_stop(&s->watcher);
+    stop_watcher(&s->watcher);
     if (s->daemon)
         MHD_stop_daemon(s->daemon);
     pool_free(s->service.pool);
