@@ -16,14 +16,13 @@ typedef struct {
     text_table by_partition[PARTITIONS];
 } erasing;
 
-static void erasing_free(erasing *e)
+static void erasing_clear(erasing *e)
 {
     for (size_t i = 0; i < PARTITIONS; i++)
         text_table_free(&e->by_partition[i]);
     maintenance_clear(&e->maintenance);
-    g_free(e);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(erasing, erasing_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(erasing, erasing_clear)
 
 static ts_status erase_partition(worker *w, void *context, ts_error *err)
 {
@@ -119,15 +118,13 @@ ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_k
     if (!count)
         return TS_OK;
     TRY(store_has_users(w->store, users, count, true, was_known, err));
-    g_autoptr(erasing) e = g_new0(erasing, 1);
-    e->users = users;
-    e->count = count;
+    g_auto(erasing) e = {.users = users, .count = count};
     for (size_t i = 0; i < count; i++)
-        text_table_add(&e->by_partition[partition_of(users[i])], users[i]);
-    const ts_status opened = maintenance_open(&e->maintenance, w, false, err);
-    const store_root *root = &e->maintenance.stored.root;
+        text_table_add(&e.by_partition[partition_of(users[i])], users[i]);
+    const ts_status opened = maintenance_open(&e.maintenance, w, false, err);
+    const store_root *root = &e.maintenance.stored.root;
     if (opened == TS_ERR_REFUSED && root->fields && !*root_note(root, "catalog") &&
-        !e->maintenance.delivery.index.exists)
-        return erase_ahead(w, e, err);
-    return opened == TS_OK ? erase_stored(e, err) : opened;
+        !e.maintenance.delivery.index.exists)
+        return erase_ahead(w, &e, err);
+    return opened == TS_OK ? erase_stored(&e, err) : opened;
 }

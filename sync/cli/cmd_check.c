@@ -1,9 +1,8 @@
 #include "sync/admin/admin.h"
 #include "sync/cli/cli.h"
 
-static ts_status run(cli *c, ts_error *err)
+static ts_status run(cli *c, ts_error *err G_GNUC_UNUSED)
 {
-    (void)err;
     g_autoptr(GArray) problems = g_array_new(FALSE, FALSE, sizeof(ts_error));
     admin_check(c->config_path, c->observer, problems);
     json_t *listed = json_array();

@@ -22,9 +22,8 @@ void console_clear(void)
     progress_is_showing = false;
 }
 
-static void show_progress(void *context, const char *stage, uint64_t done, uint64_t total)
+static void show_progress(void *context G_GNUC_UNUSED, const char *stage, uint64_t done, uint64_t total)
 {
-    (void)context;
     HOLD_LOCK(&progress_lock);
     const int64_t now_us = g_get_monotonic_time();
     if (now_us < next_progress_us)
@@ -37,15 +36,13 @@ static void show_progress(void *context, const char *stage, uint64_t done, uint6
         fprintf(stderr, "\r\033[K%s: %" G_GUINT64_FORMAT, stage, done);
 }
 
-static void show_note(void *context, const char *message)
+static void show_note(void *context G_GNUC_UNUSED, const char *message)
 {
-    (void)context;
     cli_print(stderr, "note: %s", message);
 }
 
-static void request_stop(int number)
+static void request_stop(int number G_GNUC_UNUSED)
 {
-    (void)number;
     stop_requested = true;
 }
 

@@ -136,9 +136,8 @@ ts_status delivery_open(index_delivery *d, bool checks_journal, ts_error *err)
     return d->stored->is_superseded ? loaded_store_refuse_superseded(d->stored, err) : TS_OK;
 }
 
-static ts_status resend(worker *w, void *context, const str *users, size_t count, ts_error *err)
+static ts_status resend(worker *w, void *context G_GNUC_UNUSED, const str *users, size_t count, ts_error *err)
 {
-    (void)context;
     return step_run_all(w, &(step){.kind = STEP_RESEND, .users = users, .count = count}, err);
 }
 

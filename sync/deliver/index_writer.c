@@ -39,7 +39,6 @@ static void conflicts_clear(conflicts *list)
     g_free(list->groups.items);
     *list = (conflicts){0};
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(conflicts, conflicts_clear)
 
 void index_writer_free(index_writer *iw)
 {

@@ -10,10 +10,8 @@ ts_status journal_save_erasures(const workspace *w, ts_error *err)
     return control_write(w->engine, g_steal_pointer(&all), err);
 }
 
-static ts_status demand_sweep(void *context, operations *along, ts_error *err)
+static ts_status demand_sweep(void *context, operations *along G_GNUC_UNUSED, ts_error *err G_GNUC_UNUSED)
 {
-    (void)along;
-    (void)err;
     catalog_demand_sweep(((loaded_store *)context)->root.catalog);
     return TS_OK;
 }

@@ -110,9 +110,8 @@ typedef struct {
     void *context;
 } erasure_reader;
 
-static ts_status read_erasure(void *context, const search_hit *hit, ts_error *err)
+static ts_status read_erasure(void *context, const search_hit *hit, ts_error *err G_GNUC_UNUSED)
 {
-    (void)err;
     const erasure_reader *reader = context;
     g_auto(buffer) id = {0};
     if (user_id_from_key(&id, hit->key))

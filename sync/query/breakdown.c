@@ -117,9 +117,8 @@ typedef struct {
     bool has_reached_cut;
 } quantiles;
 
-static ts_status collect_value(void *context, str user, const value *values, ts_error *err)
+static ts_status collect_value(void *context, str user G_GNUC_UNUSED, const value *values, ts_error *err)
 {
-    (void)user;
     quantiles *q = context;
     const value v = column_value(q->order.items, values);
     if (v.kind == VALUE_MISSING)
@@ -139,10 +138,8 @@ static void close_bucket(quantiles *q)
     q->has_reached_cut = false;
 }
 
-static ts_status rank_value(void *context, str key, str payload, ts_error *err)
+static ts_status rank_value(void *context, str key G_GNUC_UNUSED, str payload, ts_error *err G_GNUC_UNUSED)
 {
-    (void)key;
-    (void)err;
     quantiles *q = context;
     value v;
     memcpy(&v, payload.data, sizeof v);

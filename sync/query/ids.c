@@ -24,10 +24,8 @@ typedef struct {
     buffer previous;
 } set_writer;
 
-static ts_status write_id(void *context, str user, str payload, ts_error *err)
+static ts_status write_id(void *context, str user, str payload G_GNUC_UNUSED, ts_error *err G_GNUC_UNUSED)
 {
-    (void)payload;
-    (void)err;
     set_writer *w = context;
     if (str_equal(user, buffer_str(&w->previous)))
         return TS_OK;

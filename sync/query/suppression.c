@@ -36,9 +36,9 @@ static bool holds(search *s, timeline *t, const expr *condition, int64_t clock_u
            expr_holds_tree(condition, &(expr_context){.values = user.values, .scratch = t->scratch});
 }
 
-static ts_status judge_user(void *context, str user, str packed, const partition_state *state, ts_error *err)
+static ts_status judge_user(void *context, str user, str packed, const partition_state *state G_GNUC_UNUSED,
+                            ts_error *err)
 {
-    (void)state;
     search *s = context;
     TRY(record_load(s->record, user, packed, err));
     timeline *t = record_timeline(s->record);

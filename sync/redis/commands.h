@@ -1,7 +1,6 @@
 /* What is inside a redis_commands. Private to this folder. */
 #pragma once
 
-#include "mapping/base/arena.h"
 #include "sync/redis/node.h"
 #include "sync/redis/redis.h"
 

@@ -1,7 +1,6 @@
 /* What a report can be asked, as the text that a user types. */
 #pragma once
 
-#include "mapping/base/error.h"
 #include "mapping/base/str.h"
 
 typedef enum { REPORT_TREND, REPORT_FUNNEL, REPORT_RETENTION, REPORT_PATHS, REPORT_COUNT } report_id;
