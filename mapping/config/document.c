@@ -122,9 +122,8 @@ static void fill_map(reader *r, node *map, const GPtrArray *children)
         if (!*key->text) {
             refuse(r, key->where, "a key must be a name", "");
         } else if (first) {
-            g_autofree char *message = g_strdup_printf("\"%s\" is given twice", key->text);
             g_autofree char *hint = g_strdup_printf("the first is on line %d", first->where.line);
-            refuse(r, key->where, message, hint);
+            loader_mistake(r->loader, key, hint, "\"%s\" is given twice", key->text);
         } else if (g_hash_table_insert(seen, (void *)key->text, (void *)key) &&
                    g_str_equal(key->text, "<<")) {
             merged = e.value;

@@ -5,22 +5,17 @@
 
 enum { FOR_ORDERED = SETTING_FIRST_KIND, FOR_LAST_VISIT = SETTING_SECOND_KIND };
 
-static compiler compiler_for(loader *l, ts_error *err)
-{
-    return event_compiler(l->d, &l->d->private->owner, err);
-}
-
 static void read_condition(loader *l, const entry *e, void *member)
 {
     ts_error err;
-    compiler with = compiler_for(l, &err);
+    compiler with = event_compiler(l->d, &l->d->private->owner, &err);
     *(const expr **)member = loader_compile(l, &with, e->value, WANT_CONDITION);
 }
 
 static const expr *compile_by(loader *l, const node *text, ts_status (*rule)(compiler *, str, term *))
 {
     ts_error err;
-    compiler with = compiler_for(l, &err);
+    compiler with = event_compiler(l->d, &l->d->private->owner, &err);
     term t = {0};
     const bool is_ok =
         loader_can_compile(l, text) && loader_check(l, rule(&with, str_of(text->text), &t), &with, text);
@@ -49,7 +44,7 @@ static const setting STEP_SETTINGS[] = {
 static const expr *named_step(loader *l, const node *at, const char *name)
 {
     ts_error err;
-    compiler with = compiler_for(l, &err);
+    compiler with = event_compiler(l->d, &l->d->private->owner, &err);
     term t = {0};
     if (looks_like_condition(&with, str_of(name)) && !g_str_equal(name, "true") &&
         parse_expression(&with, str_of(name), WANT_CONDITION, &t) == TS_OK) {

@@ -21,6 +21,7 @@ typedef struct {
 } index_delivery;
 
 void delivery_clear(index_delivery *d);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(index_delivery, delivery_clear)
 
 /* Before the root is loaded. An engine that is down goes into `failure`; only a refusal fails the call. */
 ts_status delivery_find(index_delivery *d, ts_error *err);

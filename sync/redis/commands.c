@@ -21,14 +21,9 @@ unsigned key_slot(const char *key)
     return crc16(has_tag ? (str){open + 1, (size_t)(close - open - 1)} : str_of(key)) % SLOT_COUNT;
 }
 
-static command *last_command(const redis_commands *q)
-{
-    return &q->list.items[q->list.count - 1];
-}
-
 void redis_arg(redis_commands *q, str argument)
 {
-    command *last = last_command(q);
+    command *last = &q->list.items[q->list.count - 1];
     resp_add_string(&q->wire, argument);
     last->argument_count++;
     last->end = q->wire.size;
@@ -47,7 +42,7 @@ void redis_arg_number(redis_commands *q, int64_t argument)
 
 static void add_key(redis_commands *q, const char *key)
 {
-    command *last = last_command(q);
+    command *last = &q->list.items[q->list.count - 1];
     last->key_start = last->end;
     redis_arg_text(q, key);
     last->key_end = last->end;
