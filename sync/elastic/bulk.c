@@ -17,6 +17,7 @@ enum {
     WORTH_SENDING_BYTES = 1 << 20,  /* while another request is in flight */
     SMALL_REQUEST_BYTES = 64 << 10, /* only a 413 shrinks requests below this */
     MAX_WAITING_BYTES = 32 << 20,
+    WORTH_REFRESHING_BYTES = 4 << 20,
     DISK_FULL_PAUSE_MS = 5000,
     STOP_CHECK_MS = 100
 };
@@ -31,7 +32,7 @@ typedef struct {
 struct bulk_writer {
     const observer *observer;
     const http_settings *http;
-    char *path;
+    char *path, *refresh_path;
     pthread_t thread;
     bool has_thread;
     CURLM *multi;
@@ -44,7 +45,8 @@ struct bulk_writer {
     bool is_closing;
 
     flight flights[REQUESTS_IN_FLIGHT]; /* from here on, the thread's own */
-    size_t in_flight, turn;
+    http_exchange refresher;
+    size_t in_flight, turn, unrefreshed_bytes;
     size_t limit_bytes, ceiling_bytes;
     retry attempts;
     int64_t resume_ms;
@@ -168,6 +170,21 @@ static void launch(bulk_writer *w, size_t limit_bytes)
     curl_easy_setopt(f->exchange.curl, CURLOPT_PRIVATE, f);
     curl_multi_add_handle(w->multi, f->exchange.curl);
     w->in_flight++;
+    w->unrefreshed_bytes += f->body.size;
+}
+
+/* The refresh that ends a load runs on one of the engine's threads. Begun beside the last requests, most of
+ * it is done by then. The answer is of no interest. */
+static void refresh_early(bulk_writer *w)
+{
+    if (!w->drainers || w->queue.waiting_bytes || !w->in_flight ||
+        w->unrefreshed_bytes < WORTH_REFRESHING_BYTES)
+        return;
+    w->unrefreshed_bytes = 0;
+    curl_multi_remove_handle(w->multi, w->refresher.curl);
+    http_prepare(&w->refresher, w->http, w->turn,
+                 &(http_request){"POST", w->refresh_path, "application/json", {0}});
+    curl_multi_add_handle(w->multi, w->refresher.curl);
 }
 
 static void give_up(bulk_writer *w)
@@ -191,9 +208,11 @@ static bool plan(bulk_writer *w)
             give_up(w);
         for (size_t bytes; (bytes = next_request_bytes(w));)
             launch(w, bytes);
+        refresh_early(w);
         pthread_cond_broadcast(&w->changed);
         if (w->queue.open_groups || w->is_closing)
             break;
+        w->unrefreshed_bytes = w->drainers ? 0 : w->unrefreshed_bytes; /* a refresh follows every drain */
         pthread_cond_wait(&w->changed, &w->lock);
     }
     return !w->is_closing;
@@ -211,7 +230,8 @@ static void *run_writer(void *context)
         for (CURLMsg *done; (done = curl_multi_info_read(w->multi, &count));) {
             char *owner = NULL;
             curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
-            land(w, (void *)owner, done->data.result);
+            if (owner)
+                land(w, (void *)owner, done->data.result);
         }
     }
     return NULL;
@@ -231,6 +251,7 @@ ts_status bulk_writer_new(engine *like, const char *alias, bulk_writer **out, ts
     w->http = &like->http;
     w->observer = like->observer;
     w->path = g_strconcat("/", alias, "/_bulk?require_alias=true&filter_path=" BULK_REPLY_FILTER, NULL);
+    w->refresh_path = g_strconcat("/", alias, "/_refresh", NULL);
     w->turn = like->turn; /* so as not to wait for a dead URL again */
     w->limit_bytes = w->ceiling_bytes = REQUEST_BYTES;
     pthread_mutex_init(&w->lock, NULL);
@@ -289,10 +310,13 @@ void bulk_writer_free(bulk_writer *w)
         http_exchange_free(&f->exchange);
         buffer_free(&f->body);
     }
+    curl_multi_remove_handle(w->multi, w->refresher.curl);
+    http_exchange_free(&w->refresher);
     curl_multi_cleanup(w->multi);
     g_queue_clear_full(&w->queue.finished, (GDestroyNotify)bulk_group_free);
     pthread_cond_destroy(&w->changed);
     pthread_mutex_destroy(&w->lock);
     g_free(w->path);
+    g_free(w->refresh_path);
     g_free(w);
 }

@@ -34,14 +34,18 @@ static void note_last_sync(const store_view *v)
     store_view_note_if_old(v);
 }
 
+/* A server asks for every request, so an index that is in order stays trusted for a second. */
 ts_status index_check_for_counts(store_view *v, ts_error *err)
 {
-    index_info index;
-    bool behind = false;
-    TRY(index_find(v->workspace->engine, &index, err));
-    TRY(index_check_owner(v->workspace, &v->root, &index, err));
-    TRY(index_require(v->workspace, &index, err));
-    TRY(note_if_behind(v, &index, &behind, err));
+    if (g_get_monotonic_time() >= v->index_trusted_until_us) {
+        index_info index;
+        bool behind = false;
+        TRY(index_find(v->workspace->engine, &index, err));
+        TRY(index_check_owner(v->workspace, &v->root, &index, err));
+        TRY(index_require(v->workspace, &index, err));
+        TRY(note_if_behind(v, &index, &behind, err));
+        v->index_trusted_until_us = behind ? 0 : g_get_monotonic_time() + SECOND_US;
+    }
     note_last_sync(v);
     return TS_OK;
 }

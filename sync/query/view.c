@@ -38,6 +38,7 @@ static ts_status load(store_view *v, ts_error *err)
     TRY(workspace_stored_config(v->workspace, &loaded, &stored, err));
 
     forget_definitions(v);
+    v->index_trusted_until_us = 0;
     v->root = loaded;
     loaded = (store_root){0};
     v->config = g_steal_pointer(&stored);

@@ -12,6 +12,7 @@ typedef struct store_view {
     store_root root; /* its catalog has adopted `config`, and its clock is `now` for readers */
     /* The last answer of suppression.c, which a refresh drops. NULL if there is none. */
     GPtrArray *also_suppressed;
+    int64_t index_trusted_until_us; /* monotonic; for index_check.c */
 
     /* For look-ups. A bot comes up again and again in business rows, and is worth computing once. */
     struct profile_slot *usual, *heavy; /* made on first use */
