@@ -176,7 +176,7 @@ static void load_id(row_scope *scope, const entry *e, source_config *source)
 {
     const size_t count = entry_item_count(e);
     if (count < 1 || count > MAX_FIELDS) {
-        loader_mistake(scope->l, e->value, NULL, "id takes from 1 to %d columns", MAX_FIELDS);
+        loader_mistake(scope->l, e->value, NULL, "%s takes from 1 to %d columns", e->name, MAX_FIELDS);
         return;
     }
     source->id = ARENA_NEW(scope->l->memory, column_ref, count);
@@ -235,8 +235,9 @@ void load_columns(loader *l, const column_settings *given, source_config *source
         load_time(&scope, given->time, source);
     source->event = finish_column(&scope, &scope.event);
     source->session = load_column(&scope, given->session);
-    if (given->id)
-        load_id(&scope, given->id, source);
+    if (given->id || given->key)
+        load_id(&scope, given->key ? given->key : given->id, source);
+    source->has_key = given->key != NULL;
     finish_fields(&scope, source);
     if (source->time.is_set && !source->time.computed && !source->clock.is_set && inputs->len)
         scope.time_column = g_array_index(inputs, source_input, source->time.input).name;

@@ -5,7 +5,7 @@
 
 /* Each is NULL when not given. */
 typedef struct {
-    const entry *user, *time, *event, *session, *id, *fields, *where;
+    const entry *user, *time, *event, *session, *id, *key, *fields, *where;
 } column_settings;
 
 /* Sets the inputs, the column_refs, the fields but for their slots, and `where`. The rest must be set. */

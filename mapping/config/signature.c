@@ -65,7 +65,7 @@ void sign_source(source_config *source, const char *zone_name, arena *memory)
     write_number(&out, "delimiter", source->delimiter);
     write_number(&out, "decimal", source->decimal);
     write_number(&out, "rowkey", source->user_is_rowkey);
-    write_number(&out, "snapshot", source->snapshot);
+    write_number(&out, "snapshot", source->snapshot && source->kind == SOURCE_TAGS);
     for (size_t i = 0; source->columns && source->columns[i]; i++)
         write_text(&out, "columns", source->columns[i]);
     write_text(&out, "encoding", source->encoding);
@@ -77,7 +77,7 @@ void sign_source(source_config *source, const char *zone_name, arena *memory)
     write_column(&out, "event", source->event, source);
     write_column(&out, "session", source->session, source);
     for (size_t i = 0; i < source->id_count; i++)
-        write_column(&out, "id", source->id[i], source);
+        write_column(&out, source->has_key ? "key" : "id", source->id[i], source);
     write_column(&out, "where", (column_ref){.is_set = source->where != NULL, .computed = source->where},
                  source);
     source->signature = take_text(&out, memory);

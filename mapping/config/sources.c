@@ -31,6 +31,12 @@ static void read_format(loader *l, const entry *e, void *member)
         *(input_format *)member = (input_format)(FORMAT_CSV + entry_choice(l, e, names + FORMAT_CSV));
 }
 
+static void read_overlap(loader *l, const entry *e, void *member)
+{
+    *(overlap_answer *)member =
+        (overlap_answer)(OVERLAP_REPLACE + entry_choice(l, e, (const char *const[]){"replace", "add", NULL}));
+}
+
 static void read_user_format(loader *l, const entry *e, void *member)
 {
     *(bool *)member = entry_choice(l, e, (const char *const[]){"id", "rowkey", NULL});
@@ -102,7 +108,7 @@ static void read_command(loader *l, const entry *e, void *member)
 
 #define IN_SOURCE(member) offsetof(source_draft, source.member)
 #define IN_COLUMNS(member) offsetof(source_draft, given.member)
-enum { FOR_EVENTS = SETTING_FIRST_KIND, FOR_TAGS = SETTING_SECOND_KIND };
+enum { FOR_EVENTS = SETTING_FIRST_KIND };
 
 static const setting SOURCE_SETTINGS[] = {
     {"kind", read_kind, IN_SOURCE(kind), 0},
@@ -116,12 +122,14 @@ static const setting SOURCE_SETTINGS[] = {
     {"time_format", read_time_format, IN_SOURCE(time_format), 0},
     {"timezone", read_zone, offsetof(source_draft, zone), 0},
     {"user_format", read_user_format, IN_SOURCE(user_is_rowkey), 0},
-    {"snapshot", read_boolean, IN_SOURCE(snapshot), FOR_TAGS},
+    {"snapshot", read_boolean, IN_SOURCE(snapshot), 0},
+    {"overlap", read_overlap, IN_SOURCE(overlap), FOR_EVENTS},
     {"user", read_later, IN_COLUMNS(user), SETTING_REQUIRED},
     {"time", read_later, IN_COLUMNS(time), 0},
     {"event", read_later, IN_COLUMNS(event), FOR_EVENTS},
     {"session", read_later, IN_COLUMNS(session), FOR_EVENTS},
     {"id", read_later, IN_COLUMNS(id), FOR_EVENTS},
+    {"key", read_later, IN_COLUMNS(key), FOR_EVENTS},
     {"fields", read_later, IN_COLUMNS(fields), FOR_EVENTS},
     {"where", read_later, IN_COLUMNS(where), 0},
     {0},
@@ -132,11 +140,17 @@ static void check_combination(loader *l, const entry *e, const source_draft *dra
     const source_config *s = &draft->source;
     if (s->kind == SOURCE_TAGS)
         settings_refuse(l, e->value, SOURCE_SETTINGS, FOR_EVENTS, "a source of events");
-    else
-        settings_refuse(l, e->value, SOURCE_SETTINGS, FOR_TAGS, "a source with kind: tags");
+
     if (!draft->given.time && (s->kind == SOURCE_EVENTS || s->snapshot))
-        loader_mistake(l, e->key, s->snapshot ? "the rows with the newest time make the snapshot" : NULL,
+        loader_mistake(l, e->key,
+                       s->kind == SOURCE_TAGS ? "the rows with the newest time make the snapshot" : NULL,
                        "%s needs \"time\"", e->name);
+    if (draft->given.id && draft->given.key)
+        loader_mistake(l, e->key, "keep \"key\" if it is unique in the whole source, and else \"id\"",
+                       "%s has both \"id\" and \"key\"", e->name);
+    if (s->overlap && (draft->given.id || draft->given.key))
+        loader_mistake(l, e->key, "remove it: rows with one id are one event, and all others add up",
+                       "\"overlap\" is only for a source with no \"id\" or \"key\"");
     if (s->files && s->command)
         loader_mistake(l, e->key, "make them two sources", "%s has both \"files\" and \"command\"", e->name);
     if ((s->delimiter || s->columns) && s->format != FORMAT_DETECT && s->format != FORMAT_CSV)

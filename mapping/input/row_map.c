@@ -5,6 +5,7 @@
 #include "mapping/base/hash.h"
 #include "mapping/base/json_writer.h"
 #include "mapping/base/take.h"
+#include "mapping/base/time_precision.h"
 #include "mapping/input/row_values.h"
 #include "mapping/model/user_id.h"
 
@@ -16,7 +17,7 @@ static size_t slot_of(uint64_t path)
 void row_mapper_init(row_mapper *m, const row_plan *plan)
 {
     const source_config *source = plan->source;
-    *m = (row_mapper){.plan = plan, .shape = plan->shape};
+    *m = (row_mapper){.plan = plan};
     m->inputs = ARENA_NEW0(&m->memory, value, source->input_count);
     m->found = ARENA_NEW0(&m->memory, str, source->input_count);
     m->is_input_seen = ARENA_NEW0(&m->memory, bool, source->input_count);
@@ -94,19 +95,18 @@ __attribute__((flatten)) static uint64_t hash_cells(row_mapper *m, const scanner
                 sum += hash_seeded(cells[*at], plan->names[*at]);
         return sum;
     }
-    uint64_t shape = 0;
+
     for (size_t i = 0; i < s->count; i++)
         if (s->cells[i].size && s->nodes[i].kind < NODE_OBJECT) {
             const uint64_t path = s->nodes[i].path;
             if (path != plan->user_name && path != plan->time_name)
                 sum += hash_seeded(s->cells[i], path);
-            shape += path;
         }
-    m->shape = shape;
+
     return sum;
 }
 
-uint64_t row_content_hash(const input_row *row)
+static uint64_t row_content_hash(const input_row *row)
 {
     uint64_t hash = hash_seeded(row->user, (uint64_t)row->time_us);
     for (size_t i = 0; i < row->value_count; i++) {
@@ -201,9 +201,16 @@ static ts_status read_time(row_mapper *m)
         buffer_add_str(&m->text, clock);
         text = buffer_str(&m->text);
     }
+    m->time_text = text;
     if (!source->time_format && time_parse_usual(&m->last_date, text, source->zone, &m->row.time_us))
         return TS_OK;
     return time_parse(text, source->time_format, source->zone, &m->row.time_us, &m->problem);
+}
+
+bool row_time_is_precise(const row_mapper *m)
+{
+    const source_config *source = m->plan->source;
+    return time_is_precise(m->time_text, source->time_format, source->zone, m->row.time_us);
 }
 
 static ts_status read_computed_number(row_mapper *m, const source_field *field, value *out)
@@ -253,8 +260,8 @@ static ts_status hash_id(row_mapper *m)
     }
     if (has_id)
         return TS_OK;
-    error_describe(&m->problem, TS_ERR_DATA, "its id is empty");
-    error_hint(&m->problem, "every row needs one once the source has `id`");
+    error_describe(&m->problem, TS_ERR_DATA, "its %s is empty", source->has_key ? "key" : "id");
+    error_hint(&m->problem, "every row needs one once the source has `%s`", source->has_key ? "key" : "id");
     return TS_ERR_DATA;
 }
 

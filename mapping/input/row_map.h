@@ -23,7 +23,7 @@ typedef struct {
     /* Of the last row, valid until the next. The caller sets its position and is_tail. For a rejected row,
      * `row.user` is the best guess, or empty. */
     input_row row;
-    uint64_t shape;        /* the set of its columns */
+    str time_text;         /* for a kept row that has a time */
     size_t cells_rejected; /* imported tags that are unreadable in a kept row */
     ts_error problem;      /* why the row, or the first of those cells, was rejected */
     bool gave_up;          /* a pattern ran past its limit on this row */
@@ -63,5 +63,5 @@ bool row_map_stand_in(row_mapper *m, const scanner *cells, bool is_tail, input_r
 /* For a row that `where` skips in a source with `id`: the retraction of that id's event. */
 bool row_map_retraction(row_mapper *m, input_row *out);
 
-/* A hash of what the source keeps of a row, whatever other columns it has. */
-uint64_t row_content_hash(const input_row *row);
+/* Whether the last kept row's time goes to the minute or finer, and is not a midnight. */
+bool row_time_is_precise(const row_mapper *m);

@@ -134,7 +134,6 @@ static void hash_names(row_plan *plan)
         g_autofree char *folded = g_utf8_casefold(l->names[i].data, (gssize)l->names[i].size);
         const str name = arena_copy(&plan->memory, str_of(g_strdelimit(folded, " ", '_')));
         plan->names[i] = path_hash(name, repeats[text_table_add(&seen, name)]++);
-        plan->shape += plan->names[i];
     }
 }
 

@@ -20,7 +20,6 @@ typedef struct {
     /* By input: its column, or in JSON itself. NO_COLUMN for `file`, and where the file lacks it. */
     size_t *columns;
     uint64_t *names; /* a hash of each column's name, 0 if it has none; in JSON, of each input's path */
-    uint64_t shape;  /* the set of named columns */
     /* Rows are compared by user and time anyway, so however those are spelt they are no part of a
      * fingerprint. */
     uint64_t user_name, time_name;                         /* as in `names`; 0 if computed */

@@ -32,6 +32,9 @@ typedef struct {
 
 typedef enum { SOURCE_EVENTS, SOURCE_TAGS } source_kind;
 
+/* What the user has said of inputs whose rows match. */
+typedef enum { OVERLAP_UNSTATED, OVERLAP_REPLACE, OVERLAP_ADD } overlap_answer;
+
 /* Expressions on rows get every input as a string (missing if the cell is empty), and convert it where a
  * number is needed. In them, a declared field's name means that field's column, and `event` the event's. */
 typedef struct {
@@ -48,17 +51,20 @@ typedef struct {
     const char *encoding, *time_format; /* NULL when not given */
     const time_zone *zone;
     bool user_is_rowkey, snapshot;
+    overlap_answer overlap;
 
     source_input *inputs;
     size_t input_count;
     column_ref user, time, clock, event, session; /* `clock` is the second of `time: [date, clock]` */
     column_ref *id;
     size_t id_count;
+    bool has_key;         /* `id` came from `key`, and is unique in the whole source */
     source_field *fields; /* sorted by name */
     size_t field_count;
     const expr *where;
 
-    /* Changes when any of the above does, the zone's name included, except files, command and fields. */
+    /* Changes when any of the above does, the zone's name included, except files, command, fields, overlap,
+     * and snapshot for events. */
     const char *signature;
 } source_config;
 

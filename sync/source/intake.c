@@ -61,11 +61,10 @@ void intake_free(intake *in)
         feed_close(in->newest);
     g_free(in->newest);
     g_free(in->is_key_seen);
-    reexport_check_free(in->reexport_check);
     g_array_unref(in->files);
 }
 
-ts_status intake_prepare(intake *in, row_reader *p, const ledger_entry *self, ts_error *err)
+ts_status intake_prepare(intake *in, row_reader *p, ts_error *err)
 {
     const source_request *request = p->request = in->request;
     p->done_bytes = in->done_bytes;
@@ -74,13 +73,7 @@ ts_status intake_prepare(intake *in, row_reader *p, const ledger_entry *self, ts
     p->plan.imports = in->imports;
     p->plan.source = request->source;
     p->plan.layout = &p->feed->layout;
-    TRY(bind_plan(in, &p->plan, err));
-    if (request->source->kind != SOURCE_EVENTS || request->source->id_count || request->body)
-        return TS_OK;
-    if (!in->reexport_check)
-        in->reexport_check = reexport_check_new(request->checkpoint);
-    p->reexport_check = reexport_check_begin(in->reexport_check, &p->plan, self) ? in->reexport_check : NULL;
-    return TS_OK;
+    return bind_plan(in, &p->plan, err);
 }
 
 reading *intake_begin_reading(const intake *in, uint64_t input_id)
@@ -166,7 +159,7 @@ static void note_keys_seen(intake *in, const row_reader *p)
 
 ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err)
 {
-    if (status == TS_OK && in->request->source->snapshot)
+    if (status == TS_OK && in->request->source->snapshot && p->stand_ins)
         status = row_reader_keep_in_dump(p, p->spans->reading, err);
     in->totals->has_unreadable |= p->stand_ins && (p->counts.stand_ins || p->counts.cells_rejected);
     for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
@@ -180,16 +173,9 @@ ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_er
     return TS_OK;
 }
 
-void intake_record(intake *in, const row_reader *p, ledger_entry *e, bool is_from_start)
+void intake_record(intake *in, const row_reader *p, ledger_entry *e)
 {
     const read_counts *t = &p->counts;
-    e->is_json = p->feed->layout.dialect.format == FORMAT_JSONL;
-    if (t->first.content && !in->request->body) {
-        e->first = is_from_start || !e->first.content ? t->first : e->first;
-        e->last = t->last;
-    }
-    if (in->reexport_check)
-        reexport_check_add(in->reexport_check, e);
     if (e->kind != ENTRY_STREAMS && !in->request->source->snapshot)
         entry_note_columns(e, in->imports, p->plan.tags, p->plan.tag_count);
     e->is_changed = true;

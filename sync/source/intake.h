@@ -10,10 +10,9 @@ typedef struct {
     const source_request *request;
     source_totals *totals;
     imported_tags *imports;
-    GArray *files;                  /* listed_file, oldest first; empty for a command or a request */
-    reexport_check *reexport_check; /* made when first needed */
-    feed *newest;                   /* likewise: the last of the files, for its columns */
-    bool *is_key_seen;              /* by input; NULL until JSON has been read */
+    GArray *files;     /* listed_file, oldest first; empty for a command or a request */
+    feed *newest;      /* made when first needed: the last of the files, for its columns */
+    bool *is_key_seen; /* by input; NULL until JSON has been read */
     uint64_t done_bytes, total_bytes;
     unsigned notes, later_failures;
     ts_error failure; /* the first */
@@ -25,8 +24,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(intake, intake_free)
 /* Opens an input as the source describes it, and detects its layout. Only the origin's place need be set. */
 ts_status source_open_feed(const source_config *source, stream_origin origin, feed *f, ts_error *err);
 
-/* Readies a reader whose `feed` and `plan.file` are set. `self` is the input's own entry, if it has one. */
-ts_status intake_prepare(intake *in, row_reader *p, const ledger_entry *self, ts_error *err);
+/* Readies a reader whose `feed` and `plan.file` are set.  */
+ts_status intake_prepare(intake *in, row_reader *p, ts_error *err);
 /* Begins a reading under this input id. */
 reading *intake_begin_reading(const intake *in, uint64_t input_id);
 /* Follows the reader's other readings. This one is never discarded: a failed file may hold unsubscriptions.
@@ -38,7 +37,7 @@ void intake_count(source_totals *totals, const row_reader *p);
 /* Ends the readings of a reader: discards them if `status` is a failure, and otherwise counts their rows. */
 ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err);
 /* Records in the entry what the reader has read. */
-void intake_record(intake *in, const row_reader *p, ledger_entry *e, bool is_from_start);
+void intake_record(intake *in, const row_reader *p, ledger_entry *e);
 /* A failure of one input, whose `name` (which may be NULL) goes before the message, is kept for the end, and
  * the result is then TS_OK. One that ends the whole run is passed on. */
 ts_status intake_absorb(intake *in, const char *name, ts_status status, ts_error *err);

@@ -131,7 +131,7 @@ static ledger_entry *record(file_pass *pass)
     if (p->tail_user.size)
         entry_add_tail(e, p->tail_input_id, buffer_str(&p->tail_user));
     ledger_place(l, e, pass->file->name, stream_stamp(p->feed->stream));
-    intake_record(pass->in, p, e, !pass->resumes);
+    intake_record(pass->in, p, e);
     return e;
 }
 
@@ -144,7 +144,7 @@ static ts_status read_from_prefix(file_pass *pass, ledger_entry **out, ts_error 
                   &is_in_place, err));
     if (!is_in_place)
         return TS_OK;
-    TRY(intake_prepare(pass->in, &pass->row_reader, e, err));
+    TRY(intake_prepare(pass->in, &pass->row_reader, err));
     begin_readings(pass);
     TRY(intake_settle(pass->in, &pass->row_reader, row_reader_file(pass, err), err));
     *out = record(pass);

@@ -21,7 +21,7 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
 {
     ledger *l = in->request->checkpoint;
     g_auto(row_reader) p = {.feed = f, .plan = {.file = name, .undated_us = g_get_real_time()}};
-    TRY(intake_prepare(in, &p, NULL, err));
+    TRY(intake_prepare(in, &p, err));
     const uint64_t input_id = in->request->source->id_count ? intake_take_input_id(in) : 0;
     const span whole = {UINT64_MAX, intake_begin_reading(in, input_id)};
     p.spans = &whole;
@@ -37,7 +37,7 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
         ledger_entry *e = ledger_summary(l, command ? ENTRY_COMMAND : ENTRY_STREAMS, name, true);
         e->rows = row_counts_add(e->rows, p.counts.rows);
         e->input_id = input_id;
-        intake_record(in, &p, e, true);
+        intake_record(in, &p, e);
     }
     return TS_OK;
 }

@@ -6,8 +6,8 @@
 #include "sync/base/parallel.h"
 
 enum {
-    LAST_ROW_REACH_BYTES = 1024, /* a block's last row is looked for this near its end */
-    HOPELESS_ROWS = 100000,      /* when so many are rejected and none is kept, the rest need not be read */
+
+    HOPELESS_ROWS = 100000, /* when so many are rejected and none is kept, the rest need not be read */
 };
 
 typedef struct {
@@ -26,7 +26,7 @@ struct row_reader_state {
     reader_thread *threads[PARALLEL_MAX_THREADS];
 };
 
-static const read_counts NO_COUNTS = {.first_us = INT64_MAX, .last_us = INT64_MIN, .first_at = UINT64_MAX};
+static const read_counts NO_COUNTS = {.first_us = INT64_MAX, .last_us = INT64_MIN};
 
 static reader_thread *state_of_thread(row_reader *p, size_t thread)
 {
@@ -94,18 +94,8 @@ static void watch_row(row_reader *p, reader_thread *w)
     t->first_us = MIN(t->first_us, m->row.time_us);
     t->last_us = MAX(t->last_us, m->row.time_us);
     t->future += m->row.time_us > p->state->future_us;
-    if (p->reexport_check)
-        reexport_check_row(p->reexport_check, m);
-    const bool is_first_of_block = !t->last.content || t->last_at < w->block.offset;
-    const bool is_near_end = w->cells.end - w->cells.at < LAST_ROW_REACH_BYTES;
-    if (G_LIKELY(!is_first_of_block && !is_near_end) || w->is_tail)
-        return;
-    t->last = edge_row_of(m);
-    t->last_at = m->row.position;
-    if (!t->first.content) {
-        t->first = t->last;
-        t->first_at = t->last_at;
-    }
+    if (G_UNLIKELY(!t->is_precise) && p->request->source->kind == SOURCE_EVENTS)
+        t->is_precise = row_time_is_precise(m);
 }
 
 /* Moves *place on to the row's span. */
@@ -218,14 +208,7 @@ static void merge_counts_into(read_counts *into, const read_counts *part)
         into->problem_line = part->problem_line;
         into->problem = part->problem;
     }
-    if (part->first_at < into->first_at) {
-        into->first = part->first;
-        into->first_at = part->first_at;
-    }
-    if (part->last.content && part->last_at >= into->last_at) {
-        into->last = part->last;
-        into->last_at = part->last_at;
-    }
+    into->is_precise |= part->is_precise;
     into->rows = row_counts_add(into->rows, part->rows);
     into->future += part->future;
     into->bad_text += part->bad_text;

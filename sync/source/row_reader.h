@@ -2,8 +2,9 @@
  * right. */
 #pragma once
 
+#include "mapping/input/row_map.h"
 #include "sync/source/feed.h"
-#include "sync/source/reexport.h"
+#include "sync/source/ledger.h"
 #include "sync/source/source.h"
 
 typedef struct {
@@ -12,9 +13,8 @@ typedef struct {
     uint64_t all_unreadable; /* kept rows of imported tags in which every cell was rejected */
     uint64_t stand_ins;      /* added to the batch for rows that were rejected or skipped */
     int64_t first_us, last_us;
-    edge_row first, last;
-    uint64_t first_at, last_at; /* the positions of those two */
-    uint64_t problem_line;      /* of the earliest rejected row */
+    bool is_precise;       /* some time is, by row_time_is_precise */
+    uint64_t problem_line; /* of the earliest rejected row */
     ts_error problem;
 } read_counts;
 
@@ -28,10 +28,10 @@ typedef struct {
 typedef struct {
     const source_request *request; /* with no batch and no rejects, rows are only counted */
     feed *feed;
-    row_plan plan;                    /* bound */
-    const span *spans;                /* the last has no end */
-    reading *stand_ins;               /* for the rejected rows of imported tags; otherwise NULL */
-    reexport_check *reexport_check;   /* NULL if rows need no check */
+    row_plan plan;      /* bound */
+    const span *spans;  /* the last has no end */
+    reading *stand_ins; /* for the rejected rows of imported tags; otherwise NULL */
+
     uint64_t done_bytes, total_bytes; /* for progress: of other input before this, and of all */
 
     read_counts counts;

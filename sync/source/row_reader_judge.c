@@ -57,9 +57,5 @@ ts_status row_reader_judge(const row_reader *p, row_counts before, bool may_lack
         return refuse_unreadable(p, err);
     if (now.userless && has_nothing && !may_lack_users)
         return refuse_userless(p, err);
-    if (t->future * 2 > all.kept)
-        return refuse_future(p, err);
-    return p->reexport_check
-               ? reexport_check_judge(p->reexport_check, p->request->source, t->first_us, t->last_us, err)
-               : TS_OK;
+    return t->future * 2 > all.kept ? refuse_future(p, err) : TS_OK;
 }

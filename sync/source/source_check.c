@@ -14,7 +14,7 @@ static ts_status check_file(intake *in, const listed_file *file, ts_error *err)
     TRY(opened);
     f.is_drained = true;
     g_auto(row_reader) p = {.feed = &f, .plan.file = file->name};
-    TRY(intake_prepare(in, &p, NULL, err));
+    TRY(intake_prepare(in, &p, err));
     const span whole = {UINT64_MAX, NULL};
     p.spans = &whole;
     TRY(row_reader_rows(&p, err));
