@@ -50,6 +50,27 @@ bool is_null_spelling(str text)
            str_equal(text, STR("\\N"));
 }
 
+/* What dataframes, databases, statistics packages, spreadsheets and printf write for a missing number. */
+static bool is_number_placeholder(str text)
+{
+    static const char *const SPELLINGS[] = {
+        "nan",     "na",       "n/a",         "-",         "null",    "none",     "#n/a",
+        "<na>",    "nil",      "<nil>",       "-nan",      "+nan",    "nat",      "n.a.",
+        "#na",     "#n/a n/a", "(null)",      "<null>",    "[null]",  "\\n",      "undefined",
+        "missing", "na_real_", "na_integer_", "(not set)", "(blank)", "--",       "\u2013",
+        "\u2014",  ".",        "1.#ind",      "-1.#ind",   "1.#qnan", "-1.#qnan", "-nan(ind)"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SPELLINGS); i++)
+        if (str_equal_any_case(text, str_of(SPELLINGS[i])))
+            return true;
+    return false;
+}
+
+bool number_failed_on_its_mark(const ts_error *err)
+{
+    return g_str_equal(err->hint, COMPLAINTS[TWO_MEANINGS].hint) ||
+           g_str_equal(err->hint, COMPLAINTS[OTHER_DECIMAL].hint);
+}
+
 static bool take_sign(str *s)
 {
     return !take(s, STR("+")) && (take(s, STR("-")) || take(s, STR("\u2212")));
@@ -213,7 +234,7 @@ ts_status number_parse_styled(str text, value_kind type, number_style style, val
     if (!text.size || is_null_spelling(text))
         return TS_OK;
     verdict v = parse_any(text, type, style, out);
-    if (v == FINE)
+    if (v == FINE || (v == NOT_A_NUMBER && style.allows_placeholders && is_number_placeholder(text)))
         return TS_OK;
     if (g_unichar_type(g_utf8_get_char_validated(text.data, (gssize)text.size)) == G_UNICODE_CURRENCY_SYMBOL)
         v = HAS_CURRENCY;

@@ -7,6 +7,7 @@
 typedef struct {
     char decimal;   /* '.' or ',' */
     bool is_stated; /* by the user, not guessed; only then is the other mark in 1,234 surely for thousands */
+    bool allows_placeholders; /* NaN, n/a, - and their kin, in any letter case, are missing too */
 } number_style;
 
 /* `type` is VALUE_INTEGER, VALUE_DOUBLE, or VALUE_MISSING for whichever the text is. Empty text and the
@@ -16,3 +17,5 @@ ts_status number_parse_styled(str text, value_kind type, number_style style, val
 ts_status number_parse(str text, value_kind type, char decimal, value *out, ts_error *err);
 /* NA, NULL, null, \N or undefined. */
 bool is_null_spelling(str text);
+/* Whether parsing failed on a number that only needs the right `decimal` to be read. */
+bool number_failed_on_its_mark(const ts_error *err);

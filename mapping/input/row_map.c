@@ -1,5 +1,7 @@
 /* A row's inputs are gathered as strings, `where` is applied, and then each role is converted. `where` comes
- * first, so that it can pass over rows that would otherwise be rejected. */
+ * first, so that it can pass over rows that would otherwise be rejected. A field that cannot be read costs
+ * only its cell. Any other role, and `where`, decides whose event it is or whether it is one, and so costs
+ * the row. */
 #include "mapping/input/row_map.h"
 
 #include "mapping/base/hash.h"
@@ -21,6 +23,8 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
     m->inputs = ARENA_NEW0(&m->memory, value, source->input_count);
     m->found = ARENA_NEW0(&m->memory, str, source->input_count);
     m->is_input_seen = ARENA_NEW0(&m->memory, bool, source->input_count);
+    m->bad_cells = ARENA_NEW(&m->memory, bad_cell, source->field_count);
+    m->readable_cells = ARENA_NEW0(&m->memory, uint64_t, source->field_count);
     m->next_in_slot = ARENA_NEW0(&m->memory, uint16_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++) {
         if (source->inputs[i].is_file) {
@@ -36,6 +40,7 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
                                 .scratch = &m->scratch,
                                 .decimal = plan->numbers.decimal,
                                 .decimal_is_stated = plan->numbers.is_stated,
+                                .allows_placeholders = plan->numbers.allows_placeholders,
                                 .failure = &m->problem,
                                 .gave_up = &m->gave_up};
 }
@@ -213,22 +218,28 @@ bool row_time_is_precise(const row_mapper *m)
     return time_is_precise(m->time_text, source->time_format, source->zone, m->row.time_us);
 }
 
-static ts_status read_computed_number(row_mapper *m, const source_field *field, value *out)
+/* An expression may pass over junk, as coalesce(amount, 0) does, but 1.234 is an amount that it would lose.
+ */
+__attribute__((noinline)) static ts_status compute_field(row_mapper *m, const source_field *field, value *out)
 {
     value v;
     TRY(evaluate(m, field->column.computed, &v));
+    if (m->problem.status != TS_OK && number_failed_on_its_mark(&m->problem))
+        return TS_ERR_DATA;
+    if (field->type == VALUE_STRING)
+        return keep_string(text_of(m, v), out, &m->problem);
     if (v.kind == VALUE_BOOLEAN)
         v.kind = VALUE_INTEGER;
-    const number_style style = v.kind == VALUE_STRING ? m->plan->numbers : (number_style){'.', true};
+    const number_style style =
+        v.kind == VALUE_STRING ? m->plan->numbers : (number_style){.decimal = '.', .is_stated = true};
     return number_parse_styled(text_of(m, v), field->type, style, out, &m->problem);
 }
 
 static inline ts_status read_field(row_mapper *m, const source_field *field, value *out)
 {
-    if (G_UNLIKELY(field->column.computed) && field->type != VALUE_STRING)
-        return read_computed_number(m, field, out);
-    str text;
-    TRY(read_text(m, &field->column, &text));
+    if (G_UNLIKELY(field->column.computed))
+        return compute_field(m, field, out);
+    const str text = input_text(m, field->column.input);
     if (!text.size) {
         *out = value_missing();
         return TS_OK;
@@ -265,29 +276,6 @@ static ts_status hash_id(row_mapper *m)
     return TS_ERR_DATA;
 }
 
-static ts_status read_event(row_mapper *m, const scanner *s)
-{
-    const source_config *source = m->plan->source;
-    str text;
-    TRY(read_text(m, &source->event, &text));
-    TRY(keep_string(source->event.is_set ? text : str_of(source->name), &m->values[ROW_EVENT], &m->problem));
-    TRY(read_text(m, &source->session, &text));
-    TRY(keep_string(id_is_missing(text) ? STR("") : without_zero_fraction(text), &m->values[ROW_SESSION],
-                    &m->problem));
-    value *out = &m->values[ROW_FIRST_FIELD];
-    for (const source_field *field = source->fields, *end = field + source->field_count; field < end; field++)
-        if (read_field(m, field, out++) != TS_OK) {
-            error_prefix(&m->problem, "%s: ", field->name);
-            return TS_ERR_DATA;
-        }
-    m->row.value_count = ROW_FIRST_FIELD + source->field_count;
-    if (source->id_count)
-        return hash_id(m);
-    /* What comes from the path is part of the row, as a Hive partition's columns are. */
-    m->row.fingerprint = hash_cells(m, s) + (m->plan->uses_file ? row_content_hash(&m->row) : 0);
-    return TS_OK;
-}
-
 static bool has_cell(const scanner *s, str name)
 {
     for (size_t i = 0; i < s->count; i++)
@@ -308,6 +296,49 @@ static bool looks_like_header(const row_mapper *m, const scanner *s)
     for (size_t i = 0; i < l->name_count; i++)
         found += has_cell(s, l->names[i]);
     return found >= 2 && found * 2 > l->name_count;
+}
+
+/* Fails only for a header, which gets this far when its time does not come from a cell. */
+__attribute__((cold)) static ts_status reject_cell(row_mapper *m, const scanner *s, const source_field *field)
+{
+    const size_t number = (size_t)(field - m->plan->source->fields);
+    error_prefix(&m->problem, "%s: ", field->name);
+    m->bad_cells[m->cells_rejected++] = (bad_cell){number, m->problem};
+    m->values[ROW_FIRST_FIELD + number] = value_missing();
+    m->gave_up = false;
+    return looks_like_header(m, s) ? TS_ERR_DATA : TS_OK;
+}
+
+static inline ts_status read_fields(row_mapper *m, const scanner *s)
+{
+    const source_field *field = m->plan->source->fields, *end = field + m->plan->source->field_count;
+    uint64_t *readable = m->readable_cells;
+    for (value *out = &m->values[ROW_FIRST_FIELD]; field < end; field++, out++, readable++)
+        if (G_LIKELY(read_field(m, field, out) == TS_OK))
+            *readable += out->kind != VALUE_MISSING;
+        else
+            TRY(reject_cell(m, s, field));
+    return TS_OK;
+}
+
+static ts_status read_event(row_mapper *m, const scanner *s)
+{
+    const source_config *source = m->plan->source;
+    str text;
+    TRY(read_text(m, &source->event, &text));
+    TRY(keep_string(source->event.is_set ? text : str_of(source->name), &m->values[ROW_EVENT], &m->problem));
+    TRY(read_text(m, &source->session, &text));
+    TRY(keep_string(id_is_missing(text) ? STR("") : without_zero_fraction(text), &m->values[ROW_SESSION],
+                    &m->problem));
+    m->row.value_count = ROW_FIRST_FIELD + source->field_count;
+    if (source->id_count)
+        TRY(hash_id(m));
+    TRY(read_fields(m, s));
+    if (source->id_count)
+        return TS_OK;
+    /* What comes from the path is part of the row, as a Hive partition's columns are. */
+    m->row.fingerprint = hash_cells(m, s) + (m->plan->uses_file ? row_content_hash(&m->row) : 0);
+    return TS_OK;
 }
 
 static row_outcome reject(row_mapper *m, const scanner *s)

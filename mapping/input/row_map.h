@@ -19,15 +19,23 @@ typedef enum {
     ROW_OTHER_HEADER /* a header with other columns, so the rows below it cannot be trusted */
 } row_outcome;
 
+/* A cell of an event's field that cannot be read. The event is kept, with that field missing. */
+typedef struct {
+    size_t field; /* among the source's */
+    ts_error why;
+} bad_cell;
+
 typedef struct {
     /* Of the last row, valid until the next. The caller sets its position and is_tail. For a rejected row,
      * `row.user` is the best guess, or empty. */
     input_row row;
-    str time_text;         /* for a kept row that has a time */
-    size_t cells_rejected; /* imported tags that are unreadable in a kept row */
-    ts_error problem;      /* why the row, or the first of those cells, was rejected */
-    bool gave_up;          /* a pattern ran past its limit on this row */
-    bool *is_input_seen;   /* JSON: by input, whether any row has had it */
+    str time_text;            /* for a kept row that has a time */
+    size_t cells_rejected;    /* in a kept row */
+    bad_cell *bad_cells;      /* of an event: each of those */
+    ts_error problem;         /* why the row, or the first such cell of imported tags, was rejected */
+    bool gave_up;             /* a pattern ran past its limit on this row */
+    bool *is_input_seen;      /* JSON: by input, whether any row has had it */
+    uint64_t *readable_cells; /* by field: how many events have had a value */
 
     const row_plan *plan;
     /* Input i is cells[plan->columns[i]], or empty if there is no such cell. */

@@ -197,6 +197,8 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
 {
     const source_config *source = plan->source;
     plan->numbers = style_of(source, plan->layout->dialect);
+    /* A missing value clears an imported tag, so there a NaN could lift an unsubscription. */
+    plan->numbers.allows_placeholders = source->kind == SOURCE_EVENTS;
     plan->uses_file = source_uses_file(source);
     plan->retracts = can_skip_corrections(source);
     plan->has_expressions = !source_input_is_optional(source, ANY_EXPRESSION);

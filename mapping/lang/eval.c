@@ -93,7 +93,8 @@ G_GNUC_NO_INLINE static value read_text(const expr *e, str text, const expr_cont
     ts_error *err = context->failure ? context->failure : &ignored;
     if (e->op == EXPR_NUMBER) {
         value number;
-        const number_style style = {context->decimal == ',' ? ',' : '.', context->decimal_is_stated};
+        const number_style style = {context->decimal == ',' ? ',' : '.', context->decimal_is_stated,
+                                    context->allows_placeholders};
         const ts_status status = number_parse_styled(text, (value_kind)e->index, style, &number, err);
         return status == TS_OK ? number : value_missing();
     }

@@ -73,9 +73,10 @@ typedef struct {
     const text_table *texts;
     const value *values; /* for expressions on rows and on tags */
     const time_zone *zone;
-    arena *scratch;         /* holds strings that evaluation makes */
-    bool decimal_is_stated; /* rows: by the user, rather than guessed */
-    char decimal;           /* rows: the decimal mark of their numbers; 0 for '.' */
+    arena *scratch;           /* holds strings that evaluation makes */
+    bool decimal_is_stated;   /* rows: by the user, rather than guessed */
+    bool allows_placeholders; /* NaN, n/a and their kin are missing numbers, and no failure */
+    char decimal;             /* rows: the decimal mark of their numbers; 0 for '.' */
     /* Optional. Filled in when a result is missing or false only because text was not the number or time that
      * it had to be, or a pattern ran past its limit. Left alone otherwise. */
     ts_error *failure;

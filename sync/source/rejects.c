@@ -72,6 +72,8 @@ static void write_row(buffer *out, const rejected_row *row)
     write_member(out, ",\"file\":", str_of(row->file));
     buffer_add_text(out, ",\"line\":");
     json_write_integer(out, (int64_t)row->line);
+    if (row->field)
+        write_member(out, ",\"field\":", str_of(row->field));
     write_member(out, ",\"cause\":", str_of(row->why->message));
     if (row->user.size)
         write_member(out, row->is_malformed ? ",\"likely_user\":" : ",\"user\":", row->user);
@@ -90,7 +92,8 @@ static void remember_if_early(rejects *r, const rejected_row *row)
         return;
     r->earliest[place].line = row->line;
     r->earliest[place].why = *row->why;
-    error_prefix(&r->earliest[place].why, "%s:%" G_GUINT64_FORMAT ": rejected: ", row->file, row->line);
+    error_prefix(&r->earliest[place].why, "%s:%" G_GUINT64_FORMAT ": %srejected: ", row->file, row->line,
+                 row->field ? "cell " : "");
 }
 
 ts_status rejects_add(rejects *r, const rejected_row *row, ts_error *err)

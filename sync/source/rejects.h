@@ -1,4 +1,4 @@
-/* Rows that could not be read. The first few are noted; all wait in a temporary file until the run
+/* Rows and cells that could not be read. The first few are noted; all wait in a temporary file until the run
  * keeps them, as JSON lines with file, line, cause and the row, in a file that only its owner can read. */
 #pragma once
 
@@ -17,6 +17,7 @@ typedef struct {
     const char *source, *file;
     uint64_t line;
     str row;
+    const char *field; /* whose cell alone was rejected, from an event that counts; or NULL */
     str user;          /* canonical; empty if unknown */
     bool is_malformed; /* so `user` may be wrong */
     const ts_error *why;

@@ -6,7 +6,6 @@
 #include "sync/base/parallel.h"
 
 enum {
-
     HOPELESS_ROWS = 100000, /* when so many are rejected and none is kept, the rest need not be read */
 };
 
@@ -15,6 +14,7 @@ typedef struct {
     scanner cells, line; /* `line` is for looking inside a row of several lines */
     row_mapper mapper;
     read_counts counts;
+    field_counts *fields;  /* the mapper counts the readable cells */
     buffer rejected_users; /* of a snapshot; each with its size */
     bool is_tail;
 } reader_thread;
@@ -34,12 +34,14 @@ static reader_thread *state_of_thread(row_reader *p, size_t thread)
     if (!*w) {
         *w = g_new(reader_thread, 1);
         **w = (reader_thread){.cells.trims = true, .counts = NO_COUNTS};
+        (*w)->fields = g_new0(field_counts, p->plan.source->field_count);
         row_mapper_init(&(*w)->mapper, &p->plan);
     }
     return *w;
 }
 
-static ts_status set_aside(row_reader *p, reader_thread *w, ts_error *err)
+/* `bad` is NULL unless it is one cell of an event that is rejected. */
+static ts_status set_aside(row_reader *p, reader_thread *w, const bad_cell *bad, ts_error *err)
 {
     const scanner *s = &w->cells;
     const bool is_ragged = p->feed->layout.name_count && s->count != p->feed->layout.name_count;
@@ -47,9 +49,10 @@ static ts_status set_aside(row_reader *p, reader_thread *w, ts_error *err)
                               .file = p->plan.file,
                               .line = s->line,
                               .row = s->raw,
+                              .field = bad ? p->plan.source->fields[bad->field].name : NULL,
                               .user = w->mapper.row.user,
                               .is_malformed = s->problem || is_ragged,
-                              .why = &w->mapper.problem};
+                              .why = bad ? &bad->why : &w->mapper.problem};
     return p->request->rejects ? rejects_add(p->request->rejects, &row, err) : TS_OK;
 }
 
@@ -74,7 +77,7 @@ static ts_status reject_row(row_reader *p, size_t thread, reader_thread *w, ts_e
         t->problem = w->mapper.problem;
     }
     t->bad_text += w->cells.is_bad_text;
-    TRY(set_aside(p, w, err));
+    TRY(set_aside(p, w, NULL, err));
     if (!p->stand_ins)
         return TS_OK;
     if (w->cells.problem != HIDES_ROWS)
@@ -83,6 +86,24 @@ static ts_status reject_row(row_reader *p, size_t thread, reader_thread *w, ts_e
         const row_outcome outcome = row_map(&w->mapper, &w->line);
         if (outcome == ROW_KEPT || outcome == ROW_REJECTED)
             TRY(stand_in_for(p, thread, w, &w->line, err));
+    }
+    return TS_OK;
+}
+
+__attribute__((cold)) static ts_status reject_cells(row_reader *p, reader_thread *w, ts_error *err)
+{
+    const row_mapper *m = &w->mapper;
+    w->counts.cells_rejected += m->cells_rejected;
+    w->counts.all_unreadable += m->row.is_uncounted;
+    if (p->plan.source->kind == SOURCE_TAGS)
+        return set_aside(p, w, NULL, err);
+    for (const bad_cell *bad = m->bad_cells; bad < m->bad_cells + m->cells_rejected; bad++) {
+        field_counts *f = &w->fields[bad->field];
+        if (!f->unreadable++) {
+            f->problem_line = w->cells.line;
+            f->problem = bad->why;
+        }
+        TRY(set_aside(p, w, bad, err));
     }
     return TS_OK;
 }
@@ -117,11 +138,8 @@ static ts_status keep_row(row_reader *p, size_t thread, reader_thread *w, const 
     place_row(p, w, row, place);
     w->counts.rows.kept++;
     watch_row(p, w);
-    if (G_UNLIKELY(w->mapper.cells_rejected)) {
-        w->counts.cells_rejected += w->mapper.cells_rejected;
-        w->counts.all_unreadable += row->is_uncounted;
-        TRY(set_aside(p, w, err));
-    }
+    if (G_UNLIKELY(w->mapper.cells_rejected))
+        TRY(reject_cells(p, w, err));
     return p->request->batch ? batch_add_row(p->request->batch, thread, (*place)->reading, row, err) : TS_OK;
 }
 
@@ -219,10 +237,26 @@ static void merge_counts_into(read_counts *into, const read_counts *part)
     into->last_us = MAX(into->last_us, part->last_us);
 }
 
+/* Moves the thread's counts to the reader. */
+static void collect_fields(row_reader *p, reader_thread *w)
+{
+    for (size_t i = 0; i < p->plan.source->field_count; i++) {
+        field_counts *into = &p->fields[i], *part = &w->fields[i];
+        if (part->unreadable && (!into->unreadable || part->problem_line < into->problem_line)) {
+            into->problem_line = part->problem_line;
+            into->problem = part->problem;
+        }
+        into->unreadable += part->unreadable;
+        into->readable += w->mapper.readable_cells[i];
+        part->unreadable = w->mapper.readable_cells[i] = 0;
+    }
+}
+
 ts_status row_reader_rows(row_reader *p, ts_error *err)
 {
     const source_config *source = p->request->source;
     p->counts = NO_COUNTS;
+    p->fields = g_new0(field_counts, source->field_count);
     p->state = g_new0(struct row_reader_state, 1);
     /* A day's grace, so that a clock or a time zone that is a little off stops nothing. */
     p->state->future_us = source->time.is_set ? g_get_real_time() + DAY_US : NEVER_US;
@@ -232,8 +266,10 @@ ts_status row_reader_rows(row_reader *p, ts_error *err)
     state_of_thread(p, 0);
     const ts_status status = parallel_for(threads, threads, read_blocks, p, err);
     for (size_t i = 0; i < threads; i++)
-        if (p->state->threads[i])
+        if (p->state->threads[i]) {
             merge_counts_into(&p->counts, &p->state->threads[i]->counts);
+            collect_fields(p, p->state->threads[i]);
+        }
     const bool gave_up = !p->state->has_good_rows && p->counts.rows.rejected >= HOPELESS_ROWS;
     return status == TS_OK && gave_up ? row_reader_judge(p, (row_counts){0}, false, err) : status;
 }
@@ -248,6 +284,8 @@ ts_status row_reader_last_line(row_reader *p, bool is_tail, ts_error *err)
     if (is_tail) {
         p->tail_rows = w->counts.rows;
         w->counts.future = w->counts.bad_text = 0;
+    } else {
+        collect_fields(p, w);
     }
     merge_counts_into(&p->counts, &w->counts);
     return status;
@@ -297,11 +335,13 @@ void row_reader_free(row_reader *p)
         scanner_free(&w->cells);
         scanner_free(&w->line);
         row_mapper_free(&w->mapper);
+        g_free(w->fields);
         g_free(w);
     }
     if (p->state)
         pthread_mutex_destroy(&p->state->lock);
     g_free(p->state);
+    g_free(p->fields);
     buffer_free(&p->tail_user);
     row_plan_free(&p->plan);
 }

@@ -18,6 +18,13 @@ typedef struct {
     ts_error problem;
 } read_counts;
 
+/* The filled cells of one field, in the events that were kept. */
+typedef struct {
+    uint64_t readable, unreadable;
+    uint64_t problem_line; /* of the earliest that is unreadable */
+    ts_error problem;
+} field_counts;
+
 /* The rows that start before `end`, and after the span before, belong to this reading. */
 typedef struct {
     uint64_t end;
@@ -35,6 +42,7 @@ typedef struct {
     uint64_t done_bytes, total_bytes; /* for progress: of other input before this, and of all */
 
     read_counts counts;
+    field_counts *fields; /* by field; without a tail, which may be cut short */
     row_counts tail_rows; /* which are in the counts too */
     buffer tail_user;     /* empty unless a tail was added */
     uint64_t tail_input_id;

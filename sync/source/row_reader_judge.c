@@ -2,6 +2,8 @@
  * New rows are judged together with the earlier ones of their file, as a reading from the start would. */
 #include "sync/source/row_reader.h"
 
+enum { MIN_UNREADABLE_CELLS = 20 }; /* fewer never stop a file */
+
 static bool is_nearly_all(uint64_t part, uint64_t whole)
 {
     return part && part * 10 >= whole * 9;
@@ -40,6 +42,42 @@ static ts_status refuse_future(const row_reader *p, ts_error *err)
     return TS_ERR_DATA;
 }
 
+static ts_status refuse_column(const source_config *source, const source_field *field, const field_counts *f,
+                               ts_error *err)
+{
+    const bool is_computed = field->column.computed != NULL;
+    error_describe(err, TS_ERR_DATA,
+                   "%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
+                   " filled cells of the %s \"%s\" cannot be read",
+                   f->unreadable, f->unreadable + f->readable, is_computed ? "field" : "column",
+                   is_computed ? field->name : source->inputs[field->column.input].name);
+    error_cause(err, "line %" G_GUINT64_FORMAT ": %s", f->problem_line, f->problem.message);
+    if (*f->problem.hint)
+        error_hint(err, "%s", f->problem.hint);
+    else
+        error_hint(
+            err,
+            "%s, keep a part of it with {expr: \"extract(COLUMN, 'PATTERN')\"}, or take it out of `fields`",
+            field->type == VALUE_STRING ? "shorten it" : "declare the field as a string");
+    return TS_ERR_DATA;
+}
+
+/* The ledger does not count cells, so each earlier event of the file is taken to have had a readable one: a
+ * burst of junk must not hold up a long log. For the same reason, the start of a file must be nearly all bad.
+ */
+static ts_status judge_columns(const row_reader *p, uint64_t earlier_events, bool is_sample, ts_error *err)
+{
+    const source_config *source = p->request->source;
+    for (size_t i = 0; i < source->field_count; i++) {
+        const field_counts *f = &p->fields[i];
+        const uint64_t filled = earlier_events + f->readable + f->unreadable;
+        if (f->unreadable >= MIN_UNREADABLE_CELLS &&
+            (is_sample ? is_nearly_all(f->unreadable, filled) : f->unreadable * 2 > filled))
+            return refuse_column(source, &source->fields[i], f, err);
+    }
+    return TS_OK;
+}
+
 ts_status row_reader_judge(const row_reader *p, row_counts before, bool may_lack_users, ts_error *err)
 {
     const read_counts *t = &p->counts;
@@ -57,5 +95,7 @@ ts_status row_reader_judge(const row_reader *p, row_counts before, bool may_lack
         return refuse_unreadable(p, err);
     if (now.userless && has_nothing && !may_lack_users)
         return refuse_userless(p, err);
+    /* `check` has no batch, and excuses a lack of users when it has read only the start. */
+    TRY(judge_columns(p, before.kept, !p->request->batch && may_lack_users, err));
     return t->future * 2 > all.kept ? refuse_future(p, err) : TS_OK;
 }

@@ -68,6 +68,13 @@ def test_numbers(project):
     assert [read[str(n)] for n in range(len(examples))] == [12, -1.5, 1000, 1234.5, 1234.5, 3723]
 
 
+def test_placeholders_are_no_number(project):
+    spellings = quoted(section("Numbers").split("\n\n")[1])
+    assert len(spellings) >= 30
+    cells = [*spellings, *map(str.upper, spellings), *map(str.lower, spellings), "4"]
+    assert preview_rows(project, [(7, SEPTEMBER + n, cell) for n, cell in enumerate(cells)], "avg(n)") == {"7": 4}
+
+
 def test_placeholders_are_no_user(project):
     spellings = quoted(section("Ids").split("\n\n")[1])
     assert len(spellings) >= 20

@@ -198,7 +198,8 @@ def test_rejected_rows_are_kept_once_and_come_back(project):
     configure(project, files="*.*s*", fields={"city": "string", "amount": "integer"})
     project.write("a.csv", CLEAN + "bob,2026-09-03,view\n,2026-09-03,view,,\n")
     summary = project.sync(code=3)
-    assert (summary["rows_new"], summary["rows_skipped"], summary["rows_rejected"]) == (1, 1, 3)
+    assert (summary["rows_new"], summary["rows_skipped"], summary["rows_rejected"]) == (3, 1, 1)
+    assert summary["cells_rejected"] == 2
     rejects = project.folder / f"{project.name}.rejects"
     assert stat.S_IMODE(rejects.stat().st_mode) == 0o600
 
@@ -217,10 +218,10 @@ def test_rejected_rows_are_kept_once_and_come_back(project):
     assert project.sync()["rows_rejected"] == 0  # the glob matches the rejects file, which is never input
 
 
-def test_fixing_the_configuration_brings_rejected_rows_in(project):
+def test_fixing_the_configuration_brings_rejected_cells_in(project):
     project.write("in/events", CLEAN)
     configure(project, fields={"city": "string", "amount": "integer"})
-    assert project.sync(code=3)["rows_rejected"] == 2
+    assert project.sync(code=3)["cells_rejected"] == 2
     configure(project)
     project.sync()
     assert project.documents() == EXPECTED

@@ -40,6 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ts_error err;
     if (!format || time_format_check(format, &err) == TS_OK)
         check_time(text, format);
-    check_number(text, (number_style){size % 2 ? '.' : ',', size % 3 == 0});
+    check_number(text, (number_style){size % 2 ? '.' : ',', size % 3 == 0, size % 5 < 2});
     return 0;
 }

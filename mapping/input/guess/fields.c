@@ -38,7 +38,7 @@ static bool has_leading_zero(str text)
 /* A few bad cells do not make a column of numbers text. */
 static value_kind type_of(const sample_column *c, number_style style, bool *has_times, const time_zone *zone)
 {
-    size_t bad = 0, times = 0;
+    size_t bad = 0, missing = 0, times = 0;
     value_kind type = VALUE_INTEGER;
     for (uint32_t i = 0; i < c->values.count; i++) {
         value number;
@@ -49,13 +49,15 @@ static value_kind type_of(const sample_column *c, number_style style, bool *has_
         if (has_leading_zero(text) ||
             number_parse_styled(text, VALUE_MISSING, style, &number, &ignored) != TS_OK)
             bad += sample_uses(c, i);
+        else if (number.kind == VALUE_MISSING)
+            missing += sample_uses(c, i);
         else if (number.kind == VALUE_DOUBLE)
             type = VALUE_DOUBLE;
         if (bad * 100 > c->filled && i >= FEW_VALUES)
             break;
     }
     *has_times = times == MIN(c->values.count, FEW_VALUES);
-    return bad * 100 > c->filled ? VALUE_STRING : type;
+    return missing == c->filled || bad * 100 > c->filled - missing ? VALUE_STRING : type;
 }
 
 static bool is_taken(const guess *g, const char *name)
@@ -94,12 +96,12 @@ static bool is_unique_name(const sample *s, const sample_column *c)
 static value_kind settle_type(guess *g, const sample_column *c, bool *has_times)
 {
     const char usual = g->sample->delimiter == ';' ? ',' : '.';
-    const number_style style = g->decimal ? (number_style){g->decimal, true} : (number_style){usual, false};
+    const number_style style = {g->decimal ? g->decimal : usual, g->decimal != 0, true};
     const value_kind type = type_of(c, style, has_times, g->givens->zone);
     if (type != VALUE_STRING || g->decimal || !guess_name_rank(c, MONEY) || g->sample->format == FORMAT_JSONL)
         return type;
-    const value_kind with_point = type_of(c, (number_style){'.', true}, has_times, g->givens->zone);
-    const value_kind with_comma = type_of(c, (number_style){',', true}, has_times, g->givens->zone);
+    const value_kind with_point = type_of(c, (number_style){'.', true, true}, has_times, g->givens->zone);
+    const value_kind with_comma = type_of(c, (number_style){',', true, true}, has_times, g->givens->zone);
     if ((with_point == VALUE_STRING) == (with_comma == VALUE_STRING))
         return VALUE_STRING;
     g->decimal = with_point == VALUE_STRING ? ',' : '.';

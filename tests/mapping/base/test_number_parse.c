@@ -2,18 +2,12 @@
 #include "mapping/base/number_parse.h"
 #include "tests/support/unit.h"
 
-#define POINT                                                                                                \
-    {                                                                                                        \
-        '.', false                                                                                           \
-    }
-#define COMMA                                                                                                \
-    {                                                                                                        \
-        ',', false                                                                                           \
-    }
-#define STATED(mark)                                                                                         \
-    {                                                                                                        \
-        mark, true                                                                                           \
-    }
+// clang-format off
+#define POINT {.decimal = '.'}
+#define COMMA {.decimal = ','}
+#define STATED(mark) {.decimal = (mark), .is_stated = true}
+#define FIELD {.decimal = '.', .allows_placeholders = true}
+// clang-format on
 
 /* `expected` is the number as JSON, or part of the complaint. */
 static const struct number_case {
@@ -74,6 +68,27 @@ static const struct number_case {
     {"1,000", VALUE_INTEGER, COMMA, "or a thousands mark"},
     {"1,234", VALUE_DOUBLE, STATED('.'), "1234.0"},
     {"1.234", VALUE_INTEGER, STATED(','), "1234"},
+    {"NaN", VALUE_DOUBLE, FIELD, "null"},
+    {"-nan", VALUE_DOUBLE, FIELD, "null"},
+    {" N/a ", VALUE_DOUBLE, FIELD, "null"},
+    {"#N/A", VALUE_DOUBLE, FIELD, "null"},
+    {"<NA>", VALUE_DOUBLE, FIELD, "null"},
+    {"NONE", VALUE_DOUBLE, FIELD, "null"},
+    {"Null", VALUE_DOUBLE, FIELD, "null"},
+    {"NA_real_", VALUE_DOUBLE, FIELD, "null"},
+    {"-", VALUE_DOUBLE, FIELD, "null"},
+    {"\u2014", VALUE_DOUBLE, FIELD, "null"},
+    {".", VALUE_DOUBLE, FIELD, "null"},
+    {"-1.#IND", VALUE_DOUBLE, FIELD, "null"},
+    {"#VALUE!", VALUE_DOUBLE, FIELD, "not a number"},
+    {"#DIV/0!", VALUE_DOUBLE, FIELD, "not a number"},
+    {"about 5", VALUE_DOUBLE, FIELD, "not a number"},
+    {"Inf", VALUE_DOUBLE, FIELD, "not a number"},
+    {"-Infinity", VALUE_DOUBLE, FIELD, "not a number"},
+    {"nano", VALUE_DOUBLE, FIELD, "not a number"},
+    {"n/a", VALUE_INTEGER, FIELD, "null"},
+    {"-1", VALUE_INTEGER, FIELD, "-1"},
+    {"1,234", VALUE_DOUBLE, FIELD, "or a thousands mark"},
 };
 
 static void test_spelling(void **state)

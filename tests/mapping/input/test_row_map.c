@@ -33,7 +33,30 @@ static const struct map_case {
     {"a row key", EVENTS ", user_format: rowkey", "u,t\n70000000," T "\n7," T,
      ROW "; !\"7\" is not a row key, such as FF000000"},
     {"decimal commas", AMOUNT, "u;t;n\n7;" T ";1,5\n7;" T ";NA\n", ROW " 1.5; " ROW " null"},
-    {"a bad field", AMOUNT, "u,t,n\n7," T ",x\n", "!n: \"x\" is not a number"},
+    {"a bad field", AMOUNT, "u,t,n\n7," T ",x\n7," T ",2\n",
+     ROW " null !n: \"x\" is not a number; " ROW " 2.0"},
+    {"two bad fields around a good one", EVENTS ", fields: {a: integer, b: integer, c: double}",
+     "u,t,a,b,c\n7," T ",1.5,2,inf\n",
+     ROW " null 2 null !a: \"1.5\" is not a whole number !c: \"inf\" is not a number"},
+    {"a placeholder is missing only in a number", EVENTS ", fields: {n: double, s: string}",
+     "u,t,n,s\n7," T ",n/a,n/a\n", ROW " null \"n/a\""},
+    {"an ambiguous amount", AMOUNT, "u;t;n\n7;" T ";1.234\n",
+     ROW " null !n: \"1.234\" could have a decimal mark or a thousands mark"},
+    {"a computed field that fails", EVENTS ", fields: {n: {type: double, expr: a * 2}}",
+     "u,t,a\n7," T ",x\n7," T ",NaN\n", ROW " null !n: \"x\" is not a number; " ROW " null"},
+    {"a fallback hides junk, but no ambiguous amount",
+     EVENTS ", fields: {n: {type: double, expr: 'coalesce(a * 2, 0)'}}", "u;t;a\n7;" T ";x\n7;" T ";1.234\n",
+     ROW " 0.0; " ROW " null !n: \"1.234\" could have a decimal mark or a thousands mark"},
+    {"a bad field in a row with no id", AMOUNT ", id: i", "u,t,n,i\n7," T ",x,\n", "!its id is empty"},
+    {"headers where the time is no cell", "user: u, time: {expr: \"'" T "'\"}, fields: {n: double}",
+     "u,n\nU,N\n7,1\nn,u\n", ROW " 1.0; header"},
+    {"where on a placeholder", AMOUNT ", where: n > 1", "u,t,n\n7," T ",NaN\n", "-"},
+    {"where that holds despite a bad cell", AMOUNT ", where: not n > 1", "u,t,n\n7," T ",x\n",
+     ROW " null !n: \"x\" is not a number"},
+    {"a placeholder clears no imported tag", TAGS, "u,crm.out_i\n7,NaN\n",
+     "7@0 crm.out_i=? !crm.out_i: \"NaN\" is not a number"},
+    {"a placeholder skips no imported row", TAGS ", where: n > 1", "u,n,crm.out_i\n7,-,1\n",
+     "!\"-\" is not a number"},
     {"date and clock", "user: u, time: [d, c]", "u,d,c\n7,2001-09-09,1:46:40\n7,2001-09-09,\n",
      ROW "; !the time of day is empty"},
     {"event and session", EVENTS ", event: e, session: s", "u,t,e,s\n7," T ", pay ,5.0\n7," T ",,NULL\n",
@@ -90,8 +113,10 @@ static void spell_row(GString *out, const row_mapper *m, row_outcome outcome)
             out, " %s%s%s", m->row.tags ? imported_tag(m->plan->imports, m->row.tags[i])->name : "",
             m->row.tags ? "=" : "", value_is_unreadable(m->row.values[i]) ? "?" : buffer_text(&text));
     }
-    if (m->cells_rejected)
+    if (m->cells_rejected && m->row.tags)
         g_string_append_printf(out, " !%s", m->problem.message);
+    for (size_t i = 0; i < m->cells_rejected && !m->row.tags; i++)
+        g_string_append_printf(out, " !%s", m->bad_cells[i].why.message);
 }
 
 /* Returns the last row's fingerprint. */
