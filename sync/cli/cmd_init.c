@@ -12,11 +12,28 @@ static void print_guess(const char *what, const char *guessed)
         cli_print(stdout, "  %-12s %s", what, guessed);
 }
 
+static void print_id(const json_t *summary)
+{
+    const json_t *unused = json_object_get(summary, "unused_key");
+    const char *setting = json_object_get(summary, "id") ? "id" : "key";
+    const json_t *parts = json_object_get(summary, setting);
+    const char *second = json_string_value(json_array_get(parts, 1));
+    if (unused)
+        cli_print(stdout, "  %-12s none (not %s: %s)", setting, text_at(unused, "column"),
+                  text_at(unused, "cause"));
+    else if (parts)
+        cli_print(stdout, "  %-12s %s%s%s (a later row with the same %s replaces an earlier one)", setting,
+                  json_string_value(json_array_get(parts, 0)), second ? ", " : "", second ? second : "",
+                  g_str_equal(setting, "id") ? "user and id" : "key");
+}
+
 static void print_guesses(const json_t *summary)
 {
-    static const char *const ROLES[] = {"format", "user", "time", "clock", "time_format", "event", "session"};
+    static const char *const ROLES[] = {"name",  "format",      "user",  "time",
+                                        "clock", "time_format", "event", "session"};
     for (size_t i = 0; i < G_N_ELEMENTS(ROLES); i++)
         print_guess(ROLES[i], text_at(summary, ROLES[i]));
+    print_id(summary);
     json_t *fields = json_object_get(summary, "fields");
     const json_t *steps = json_object_get(summary, "funnel");
     g_autoptr(GString) names = g_string_new("");

@@ -83,6 +83,17 @@ static ts_status write_new_file(const char *path, str content, ts_error *err)
     return TS_ERR_SYSTEM;
 }
 
+static void summarise_id(json_t *summary, const guess *g)
+{
+    const guessed_id *id = &g->id;
+    if (id->doubt)
+        json_object_set_new(summary, "unused_key",
+                            json_pack("{ss ss}", "column", id->column->name, "cause", id->doubt));
+    else if (id->column)
+        json_object_set_new(summary, id->is_within_user ? "id" : "key",
+                            json_pack("[ss*]", id->column->name, id->has_event ? g->event->name : NULL));
+}
+
 static json_t *summarise(const guess *g)
 {
     const sample *s = g->sample;
@@ -91,10 +102,11 @@ static json_t *summarise(const guess *g)
         json_object_set_new(fields, g->fields[i].name, json_string(g->fields[i].column->name));
     for (size_t i = 0; i < g->step_count; i++)
         json_array_append_new(steps, json_string(g->steps[i].data));
-    json_t *summary = json_pack(
-        "{s:s, s:s, s:b, s:I, s:b, s:o, s:o, s:s*}", "kind", g->is_tags ? "tags" : "events", "format",
-        format_name(s->format), "has_header", !s->has_no_header, "rows", (json_int_t)s->row_count,
-        "is_whole_file", s->is_whole, "fields", fields, "funnel", steps, "time_format", g->time_format);
+    json_t *summary =
+        json_pack("{s:s, s:s, s:s, s:b, s:I, s:b, s:o, s:o, s:s*}", "name", g->name, "kind",
+                  g->is_tags ? "tags" : "events", "format", format_name(s->format), "has_header",
+                  !s->has_no_header, "rows", (json_int_t)s->row_count, "is_whole_file", s->is_whole, "fields",
+                  fields, "funnel", steps, "time_format", g->time_format);
     const struct {
         const char *role;
         const sample_column *column;
@@ -106,6 +118,7 @@ static json_t *summarise(const guess *g)
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         if (roles[i].column)
             json_object_set_new(summary, roles[i].role, json_string(roles[i].column->name));
+    summarise_id(summary, g);
     if (g->time) {
         json_object_set_new(summary, "first_time",
                             json_string(time_text_of(g->first_us, g->givens->zone).text));
@@ -142,6 +155,7 @@ ts_status init_config(const char *data_path, const char *config_file, const gues
     guess_givens givens = *said;
     givens.file = path_from(directory, data);
     givens.now_us = g_get_real_time();
+    givens.random = g_random_int();
     TRY(check_arguments(data_path, config_file, &givens, err));
 
     g_auto(sample) s = {0};

@@ -29,7 +29,11 @@ def test_the_event_counts_and_each_cell_is_reported(project):
     shown = project.run("preview", code=3).stderr
     assert 'a.csv:5: cell rejected: amount: "#VALUE!" is not a number' in shown
     kept = map(json.loads, (project.folder / f"{project.name}.rejects").read_text().splitlines())
-    assert sorted((cell["line"], cell["field"]) for cell in kept) == [(5, "amount"), (7, "amount"), (7, "note")]
+    assert sorted((cell["line"], cell["field"]) for cell in kept) == [
+        (5, "amount"),
+        (7, "amount"),
+        (7, "note"),
+    ]
 
 
 COLUMNS = {

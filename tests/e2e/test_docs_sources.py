@@ -72,7 +72,9 @@ def test_placeholders_are_no_number(project):
     spellings = quoted(section("Numbers").split("\n\n")[1])
     assert len(spellings) >= 30
     cells = [*spellings, *map(str.upper, spellings), *map(str.lower, spellings), "4"]
-    assert preview_rows(project, [(7, SEPTEMBER + n, cell) for n, cell in enumerate(cells)], "avg(n)") == {"7": 4}
+    assert preview_rows(project, [(7, SEPTEMBER + n, cell) for n, cell in enumerate(cells)], "avg(n)") == {
+        "7": 4
+    }
 
 
 def test_placeholders_are_no_user(project):
@@ -119,6 +121,7 @@ def test_a_recipe_calls_its_client_and_reads_the_answer(project, client, recipe)
     documents = project.preview(env={"PATH": f"{project.folder / 'bin'}:{os.environ['PATH']}"})
     assert documents == {"7": {"user_id": "7", "t": {"total_d": 12.5}}}
     assert argument in (project.folder / "arguments").read_text()
+    assert "\n    key: id\n" in TEMPLATE
 
 
 def test_the_document_and_its_id(project):

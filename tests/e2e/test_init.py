@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -120,6 +121,86 @@ def test_what_could_be_read_two_ways_is_asked(project):
     project.run("init", "a.csv", *options, "--time-format", "%d/%m/%Y %H:%M")
     document = project.preview(as_of="2026-10-01")["1"]
     assert (document["usage"]["first_seen_i"], document["top"]) == (1775203200, {"city_s": "Köln"})
+
+
+def order(n):
+    return 7000 + n
+
+
+KEYS = {  # a column, its cell in row n, the rows, their events, and the setting or why there is none
+    "an order": ("order_id", order, 60, ["pay"], "key: order_id"),
+    "a transaction": ("Transaction ID", lambda n: f"T{n}", 60, ["pay"], 'key: "Transaction ID"'),
+    "few orders": ("order_id", order, 20, ["pay"], "too few rows"),
+    "few of Segment's messages": ("messageId", lambda n: f"m{n}", 3, STEPS, "key: messageId"),
+    "few of a mailer's messages": ("message_id", lambda n: f"m{n}", 3, ["sent"], "too few rows"),
+    "few random event ids": ("event_id", lambda n: f"e{n:031}", 3, STEPS, "key: event_id"),
+    "few short event ids": ("event_id", order, 3, STEPS, "too few rows"),
+    "a uuid": ("uuid", lambda n: f"x{n}", 60, STEPS, "key: uuid"),
+    "a row number": ("event_id", lambda n: n, 60, STEPS, "row number"),
+    "a filtered index": ("event_id", lambda n: 3 + 4 * n, 60, STEPS, "row number"),
+    "a later part's row number": ("id", order, 60, STEPS, "row number"),
+    "an order's lines": ("order_id", lambda n: order(n % 50), 60, ["pay"], "it repeats"),
+    "an order's events": ("order_id", lambda n: order(n % 20), 60, STEPS, "key: [order_id, event]"),
+    "an order's event twice": ("order_id", lambda n: order(n % 30), 60, STEPS, "it repeats"),
+    "orders that may get other events": ("order_id", order, 60, STEPS, "key: [order_id, event]"),
+    "a gap": ("order_id", lambda n: order(n) if n else "", 60, ["pay"], "some rows have none"),
+    "a placeholder": ("order_id", lambda n: order(n) if n else "N/A", 60, ["pay"], "some rows have none"),
+    "each user's own count": ("order_no", lambda n: 1 + n // 10, 60, ["pay"], "id: order_no"),
+    "each user's own orders": ("order_no", lambda n: 1 + n // 10, 60, STEPS, "id: [order_no, event]"),
+    "each user's own events": ("event_id", lambda n: 1 + n // 10, 60, STEPS, "id: event_id"),
+    "a concert": ("event_id", lambda n: f"E{n // 10}", 60, ["pay"], "it repeats"),
+    "a campaign": ("message_id", lambda n: f"M{n // 10}", 60, ["sent"], "it repeats"),
+    "two users by chance": ("order_id", lambda n: order(n % 59), 60, ["pay"], "it repeats"),
+    "a product": ("product_id", order, 60, ["pay"], None),
+    "a session": ("session_id", order, 60, ["pay"], None),
+    "something's id": ("device.uuid", lambda n: f"x{n}", 60, ["pay"], None),
+    "a dataframe's index": ("Unnamed: 0", lambda n: n, 60, ["pay"], None),
+}
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_a_key_needs_both_its_name_and_its_cells(project, name):
+    column, cell, count, events, expected = KEYS[name]
+    rows = (f"{cell(n)},u{n % 10},{1788256800 + n},{events[n % len(events)]}\n" for n in range(count))
+    project.write("a.csv", f"{column},user_id,time,event\n" + "".join(rows))
+    said = project.run("init", "a.csv").stdout
+    written = (project.folder / "tagsync.yaml").read_text()
+    settings = re.findall(r"(?m)^    ((?:key|id): .*?) +# ", written)
+    if expected and ":" in expected:
+        assert settings == [expected]
+        assert re.search(rf"(?m)^  {expected.split(':')[0]} +{column}", said)
+    else:
+        assert settings == []
+        assert expected in written and expected in said if expected else "key:" not in written
+    assert sum(document["usage"]["events_i"] for document in project.preview().values()) == count
+
+
+def test_a_uuid_may_be_the_users(project):
+    project.write("a.csv", "uuid,user,time\n" + "".join(f"x{n},u{n},{1788256800 + n}\n" for n in range(60)))
+    guessed = project.run("init", "a.csv", "--json").json
+    assert "key" not in guessed
+    assert guessed["unused_key"] == {"column": "uuid", "cause": "it may be the user's own id"}
+
+
+def test_a_guessed_key_lets_a_correction_replace_its_row(project):
+    project.write("a.jsonl", segment())
+    assert project.run("init", "a.jsonl", "--json").json["key"] == ["messageId"]
+    project.append("a.jsonl", segment().replace("2.5", "9.5"))
+    assert project.preview()["102"]["total"] == {"price_d": 9.5}
+
+
+def test_placeholders_do_not_make_amounts_text(project):
+    project.write("a.csv", "user,time,amount\n1,2026-09-01,NaN\n1,2026-09-02,2.5\n1,2026-09-03,-\n")
+    project.run("init", "a.csv")
+    assert project.preview()["1"]["total"] == {"amount_d": 2.5}
+
+
+def test_each_project_gets_a_name_of_its_own(project):
+    project.write("events.csv", LOGS["names"][0])
+    names = [project.run("init", "events.csv", "-c", file, "--json").json["name"] for file in ("a", "b")]
+    assert names[0] != names[1]
+    assert re.fullmatch(r"events-[0-9a-f]{6}", names[0])
+    assert f"\nname: {names[0]} " in (project.folder / "a").read_text()
 
 
 def test_a_table_of_tags(project):

@@ -84,14 +84,6 @@ static const char *field_name(guess *g, const sample_column *c)
     return name;
 }
 
-static bool is_unique_name(const sample *s, const sample_column *c)
-{
-    for (const sample_column *other = s->columns; other < s->columns + s->column_count; other++)
-        if (other != c && g_str_equal(other->name, c->name))
-            return false;
-    return *c->name;
-}
-
 /* Numbers that only the other decimal mark can read, or that a stated one makes clear, settle the mark. */
 static value_kind settle_type(guess *g, const sample_column *c, bool *has_times)
 {
@@ -112,8 +104,8 @@ static value_kind settle_type(guess *g, const sample_column *c, bool *has_times)
 static int judge(guess *g, const sample_column *c, guessed_field *field)
 {
     const sample *s = g->sample;
-    if (!c->filled || guess_has_role(g, c) || c == g->id || guess_is_personal(c) ||
-        c->bytes > c->filled * LONGEST_USUAL_BYTES || !is_unique_name(s, c))
+    if (!c->filled || guess_has_role(g, c) || c == g->id.column || guess_is_personal(c) ||
+        c->bytes > c->filled * LONGEST_USUAL_BYTES || !sample_name_is_unique(s, c))
         return 0;
     bool has_times = false;
     *field = (guessed_field){.column = c, .type = settle_type(g, c, &has_times)};

@@ -19,7 +19,6 @@ static const char *const EVENT_NAMES[] = {
     "activity", "page",      "type",      "step",   "screen*",    "path",     "*url",  NULL};
 static const char *const SESSION_NAMES[] = {"sessionid", "session", "*sessionid", "usersession",
                                             "sid",       "visitid", NULL};
-static const char *const ID_NAMES[] = {"eventid", "messageid", "uuid", "insertid", "orderid", NULL};
 
 size_t guess_name_rank(const sample_column *column, const char *const *patterns)
 {
@@ -170,9 +169,19 @@ static ts_status guess_user_and_time(guess *g, ts_error *err)
     return TS_ERR_DATA;
 }
 
+/* Many people have an events.csv, and on shared servers one name is one project. */
+static const char *project_name(guess *g)
+{
+    g_autofree char *base = g_path_get_basename(g->givens->file);
+    const char *word = guess_word(&g->memory, (str){base, strcspn(base, ".")});
+    g_autofree char *name = g_strdup_printf("%s-%06x", *word ? word : "users", g->givens->random & 0xFFFFFF);
+    return arena_copy(&g->memory, str_of(name)).data;
+}
+
 ts_status guess_from(const sample *s, const guess_givens *givens, guess *out, ts_error *err)
 {
     *out = (guess){.sample = s, .givens = givens, .is_tags = has_tag_columns(s)};
+    out->name = project_name(out);
     if (!s->row_count)
         return error_set(err, TS_ERR_DATA, "it has no row that can be read");
     if (givens->event)
@@ -182,7 +191,7 @@ ts_status guess_from(const sample *s, const guess_givens *givens, guess *out, ts
         out->event = out->event ? out->event : best_named(out, EVENT_NAMES, 10);
         out->event = out->event ? out->event : event_by_cells(out);
         out->session = best_named(out, SESSION_NAMES, 10);
-        out->id = best_named(out, ID_NAMES, 100);
+        guess_id(out);
         out->other_user = out->user->filled < s->row_count ? best_named(out, VISITOR_NAMES, 10) : NULL;
         guess_fields(out);
         guess_funnel(out);

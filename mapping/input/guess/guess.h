@@ -12,6 +12,7 @@ typedef struct {
     const char *user, *time, *event; /* columns */
     const time_zone *zone;           /* never NULL */
     int64_t now_us;
+    uint32_t random; /* for the end of the project's name */
 } guess_givens;
 
 typedef struct {
@@ -21,13 +22,23 @@ typedef struct {
     bool is_measure; /* worth adding up */
 } guessed_field;
 
+/* The source's `key`, or its `id`. */
+typedef struct {
+    const sample_column *column; /* NULL if none is named like one */
+    const char *doubt;           /* why it is only suggested, or NULL */
+    bool is_within_user;         /* so it is an `id` */
+    bool has_event;              /* the event's name is its second part */
+} guessed_id;
+
 /* Borrows the sample and the givens. Free it even after a failure. */
 typedef struct {
     const sample *sample;
     const guess_givens *givens;
     bool is_tags;                                               /* the columns are imported tags */
     const sample_column *user, *time, *clock, *event, *session; /* NULL where there is none */
-    const sample_column *id, *other_user;                       /* only suggested */
+    const sample_column *other_user;                            /* only suggested */
+    guessed_id id;
+    const char *name; /* of the project */
     const char *time_format;
     char decimal;   /* 0 if the default will do */
     int64_t *times; /* by row; NEVER_US where unreadable */
@@ -51,6 +62,7 @@ const char *guess_column_name(const guess *g, const sample_column *column);
 
 /* The steps of guess_from. */
 ts_status guess_time(guess *g, ts_error *err);
+void guess_id(guess *g);
 void guess_fields(guess *g);
 void guess_funnel(guess *g);
 bool guess_is_personal(const sample_column *column);

@@ -61,6 +61,14 @@ void sample_free(sample *s)
     *s = (sample){0};
 }
 
+bool sample_name_is_unique(const sample *s, const sample_column *c)
+{
+    for (const sample_column *other = s->columns; other < s->columns + s->column_count; other++)
+        if (other != c && g_str_equal(other->name, c->name))
+            return false;
+    return *c->name;
+}
+
 bool sample_is_row(const str *cells, size_t count)
 {
     ts_error ignored;

@@ -28,6 +28,9 @@ bool sample_add(sample *s, const str *names, const str *cells, size_t count);
 void sample_free(sample *s);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sample, sample_free)
 
+/* Whether the column has a name, which no other has. */
+bool sample_name_is_unique(const sample *s, const sample_column *c);
+
 /* Whether these cells, which end in NUL and were taken for a header, are a row: a name is not a number or a
  * time. */
 bool sample_is_row(const str *cells, size_t count);

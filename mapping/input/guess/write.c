@@ -69,14 +69,13 @@ static void write_heading(writer *w)
 {
     const guess_givens *givens = w->g->givens;
     g_autofree char *base = g_path_get_basename(givens->file);
-    const char *name = guess_word(&w->memory, (str){base, strcspn(base, ".")});
     line(w,
          text(w,
               "# Guessed by `tagsync init` from %s%zu rows of %s. Check the source, then make the tags your "
               "own.",
               w->g->sample->is_whole ? "" : "the first ", w->g->sample->row_count, scalar(w, base)),
          NULL);
-    line(w, text(w, "name: %s", *name ? name : "users"), "the index, and the prefix of every Redis key");
+    line(w, text(w, "name: %s", w->g->name), "the index and the Redis keys; copies of this file share them");
     line(w, text(w, "timezone: %s", scalar(w, givens->zone_name ? givens->zone_name : "UTC")),
          "for dates, hours, and times that carry no offset");
     line(w, "# redis: redis://127.0.0.1:6379", NULL);
@@ -102,6 +101,21 @@ static void write_reading(writer *w)
     line(w, text(w, "    columns: [%s]", names), "no header: name them before the first sync");
 }
 
+static void write_id(writer *w)
+{
+    const guessed_id *id = &w->g->id;
+    const char *name = column(w, id->column);
+    if (id->doubt)
+        line(w, text(w, "    # key: %s", name),
+             text(w, "not set, as %s; with it, a later row replaces an earlier one", id->doubt));
+    else
+        line(w,
+             text(w, "    %s: %s", id->is_within_user ? "id" : "key",
+                  id->has_event ? text(w, "[%s, %s]", name, column(w, w->g->event)) : name),
+             id->is_within_user ? "unique within a user: their later row with it replaces the earlier one"
+                                : "never repeated: a later row with it replaces the earlier one");
+}
+
 static void write_roles(writer *w)
 {
     const guess *g = w->g;
@@ -123,9 +137,8 @@ static void write_roles(writer *w)
              text(w, "%u different", g->event->values.count));
     if (g->session)
         line(w, text(w, "    session: %s", column(w, g->session)), NULL);
-    if (g->id)
-        line(w, text(w, "    # id: %s", column(w, g->id)),
-             "makes a later row with this id replace an earlier one");
+    if (g->id.column)
+        write_id(w);
 }
 
 static void write_fields(writer *w)
