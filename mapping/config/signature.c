@@ -65,7 +65,7 @@ void sign_source(source_config *source, const char *zone_name, arena *memory)
     write_number(&out, "delimiter", source->delimiter);
     write_number(&out, "decimal", source->decimal);
     write_number(&out, "rowkey", source->user_is_rowkey);
-    write_number(&out, "snapshot", source->snapshot && source->kind == SOURCE_TAGS);
+    write_number(&out, "snapshot", source->snapshot);
     for (size_t i = 0; source->columns && source->columns[i]; i++)
         write_text(&out, "columns", source->columns[i]);
     write_text(&out, "encoding", source->encoding);

@@ -63,8 +63,8 @@ typedef struct {
     size_t field_count;
     const expr *where;
 
-    /* Changes when any of the above does, the zone's name included, except files, command, fields, overlap,
-     * and snapshot for events. */
+    /* Changes when any of the above does, the zone's name included, except files, command, fields and
+     * overlap. */
     const char *signature;
 } source_config;
 

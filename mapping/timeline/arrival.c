@@ -14,7 +14,7 @@ char *arrival_put(char *at, const reading *from, const input_row *row)
     const value *values = row->values, *end = values + row->value_count;
     at = varint_put(at, (uint64_t)from->index << ARRIVAL_FLAG_BITS | (row->is_tail ? ARRIVAL_IS_TAIL : 0));
     at = fixed_put(at, (uint64_t)row->time_us, 8);
-    at = fixed_put(at, row->fingerprint, fingerprint_bytes(source));
+    at = fixed_put(at, row->fingerprint, 8);
     if (order_of_rows_matters(source))
         at = varint_put(at, row->position << 1 | row->is_uncounted);
     if (source->kind == SOURCE_TAGS)

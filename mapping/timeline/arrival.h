@@ -6,17 +6,18 @@
 #include "mapping/input/row.h"
 #include "mapping/model/imported_tags.h"
 #include "mapping/timeline/columns.h"
+#include "mapping/timeline/inputs.h"
 #include "mapping/timeline/timeline.h"
 
 /* One pass over a file or a part of it, one run of a command, one stream or one request. */
 typedef struct {
     const source_config *source;
-    /* Which file holds the rows: a number from the source's counter. Rows that a later batch gives under the
-     * same input id add to its counts, so a file read again from the start needs a new one. 0 is for input
-     * that can never grow and has no tail. In a source with `id` it is the rank instead: the greater one
-     * wins, so new bytes and streams take a new number, and reading the same bytes again keeps the old one.
-     */
     uint64_t input_id;
+    const input_table *inputs; /* all of the source's; NULL if nothing is known of them */
+    int64_t order_us;          /* with `id`: the later row wins */
+    uint64_t salt;             /* if not 0, its rows equal only those of a reading with the same salt */
+    bool starts_over;          /* it gives all that the input has, rather than more */
+    bool is_request;   /* its input has many readings, and a row counts as in the one that has it most */
     bool is_undated;   /* imported tags that got their time from the file or the clock */
     bool is_piecemeal; /* a few users pushed at a time, rather than a dump that comes again and again */
     bool is_stand_in;  /* for the rejected rows of another reading, whose times are unknown; never a dump */
@@ -30,7 +31,7 @@ typedef struct {
 typedef struct {
     const reading *from;
     bool is_withdrawal, is_tail, is_uncounted;
-    uint64_t input_id; /* of the reading, or of the tail to withdraw */
+    uint64_t input_id; /* of the reading; or of the tail to withdraw, and 0 only to have the rows reviewed */
     int64_t time_us;
     uint64_t fingerprint, position;
     cursor values; /* events: cells; imported tags: each value after its tag's number, to the end */
@@ -41,12 +42,6 @@ size_t arrival_room(const input_row *row);
 /* These write at `at`, which has that much room, and return the end. */
 char *arrival_put(char *at, const reading *from, const input_row *row);
 char *arrival_put_withdrawal(char *at, const reading *from, uint64_t input_id);
-
-/* An id must tell apart all of a user's events; a row's fingerprint, only those of one microsecond. */
-static inline size_t fingerprint_bytes(const source_config *source)
-{
-    return source->id_count ? 8 : 4;
-}
 
 static inline bool order_of_rows_matters(const source_config *source)
 {
@@ -69,8 +64,8 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
     }
     a.input_id = a.from->input_id;
     a.time_us = (int64_t)fixed_at(at, 8);
-    a.fingerprint = a.from->source->id_count ? fixed_at(at + 8, 8) : fixed_at(at + 8, 4);
-    a.values = (cursor){at + 8 + fingerprint_bytes(a.from->source), packed.data + packed.size, false};
+    a.fingerprint = fixed_at(at + 8, 8);
+    a.values = (cursor){at + 16, packed.data + packed.size, false};
     if (order_of_rows_matters(a.from->source)) {
         const uint64_t place = cursor_varint(&a.values);
         a.position = place >> 1;

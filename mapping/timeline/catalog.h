@@ -5,7 +5,7 @@
 #include "mapping/base/text_table.h"
 #include "mapping/model/imported_tags.h"
 
-enum { STORE_FORMAT = 1 };
+enum { STORE_FORMAT = 2 };
 #define NO_SLOT SIZE_MAX
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "mapping/base/buffer.h"
 
 enum { DOUBLE_IN_FULL = 2 };
+enum { TRACK_OF_FORMAT_2 = 0 }; /* where format 1 starts with the count of columns, which is never 0 */
 
 #define VARINT_FLAGS UINT64_C(0x8080808080808080)
 

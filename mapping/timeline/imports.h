@@ -3,8 +3,8 @@
 
 #include "mapping/timeline/record.h"
 
-/* `arrivals` are rows of the track's source, which it may reorder. Returns how many changed something. */
-size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count);
+/* `arrivals` are rows of the track's source, which it may reorder. Counts those that change something. */
+void imports_merge(record *r, track *t, arrival *arrivals, size_t count);
 /* Each returns whether it dropped anything. */
 bool imports_withdraw_tail(track *t, uint64_t input_id);
 bool imports_erase(track *t, int64_t erased_us);

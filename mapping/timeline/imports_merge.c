@@ -177,9 +177,9 @@ static void merge_column(record *r, track *t, const import_entry *old, size_t ol
     }
 }
 
-size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count)
+void imports_merge(record *r, track *t, arrival *arrivals, size_t count)
 {
-    size_t cell_count = 0, news = 0;
+    size_t cell_count = 0;
     const imported_cell *cells = sorted_cells(r, t, arrivals, count, &cell_count);
     bool *is_news = ARENA_NEW0(&r->memory, bool, count);
     const size_t old_count = t->entries.count;
@@ -200,6 +200,5 @@ size_t imports_merge(record *r, track *t, arrival *arrivals, size_t count)
                      is_news);
     }
     for (size_t i = 0; i < count; i++)
-        news += is_news[i];
-    return news;
+        record_count(r, t, arrivals[i].input_id, is_news[i], 0);
 }

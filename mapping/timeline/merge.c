@@ -13,7 +13,8 @@ typedef struct {
 static void add_arrival(record *r, arrival *a, pending_arrivals *d, size_t most)
 {
     track *t = &r->tracks[a->from->source->index];
-    t->has_arrivals = true;
+    t->arrived_from = a->from;
+    t->needs_review |= a->from->starts_over;
     if (a->is_withdrawal) {
         rows_withdraw_tail(r, t, a->input_id);
         r->is_changed |= imports_withdraw_tail(t, a->input_id);
@@ -29,7 +30,7 @@ static void add_arrival(record *r, arrival *a, pending_arrivals *d, size_t most)
     d->imports[d->import_count++] = *a;
 }
 
-static size_t merge_imports(record *r, track *t, pending_arrivals *d)
+static void merge_imports(record *r, track *t, pending_arrivals *d)
 {
     size_t count = 0;
     for (size_t i = 0; i < d->import_count; i++) {
@@ -39,7 +40,18 @@ static size_t merge_imports(record *r, track *t, pending_arrivals *d)
             d->imports[count++] = a;
         }
     }
-    return count ? imports_merge(r, t, d->imports, count) : 0;
+    if (count)
+        imports_merge(r, t, d->imports, count);
+}
+
+static void merge_track(record *r, track *t, pending_arrivals *d, reading *const *readings)
+{
+    if (t->source->config->kind == SOURCE_TAGS)
+        merge_imports(r, t, d);
+    else if (t->source->config->id_count)
+        rows_merge_by_id(r, t, readings);
+    else
+        rows_merge_by_content(r, t, readings);
 }
 
 static size_t count_events(const record *r)
@@ -69,10 +81,13 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
             add_arrival(r, &a, &d, count - i);
     }
     for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
-        if (t->has_arrivals)
-            counts.new_rows +=
-                t->source->config->kind == SOURCE_EVENTS ? rows_merge(r, t) : merge_imports(r, t, &d);
-    counts.repeated_rows = d.accepted - counts.new_rows;
+        if (t->arrived_from)
+            merge_track(r, t, &d, readings);
+    for (size_t i = 0; i < r->changes.count; i++) {
+        counts.new_rows += r->changes.items[i].new_rows;
+        counts.replaced_rows += r->changes.items[i].replaced_rows;
+    }
+    counts.repeated_rows = d.accepted - MIN(d.accepted, counts.new_rows);
 
     if (erased_us != NOT_ERASED)
         record_erase(r, erased_us);
@@ -81,4 +96,14 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
     if (counts.new_rows && count_events(r) > USER_MAX_EVENTS)
         return (merge_counts){.erased_rows = counts.erased_rows, .excess_rows = d.accepted};
     return counts;
+}
+
+void record_add_arrivals(record *r, const source_config *source, const str *arrivals, size_t count,
+                         reading *const *readings)
+{
+    for (size_t i = 0; i < count; i++) {
+        arrival a = arrival_unpack(arrivals[i], readings);
+        if (a.from->source == source && !a.from->is_discarded && !a.is_withdrawal)
+            rows_add(r, &r->tracks[source->index], &a, count - i);
+    }
 }

@@ -26,6 +26,8 @@ void record_free(record *r)
     text_table_free(&r->texts);
     arena_free(&r->memory);
     buffer_free(&r->scratch);
+    arena_free(&r->merge_memory);
+    g_free(r->changes.items);
     g_free(r);
 }
 
@@ -41,10 +43,12 @@ void record_clear(record *r, str user)
             t->rows.capacity = 0;
         }
         t->rows.count = t->entries.count = t->blank_count = 0;
-        t->has_arrivals = false;
+        t->arrived_from = NULL;
+        t->needs_review = false;
         text_table_append(&r->texts, str_of(t->source->name));
     }
     r->is_changed = false;
+    r->changes.count = 0;
     r->view = (timeline){.user = user, .texts = &r->texts, .scratch = &r->memory};
 }
 
@@ -56,13 +60,9 @@ bool record_is_empty(const record *r)
     return true;
 }
 
-/* Whether a row that it replaces, among these later ones, would come back to life without it. */
-static bool holds_down(const event_row *row, const GArray *replaced)
+static int by_number(const void *a, const void *b)
 {
-    for (size_t i = 0; i < replaced->len; i++)
-        if (g_array_index(replaced, uint64_t, i) == row->fingerprint)
-            return true;
-    return false;
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* Returns the time of the last row dropped, or INT64_MIN. */
@@ -74,13 +74,15 @@ static int64_t drop_rows_until(record *r, track *t, int64_t until_us, bool spare
         old++;
     if (!old)
         return INT64_MIN;
+    /* With `id`, a correction stays as long as a row that it replaces: else that one would count again. */
     g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (size_t i = old; spares_corrections && i < t->rows.count; i++)
+    for (size_t i = old; spares_corrections && t->source->config->id_count && i < t->rows.count; i++)
         if (!rows[i].copies)
             g_array_append_val(replaced, rows[i].fingerprint);
+    g_array_sort(replaced, by_number);
     int64_t last_us = INT64_MIN;
     for (size_t i = 0; i < t->rows.count; i++) {
-        if (i >= old || holds_down(&rows[i], replaced))
+        if (i >= old || g_array_binary_search(replaced, &rows[i].fingerprint, by_number, NULL))
             rows[kept++] = rows[i];
         else
             last_us = rows[i].time_us;

@@ -26,14 +26,14 @@ typedef struct {
 /* One distinct row of an event source. */
 typedef struct {
     int64_t time_us;
-    uint64_t fingerprint;
+    uint64_t fingerprint; /* the upper half is 0 if only the lower was stored */
     cell *cells;
-    uint32_t counts_by_input; /* a text: which files hold the row how often; see counts_by_input.h */
-    uint32_t copies;          /* how many events it stands for */
+    uint32_t inputs; /* a text: see row_inputs.h */
+    uint32_t copies; /* how many events it stands for; 0 if another row replaces it */
     /* Only while merging. */
-    uint64_t input_id, position;
+    uint64_t position;
     uint32_t arrived_in; /* its reading's index plus one; 0 for a stored row */
-    bool is_tail, is_retraction;
+    bool is_tail;
 } event_row;
 
 /* A value that a source gave an imported tag, at one time or in a run of evenly spaced dumps. */
@@ -52,8 +52,9 @@ typedef struct {
     const stored_source *source;
     VECTOR(event_row) rows;       /* by time, then fingerprint */
     VECTOR(import_entry) entries; /* by column, then in order of arrival */
-    bool has_arrivals;
-    cell *blank_cells; /* ready for this many more rows, which `rows` has room for too */
+    const reading *arrived_from;  /* any reading of the source that has given it something; or NULL */
+    bool needs_review;            /* its stored rows may change even where none has arrived */
+    cell *blank_cells;            /* ready for this many more rows, which `rows` has room for too */
     size_t blank_count;
 } track;
 
@@ -63,8 +64,17 @@ typedef struct import_set {
 } import_set;
 
 typedef struct {
-    uint64_t new_rows, repeated_rows, erased_rows, excess_rows;
+    uint64_t new_rows, repeated_rows, replaced_rows, erased_rows, excess_rows;
 } merge_counts;
+
+/* Events that an input gave which were not there before, and events of its that no longer count. */
+typedef struct {
+    uint64_t input_id;
+    const input_table *table;
+    uint64_t new_rows, replaced_rows;
+} input_change;
+
+typedef VECTOR(input_change) input_changes;
 
 typedef struct {
     const catalog *catalog;
@@ -77,6 +87,8 @@ typedef struct {
     timeline view;
     import_set imports;
     buffer scratch;
+    arena merge_memory;    /* for one step of a merge */
+    input_changes changes; /* of the last merge */
 } record;
 
 /* The catalog must have adopted definitions, and neither may change while the record lives. */
@@ -99,6 +111,10 @@ bool record_is_empty(const record *r);
  * without them. */
 merge_counts record_merge(record *r, const str *arrivals, size_t count, reading *const *readings,
                           int64_t erased_us);
+/* Only puts the arrivals of one source after the rows of its track, for overlap.h. Nothing else may follow.
+ */
+void record_add_arrivals(record *r, const source_config *source, const str *arrivals, size_t count,
+                         reading *const *readings);
 /* Drops all that is dated up to `erased_us`, and undated imports and snapshots unless the user has been
  * active since. */
 void record_erase(record *r, int64_t erased_us);
@@ -120,6 +136,16 @@ static inline cell *record_new_cells(record *r, const track *t, size_t rows)
     for (size_t i = 0; i < rows; i++)
         cells[i * slots + SLOT_SOURCE] = (cell)(t - r->tracks); /* the sources' names are the first texts */
     return cells;
+}
+
+static inline void record_count(record *r, const track *t, uint64_t input_id, uint64_t new_rows,
+                                uint64_t replaced_rows)
+{
+    input_change *last = r->changes.count ? &r->changes.items[r->changes.count - 1] : NULL;
+    if (!last || last->input_id != input_id || last->table != t->arrived_from->inputs)
+        *(last = VECTOR_PUSH(&r->changes)) = (input_change){input_id, t->arrived_from->inputs, 0, 0};
+    last->new_rows += new_rows;
+    last->replaced_rows += replaced_rows;
 }
 
 static inline size_t track_event_count(const track *t)

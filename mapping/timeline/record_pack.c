@@ -3,6 +3,7 @@
 
 #include "mapping/timeline/columns.h"
 #include "mapping/timeline/imports.h"
+#include "mapping/timeline/rows.h"
 
 void record_header_pack(buffer *out, record_header header)
 {
@@ -133,7 +134,7 @@ static void pack_times(const event_row *rows, size_t count, buffer *out)
 static void pack_rows(record *r, const track *t, buffer *out)
 {
     const event_row *rows = t->rows.items;
-    const size_t count = t->rows.count, id_bytes = fingerprint_bytes(t->source->config);
+    const size_t count = t->rows.count;
     const packer p = {out,
                       &r->texts,
                       (text_table *)&t->source->words,
@@ -141,11 +142,12 @@ static void pack_rows(record *r, const track *t, buffer *out)
                       ARENA_NEW(&r->memory, cell, count),
                       ARENA_NEW0(&r->memory, uint32_t, r->texts.count + 1),
                       ARENA_NEW(&r->memory, uint32_t, count)};
+    buffer_add_byte(out, TRACK_OF_FORMAT_2);
     buffer_add_varint(out, t->source->columns->len);
     buffer_add_varint(out, count);
     pack_times(rows, count, out);
     for (size_t i = 0; i < count; i++)
-        p.cells[i] = rows[i].counts_by_input;
+        p.cells[i] = rows[i].inputs;
     pack_column(&p, VALUE_STRING);
     for (size_t k = 0; k < t->source->columns->len; k++) {
         const size_t slot = source_column(t->source, k)->slot;
@@ -154,7 +156,7 @@ static void pack_rows(record *r, const track *t, buffer *out)
         pack_column(&p, source_column(t->source, k)->type);
     }
     for (size_t i = 0; i < count; i++)
-        buffer_add_fixed(out, rows[i].fingerprint, id_bytes);
+        buffer_add_fixed(out, rows[i].fingerprint, fingerprint_bytes(t, rows, i, count));
 }
 
 void record_pack(record *r, buffer *out)

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "mapping/timeline/columns.h"
-#include "mapping/timeline/counts_by_input.h"
 #include "mapping/timeline/imports.h"
+#include "mapping/timeline/rows.h"
 
 record_header record_header_of(str packed)
 {
@@ -26,6 +26,7 @@ typedef struct {
     cell *values;        /* missing, then the cell of each row whose bit is set */
     size_t value_count;
     cell *by_code;
+    bool is_format_1;
 } unpacker;
 
 static inline str unpack_text(const unpacker *u, cursor *from, str last)
@@ -123,7 +124,7 @@ static bool changes_only_at_first(const unpacker *u)
     return !others;
 }
 
-static bool unpack_counts_by_input(unpacker *u, event_row *rows)
+static bool unpack_inputs(unpacker *u, const track *t, event_row *rows)
 {
     if (!unpack_column(u, VALUE_STRING) || !changes_at(u, 0))
         return false;
@@ -135,10 +136,13 @@ static bool unpack_counts_by_input(unpacker *u, event_row *rows)
         if (!i || (!is_constant && changes_at(u, i))) {
             if (++at >= u->value_count || u->values[at] == CELL_MISSING)
                 return false;
-            text = (uint32_t)u->values[at];
-            copies = counts_by_input_most(u->r->texts.texts[text]);
+            rows[i].inputs = (uint32_t)u->values[at];
+            if (G_UNLIKELY(u->is_format_1))
+                row_inputs_upgrade(u->r, t, &rows[i]);
+            text = rows[i].inputs;
+            copies = row_inputs_copies(u->r->texts.texts[text]);
         }
-        rows[i].counts_by_input = text;
+        rows[i].inputs = text;
         events += rows[i].copies = copies;
     }
     return at + 1 == u->value_count && events <= USER_MAX_EVENTS;
@@ -183,6 +187,8 @@ static void unpack_columns(unpacker *u, const track *t, size_t columns, cell *ce
 static bool unpack_rows(record *r, track *t, str packed)
 {
     unpacker u = {.r = r, .words = &t->source->words, .from = cursor_of(packed)};
+    u.is_format_1 = packed.size && packed.data[0] != TRACK_OF_FORMAT_2;
+    cursor_bytes(&u.from, !u.is_format_1);
     const size_t columns = cursor_varint(&u.from), slots = r->catalog->adopted->slot_count;
     u.rows = cursor_varint(&u.from);
     if (columns > t->source->columns->len || u.rows > packed.size || !u.rows)
@@ -194,16 +200,18 @@ static bool unpack_rows(record *r, track *t, str packed)
     event_row *rows = t->rows.items;
     cell *cells = record_new_cells(r, t, u.rows);
     unpack_times(&u, rows, cells, slots);
-    if (!unpack_counts_by_input(&u, rows) || !has_possible_times(rows, u.rows))
+    if (!unpack_inputs(&u, t, rows) || !has_possible_times(rows, u.rows))
         return false;
     unpack_columns(&u, t, columns, cells);
-    if (u.from.failed || cursor_left(&u.from) != u.rows * fingerprint_bytes(t->source->config))
-        return false;
-    for (size_t i = 0; !r->wanted_slots && i < u.rows; i++)
-        rows[i].fingerprint =
-            t->source->config->id_count ? cursor_fixed(&u.from, 8) : cursor_fixed(&u.from, 4);
     t->rows.count = u.rows;
-    return true;
+    if (r->wanted_slots) /* the fingerprints are only for merging */
+        return !u.from.failed && cursor_left(&u.from) >= u.rows * 4;
+    for (size_t i = 0; i < u.rows; i++) {
+        const bool is_whole =
+            u.is_format_1 ? t->source->config->id_count > 0 : fingerprint_bytes(t, rows, i, u.rows) == 8;
+        rows[i].fingerprint = is_whole ? cursor_fixed(&u.from, 8) : cursor_fixed(&u.from, 4);
+    }
+    return !u.from.failed && !cursor_left(&u.from);
 }
 
 static bool unpack_track(record *r, uint64_t number, str packed)

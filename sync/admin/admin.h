@@ -1,6 +1,7 @@
 /* Looking after a deployment. */
 #pragma once
 
+#include "mapping/compute/report/rows.h"
 #include "sync/workspace/workspace.h"
 
 /* Erases the users, given by canonical id, from the store, the index and the rejects file. If the engine is
@@ -26,6 +27,13 @@ ts_status admin_rebuild(workspace *w, ts_error *err);
 ts_status admin_reset(workspace *w, ts_error *err);
 /* Withdraws what one source has given, and updates the index. */
 ts_status admin_reset_source(workspace *w, const char *source, ts_error *err);
+
+/* The same for one input of a source of events, which may be NULL if there is just one. Counts the events
+ * that go. */
+ts_status admin_reset_input(workspace *w, const char *source, const char *input, uint64_t *rows,
+                            ts_error *err);
+/* A row for each input of the source, or with NULL of all. */
+ts_status admin_list_inputs(workspace *w, const char *source, const row_sink *sink, ts_error *err);
 
 /* Appends a ts_error for each problem in the configuration file, the starts of the inputs and the servers. */
 void admin_check(const char *path, const observer *o, GArray *problems);

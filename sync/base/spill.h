@@ -48,8 +48,8 @@ typedef struct {
     struct spill_slice_state *state;
 } spill_slice;
 
-/* In how many slices the partition has to be loaded; 0 if it is empty. From here on, nothing may be added,
- * and any thread may load. */
+/* In how many slices the partition has to be loaded; 0 if it is empty. Any thread may load, but not while
+ * another adds. */
 size_t spill_slice_count(const spill *s, unsigned partition);
 /* Keeps at most `limit` payloads of a user. */
 ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t limit, spill_slice *out,

@@ -36,6 +36,8 @@ static void print_round(void *context, const sync_summary *s)
                   " pending",
                   time_text_of(g_get_real_time() / SECOND_US * SECOND_US, zone).text, s->rows_new,
                   s->rows_rejected, s->documents_written, s->documents_pending);
+    if (!c->json)
+        run_summary_print_decisions(s);
     fflush(stdout);
 }
 
@@ -45,6 +47,7 @@ static ts_status run(cli *c, ts_error *err)
     sync_options options;
     TRY(run_options_parse(c, &options, err));
     TRY(cli_duration(c, "every", &options.command_every_us, err));
+    options.accepts_losses = cli_switch(c, "accept");
     options.is_dry_run = cli_switch(c, "dry-run");
     if (cli_switch(c, "watch"))
         return sync_watch(c->workspace, &options, print_round, c, err);
@@ -72,6 +75,7 @@ const command sync_command = {
         (const option[]){OPTION_AS_OF,
                          OPTION_SOURCE,
                          {"dry-run", 0, NULL, "write nothing, and say how many documents would change"},
+                         {"accept", 0, NULL, "let a rewritten file or a snapshot of events lose many rows"},
                          {"watch", 0, NULL, "keep following the sources and the clock, until SIGTERM"},
                          {"every", 0, "DURATION", "with --watch, how often commands run; the default is 1m"},
                          {0}},

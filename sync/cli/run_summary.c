@@ -10,14 +10,26 @@ ts_status run_options_parse(const cli *c, sync_options *out, ts_error *err)
     return cli_time(c, "as-of", &out->clock_us, err);
 }
 
+void run_summary_print_decisions(const sync_summary *s)
+{
+    const size_t told = MIN(s->decisions.count, G_N_ELEMENTS(s->decisions.first));
+    for (size_t i = 0; i < told; i++)
+        cli_print(stderr, "decided: %s", s->decisions.first[i]);
+    if (told < s->decisions.count)
+        cli_print(stderr, "decided: %zu more of these", s->decisions.count - told);
+}
+
 void run_summary_print_rows(const cli *c, const sync_summary *s)
 {
     const time_zone *zone = c->workspace->config->definitions->zone;
     cli_print(stderr,
               "rows: %" PRIu64 " new, %" PRIu64 " repeated, %" PRIu64 " skipped, %" PRIu64 " rejected",
               s->rows_new, s->rows_repeated, s->rows_skipped, s->rows_rejected);
+    run_summary_print_decisions(s);
+    if (s->rows_replaced)
+        cli_print(stderr, "earlier rows: %" PRIu64 " replaced or withdrawn", s->rows_replaced);
     if (s->cells_rejected)
-        cli_print(stderr, "cells of imported tags: %" PRIu64 " rejected", s->cells_rejected);
+        cli_print(stderr, "cells: %" PRIu64 " rejected", s->cells_rejected);
     if (s->users_rejected)
         cli_print(stderr, "users: %" PRIu64 " rejected", s->users_rejected);
     if (s->has_times)

@@ -15,6 +15,7 @@
 
 ts_status run_options_parse(const cli *c, sync_options *out, ts_error *err);
 /* The rows and their range of times, on stderr. */
+void run_summary_print_decisions(const sync_summary *s);
 void run_summary_print_rows(const cli *c, const sync_summary *s);
 bool run_summary_has_rejects(const sync_summary *s);
 double seconds_since(int64_t monotonic_us);

@@ -11,8 +11,10 @@ ingest *ingest_new(loaded_store *ls, const sync_options *options)
                    .sources = g_new0(ingest_source, ls->config->definitions->source_count + 1),
                    .leases = leases_new(ls->workspace->store)};
     for (size_t i = 0; i < ls->config->definitions->source_count; i++)
-        in->sources[i] = (ingest_source){.config = &ls->config->definitions->sources[i],
-                                         .tags = g_array_new(FALSE, FALSE, sizeof(met_tag))};
+        in->sources[i] =
+            (ingest_source){.config = &ls->config->definitions->sources[i],
+                            .refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                            .tags = g_array_new(FALSE, FALSE, sizeof(met_tag))};
     return in;
 }
 
@@ -29,6 +31,9 @@ ts_status ingest_choose_sources(ingest *in, ts_error *err)
 void ingest_end(ingest *in)
 {
     leases_release(in->leases);
+    for (ingest_source *s = in->sources; s->config; s++)
+        if (s->progress.checkpoint)
+            checkpoint_end_batch(s->progress.checkpoint);
 
     g_clear_pointer(&in->shares, g_free);
     g_clear_pointer(&in->batch, batch_free);
@@ -44,7 +49,8 @@ void ingest_free(ingest *in)
     for (ingest_source *s = in->sources; s->config; s++) {
         progress_free(&s->progress);
         g_array_unref(s->tags);
-        buffer_free(&s->ledger_changes);
+        g_hash_table_unref(s->refused);
+        buffer_free(&s->checkpoint_changes);
     }
     leases_free(in->leases);
     g_free(in->sources);
@@ -86,16 +92,10 @@ static input_kind kind_of_input(const source_request *request)
     return request->paths ? INPUT_GIVEN : INPUT_CONFIGURED;
 }
 
-ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err)
+/* Keeps a failure that the round can go on after. */
+static ts_status note_failure(ingest *in, ingest_source *source, input_kind kind, ts_error *err)
 {
-    if (!request->paths && !request->body && !source->config->files && !source->config->command)
-        return TS_OK;
-    in->totals.imported_tags = source->tags;
-    const ts_status status = source_read(request, &in->totals, err);
-    const input_kind kind = kind_of_input(request);
-    source->read_input = MAX(source->read_input, kind);
-    if (status == TS_OK)
-        return TS_OK;
+    const ts_status status = err->status;
     source->has_failed = true;
     if (status != TS_ERR_STOPPED && kind > source->failed_input) {
         source->failed_input = kind;
@@ -108,8 +108,19 @@ ts_status ingest_read_source(ingest *in, ingest_source *source, const source_req
     if (in->failure.status == TS_OK)
         in->failure = *err;
     else
-        observer_note_error(request->observer, err);
+        observer_note_error(in->stored->workspace->observer, err);
     return TS_OK;
+}
+
+ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err)
+{
+    if (!request->paths && !request->body && !source->config->files && !source->config->command)
+        return TS_OK;
+    in->totals.imported_tags = source->tags;
+    source->read_input = MAX(source->read_input, kind_of_input(request));
+    return source_read(request, &in->totals, err) == TS_OK
+               ? TS_OK
+               : note_failure(in, source, kind_of_input(request), err);
 }
 
 static ts_status load_progress(ingest *in, ingest_source *s, ts_error *err)
@@ -139,12 +150,16 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
                               .observer = ls->workspace->observer,
                               .paths = s->is_wanted ? in->options->paths : NULL,
                               .body = s->is_wanted ? in->options->body : NULL,
+                              .refused = s->refused,
                               .is_following = in->is_following,
                               .skips_command = s->skips_command};
     if (redefine_applies(in, s))
         return redefine_read_again(in, s, &request, err);
     if (!s->is_wanted)
         return TS_OK;
+    if (in->options->withdrawn_input)
+        return checkpoint_withdraw(request.checkpoint, ls->config, in->options->withdrawn_input,
+                                   request.observer, err);
     TRY(ingest_read_source(in, s, &request, err));
     if (request.paths || request.body || s->has_failed)
         return TS_OK;
@@ -156,6 +171,31 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
     return TS_OK;
 }
 
+/* An input that has to wait is only found once it has been read, and judged beside the others. So those are
+ * read again without it. */
+static ts_status read_and_decide(ingest *in, ingest_source *s, ts_error *err)
+{
+    const source_totals totals = in->totals;
+    const size_t decided = in->decisions.count;
+    const ts_error failure = in->failure;
+    for (bool reads_again = true; reads_again;) {
+        in->failure = failure;
+        TRY(ingest_reload(in, err));
+        TRY(read_one(in, s, err));
+        const ts_status status = ingest_decide(in, s, &reads_again, err);
+        if (status != TS_ERR_DATA)
+            return status;
+        in->totals = totals;
+        in->decisions.count = decided;
+        progress_free(&s->progress);
+    }
+    const ts_error refusal = *err;
+    TRY(ingest_reload(in, err));
+    TRY(load_progress(in, s, err));
+    *err = refusal;
+    return note_failure(in, s, s->read_input, err);
+}
+
 ts_status ingest_read(ingest *in, bool waits, ts_error *err)
 {
     loaded_store *ls = in->stored;
@@ -165,12 +205,14 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
     in->batch = batch_new();
     in->rejects = rejects_new(ls->config, ls->workspace->observer);
     in->totals = (source_totals){0};
+    in->decisions.count = 0;
     in->failure = (ts_error){0};
     for (ingest_source *s = in->sources; s->config; s++) {
         s->is_held = s->has_failed = false;
         s->read_input = s->failed_input = INPUT_NONE;
-        s->ledger_changes.size = 0;
+        s->checkpoint_changes.size = 0;
         g_array_set_size(s->tags, 0);
+        g_hash_table_remove_all(s->refused);
         if (in->needs_all)
             TRY(take_lease(in, s, true, err));
     }
@@ -179,10 +221,8 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
     for (ingest_source *s = in->sources; s->config; s++) {
         if (s->is_wanted && !s->is_held)
             TRY(take_lease(in, s, waits, err));
-        if (s->is_held) {
-            TRY(ingest_reload(in, err));
-            TRY(read_one(in, s, err));
-        }
+        if (s->is_held)
+            TRY(read_and_decide(in, s, err));
     }
     return TS_OK;
 }

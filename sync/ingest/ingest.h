@@ -20,8 +20,9 @@ typedef struct {
     ts_error failure;                    /* of failed_input */
     bool is_whole;                       /* all of its input was read, and none looks half written */
     source_change change;
+    GHashTable *refused; /* inputs that have to wait: name to ts_error */
     GArray *tags;
-    buffer ledger_changes;
+    buffer checkpoint_changes;
 } ingest_source;
 
 typedef struct {
@@ -37,6 +38,7 @@ typedef struct {
     source_share *shares; /* by source, once the batch is recorded */
     rejects *rejects;
     source_totals totals;
+    decision_list decisions;
     ts_error failure; /* of the first source that failed; the rest of the round goes on */
     bool has_input;
     int64_t trimmed_before_us;
@@ -69,5 +71,8 @@ ts_status ingest_reload(ingest *in, ts_error *err);
 bool redefine_applies(const ingest *in, const ingest_source *source);
 ts_status redefine_check_removed(ingest *in, ts_error *err);
 ts_status redefine_read_again(ingest *in, ingest_source *source, source_request *request, ts_error *err);
+/* In ingest_decide.c: judges what the source has just given. TS_ERR_DATA if some of it has to wait: all of it
+ * is then discarded, and the checkpoint is to be loaded again. */
+ts_status ingest_decide(ingest *in, ingest_source *source, bool *reads_again, ts_error *err);
 /* Runs source_read, and keeps a failure that the round can go on after in `failure`. */
 ts_status ingest_read_source(ingest *in, ingest_source *source, const source_request *request, ts_error *err);

@@ -1,6 +1,7 @@
 /* The second half of ingesting: the commits to the store's root before and after a batch is applied. */
 #include "mapping/timeline/words.h"
 #include "sync/ingest/ingest.h"
+#include "sync/ingest/keys.h"
 #include "sync/store/store.h"
 
 enum { CLOCK_SKEW_US = 5000000, SNAPSHOT_QUIET_US = 4000000 };
@@ -29,18 +30,20 @@ static ts_status set_clock(ingest *in, ts_error *err)
     return TS_OK;
 }
 
-static void drop_ledgers_but(loaded_store *ls, const GArray *numbers, operations *along)
+static void drop_sources_but(loaded_store *ls, const GArray *numbers, operations *along, operations *after)
 {
     for (size_t i = 0; i < numbers->len; i++) {
         bool is_used = false;
         for (size_t k = 0; k < ls->root.catalog->sources->len; k++)
             is_used |= catalog_source(ls->root.catalog, k)->number == g_array_index(numbers, uint64_t, i);
-        if (!is_used)
-            root_drop_source(along, g_array_index(numbers, uint64_t, i));
+        if (is_used)
+            continue;
+        root_drop_source(along, g_array_index(numbers, uint64_t, i));
+        keys_drop(after, g_array_index(numbers, uint64_t, i));
     }
 }
 
-static ts_status adopt_definitions(loaded_store *ls, operations *along, ts_error *err)
+static ts_status adopt_definitions(loaded_store *ls, operations *along, operations *after, ts_error *err)
 {
     if (!ls->root.catalog) {
         g_autofree char *store_id = g_uuid_string_random();
@@ -53,7 +56,7 @@ static ts_status adopt_definitions(loaded_store *ls, operations *along, ts_error
     for (size_t i = 0; i < c->sources->len; i++)
         g_array_append_val(numbers, catalog_source(c, i)->number);
     TRY(catalog_adopt(c, ls->config->definitions, err));
-    drop_ledgers_but(ls, numbers, along);
+    drop_sources_but(ls, numbers, along, after);
     return TS_OK;
 }
 
@@ -107,7 +110,7 @@ static ts_status record_source(ingest *in, ingest_source *s, operations *along, 
     in->shares[s->config->index].first_new_dump = stored->first_new_dump;
     if (in->options->is_dry_run && !s->has_failed)
         catalog_advance_dumps(ls->root.catalog, stored, DUMP_ARRIVING, DUMP_COMPLETE);
-    progress_write(&s->progress, buffer_str(&s->ledger_changes), along);
+    progress_write(&s->progress, buffer_str(&s->checkpoint_changes), along);
     return TS_OK;
 }
 
@@ -124,7 +127,7 @@ static void share_out(ingest *in)
         if (!s->is_held ||
             !(touches_any || s->progress.has_changed || checkpoint_has_changes(s->progress.checkpoint)))
             continue;
-        progress_begin_batch(&s->progress, &s->ledger_changes);
+        progress_begin_batch(&s->progress, &s->checkpoint_changes);
         share->batch_number = s->progress.head.batch;
         share->marks = s->progress.head.marks;
         in->has_input = true;
@@ -158,27 +161,44 @@ static void note_written(ingest *in)
             progress_written(&s->progress);
 }
 
+static ts_status move_keys(ingest *in, ts_error *err)
+{
+    for (ingest_source *s = in->sources; s->config; s++) {
+        source_share *share = &in->shares[s->config->index];
+        if (!s->config->has_key || !share->batch_number)
+            continue;
+        TRY(keys_resolve(in->stored, in->batch, s->config, s->progress.checkpoint,
+                         s->change == SOURCE_NEW || s->change == SOURCE_REPLACED, in->options->is_dry_run,
+                         err));
+        for (unsigned i = 0; i < PARTITIONS; i++)
+            share->touches[i] = batch_touches(in->batch, s->config, i);
+    }
+    return TS_OK;
+}
+
 ts_status ingest_record(ingest *in, ts_error *err)
 {
     loaded_store *ls = in->stored;
     share_out(in);
     for (bool committed = false; !committed;) {
-        g_auto(operations) along = {0};
+        g_auto(operations) along = {0}, after = {0};
         TRY(ingest_reload(in, err));
         const uint64_t revision = ls->root.catalog ? ls->root.catalog->revision : 0;
-        TRY(adopt_definitions(ls, &along, err));
+        TRY(adopt_definitions(ls, &along, &after, err));
         TRY(choose_words(in, revision, err));
         for (ingest_source *s = in->sources; s->config; s++)
             if (in->shares[s->config->index].batch_number)
                 TRY(record_source(in, s, &along, err));
         TRY(set_clock(in, err));
         if (in->options->is_dry_run)
-            return TS_OK;
+            return move_keys(in, err);
         raise_notes(in, &along);
         TRY(root_commit(ls->workspace->store, &ls->root, &along, in->totals.rows_added > 0, &committed, err));
+        if (committed)
+            TRY(store_run(ls->workspace->store, &after, err));
     }
     note_written(in);
-    return TS_OK;
+    return move_keys(in, err);
 }
 
 static ts_status write_confirmation(void *context, operations *along, ts_error *err)
@@ -195,7 +215,7 @@ static ts_status write_confirmation(void *context, operations *along, ts_error *
         stored->first_new_dump = in->shares[s->config->index].first_new_dump;
         s->progress.has_changed = true;
         s->progress.head.confirmed = s->progress.head.batch;
-        progress_write(&s->progress, buffer_str(&s->ledger_changes), along);
+        progress_write(&s->progress, buffer_str(&s->checkpoint_changes), along);
         const bool is_given_whole = !s->has_failed && (in->options->paths || in->options->body);
         catalog_advance_dumps(ls->root.catalog, stored, DUMP_ARRIVING,
                               s->is_whole || is_given_whole ? DUMP_COMPLETE : DUMP_HELD);
@@ -204,15 +224,15 @@ static ts_status write_confirmation(void *context, operations *along, ts_error *
     return TS_OK;
 }
 
-/* Reading an old file again, or a restore, can bring the id of an erased user back into a ledger. */
-static ts_status scrub_ledger(ingest *in, ingest_source *s, ts_error *err)
+/* Reading an old file again, or a restore, can bring the id of an erased user back into a checkpoint. */
+static ts_status scrub_checkpoint(ingest *in, ingest_source *s, ts_error *err)
 {
     source_share *share = &in->shares[s->config->index];
     TRY(progress_forget_erased(in->stored->workspace->store, &s->progress, err));
     if (share->batch_number) {
-        progress_pack_changes(&s->progress, &s->ledger_changes);
+        progress_pack_changes(&s->progress, &s->checkpoint_changes);
     } else if (checkpoint_has_changes(s->progress.checkpoint)) {
-        progress_begin_batch(&s->progress, &s->ledger_changes);
+        progress_begin_batch(&s->progress, &s->checkpoint_changes);
         share->batch_number = s->progress.head.batch;
         share->first_new_dump = SIZE_MAX;
         in->has_input = true;
@@ -244,7 +264,7 @@ ts_status ingest_confirm(ingest *in, ts_error *err)
         is_needed |=
             s->is_whole && stored_source_has_held_dump(catalog_source(ls->root.catalog, s->config->index));
         if (s->is_held)
-            TRY(scrub_ledger(in, s, err));
+            TRY(scrub_checkpoint(in, s, err));
     }
     in->has_confirmed = true;
     if (!in->has_input && !is_needed)

@@ -23,6 +23,7 @@ static ts_status visit(void *context, size_t thread, size_t item, ts_error *err)
     if (!w->record)
         *w = (worker){r->pass, ls, ls->connections[thread], record_new(ls->root.catalog),
                       .profiler = profiler_new(ls->config->definitions)};
+    w->thread = thread;
     w->partition = partition;
     w->state = ls->states.of[partition];
     observer_progress(ls->workspace->observer, r->stage, item, PARTITIONS);
@@ -40,6 +41,7 @@ static void end_worker(pass *p, worker *w)
     store_step_free(&w->step);
     buffer_free(&w->document);
     buffer_free(&w->packed);
+    g_free(w->changes.items);
     *w = (worker){0};
 }
 
@@ -67,6 +69,7 @@ void pass_counts_add(pass_counts *sum, const pass_counts *more)
 {
     sum->rows.new_rows += more->rows.new_rows;
     sum->rows.repeated_rows += more->rows.repeated_rows;
+    sum->rows.replaced_rows += more->rows.replaced_rows;
     sum->rows.erased_rows += more->rows.erased_rows;
     sum->rows.excess_rows += more->rows.excess_rows;
     sum->users_computed += more->users_computed;

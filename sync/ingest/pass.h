@@ -53,6 +53,7 @@ typedef struct {
     store *store;
     record *record;
     profiler *profiler;
+    size_t thread;
     unsigned partition;
     partition_state state; /* as last seen; without its marks */
     pass_counts counts;
@@ -61,6 +62,7 @@ typedef struct {
     spill_slice slice;
     store_step step;
     buffer document, packed;
+    input_changes changes; /* of the step at hand */
 } worker;
 
 /* When a step finds the catalog stale, it is reloaded and the unfinished partitions start again. `stage`

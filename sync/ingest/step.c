@@ -135,6 +135,7 @@ static ts_status try_step(attempt *a, bool *committed, ts_error *err)
         return error_set(err, TS_ERR_UNAVAILABLE, "the catalog has changed");
     }
     advance_state(a);
+    w->changes.count = 0;
     a->documents = p->sink.send ? bulk_group_new(w->partition, a->state->version) : NULL;
     for (size_t i = 0; i < a->step->count; i++)
         TRY(update_user(a, i, err));
@@ -146,6 +147,15 @@ static void account(attempt *a, const pass_counts *counted)
 {
     worker *w = a->worker;
     pass_counts_add(&w->counts, counted);
+    for (const input_change *change = w->changes.items; change < w->changes.items + w->changes.count;
+         change++) {
+        if (!change->table)
+            continue;
+        known_input *input = input_table_find(change->table, change->input_id);
+        __atomic_fetch_add(&input->new_rows, change->new_rows, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&input->replaced_rows, change->replaced_rows, __ATOMIC_RELAXED);
+        __atomic_store_n(&input->is_changed, true, __ATOMIC_RELAXED);
+    }
     for (size_t i = 0; i < w->stored->config->definitions->source_count; i++)
         if (carries_input_of(a, i))
             w->pass->shares[i].marks[w->partition] = next_mark(&w->pass->shares[i], w->partition);

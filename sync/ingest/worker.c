@@ -17,6 +17,10 @@ ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64
         merged = record_merge(w->record, arrivals->payloads, arrivals->count,
                               batch_readings(w->pass->batch, &unused), erased_us);
     pass_counts_add(counts, &(pass_counts){.rows = merged});
+    for (size_t i = 0;
+         (merged.new_rows || merged.replaced_rows) && !w->pass->is_dry_run && i < w->record->changes.count;
+         i++)
+        *VECTOR_PUSH(&w->changes) = w->record->changes.items[i];
     if (!merged.excess_rows)
         return TS_OK;
     observer_note(worker_observer(w),

@@ -102,6 +102,6 @@ ts_status preview_run(workspace *w, const sync_options *options,
     TRY(status);
 
     *summary = (sync_summary){.clock_us = ls.root.clock_us};
-    summary_add(summary, &in->totals, &p.counts, &ls);
+    summary_add(summary, in, &p.counts);
     return TS_OK;
 }

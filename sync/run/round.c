@@ -109,7 +109,7 @@ static ts_status take_input(runner *r, round_plan plan, sync_summary *summary, b
     if (status == TS_OK && !r->options->is_dry_run)
         status = compute_what_is_owed(&p, err);
 
-    summary_add(summary, &r->ingest->totals, &p.counts, ls);
+    summary_add(summary, r->ingest, &p.counts);
     summary->clock_us = ls->root.clock_us;
     return status == TS_OK ? settle_trimming(r, &p, err) : status;
 }

@@ -5,8 +5,10 @@
 #include "sync/workspace/workspace.h"
 
 typedef struct {
-    uint64_t rows_new, rows_repeated, rows_skipped, rows_rejected, cells_rejected, users_rejected;
+    uint64_t rows_new, rows_repeated, rows_replaced, rows_skipped, rows_rejected, cells_rejected,
+        users_rejected;
     uint64_t users_computed, documents_changed, documents_written, documents_pending, documents_parked;
+    decision_list decisions;
     int64_t first_us, last_us; /* the range of times read, if has_times */
     bool has_times;
     int64_t clock_us; /* INT64_MIN if the run did not get that far */

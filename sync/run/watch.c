@@ -141,9 +141,10 @@ ts_status sync_watch(workspace *ws, const sync_options *options,
                      void (*on_round)(void *context, const sync_summary *summary), void *context,
                      ts_error *err)
 {
-    if (options->paths || options->body || options->is_dry_run)
-        return error_set(err, TS_ERR_CONFIG,
-                         "--watch follows the configured sources, so it takes no files and no --dry-run");
+    if (options->paths || options->body || options->is_dry_run || options->accepts_losses)
+        return error_set(
+            err, TS_ERR_CONFIG,
+            "--watch follows the configured sources, so it takes no files, no --dry-run and no --accept");
     sync_options timed = *options;
     timed.command_every_us = options->command_every_us ? options->command_every_us : 60 * SECOND_US;
     g_autofree source_timer *timers = g_new0(source_timer, ws->config->definitions->source_count + 1);

@@ -21,7 +21,7 @@ typedef struct {
 } adder;
 
 struct batch {
-    spill *rows;
+    spill *rows, *keys;
     GPtrArray *readings;
     imported_tags tags;
     pthread_mutex_t lock;
@@ -39,6 +39,7 @@ batch *batch_new(void)
 {
     batch *b = g_new0(batch, 1);
     b->rows = spill_new();
+    b->keys = spill_new();
     b->readings = g_ptr_array_new_with_free_func(free_reading);
     pthread_mutex_init(&b->lock, NULL);
     return b;
@@ -50,6 +51,7 @@ void batch_free(batch *b)
         return;
 
     spill_free(b->rows);
+    spill_free(b->keys);
     imported_tags_free(&b->tags);
     g_ptr_array_unref(b->readings);
     pthread_mutex_destroy(&b->lock);
@@ -108,23 +110,60 @@ static ts_status begin_arrival(batch *b, size_t thread, const reading *from, str
     return spill_begin(b->rows, thread, partition, user, room, out, err);
 }
 
+__attribute__((noinline)) static ts_status note_key(batch *b, size_t thread, const reading *from,
+                                                    const input_row *row, ts_error *err)
+{
+    char key[1 + sizeof row->fingerprint] = {(char)from->source->index};
+    fixed_put(key + 1, row->fingerprint, sizeof row->fingerprint);
+    const str name = {key, sizeof key};
+    batch_key place = {0};
+    place.position = row->position;
+    place.reading = from->index;
+    place.is_tail = row->is_tail;
+    spill_place to;
+    /* By the key alone: a source's index may change, but where its keys are stored may not. */
+    TRY(spill_begin(b->keys, thread, (unsigned)(row->fingerprint >> 56), name, sizeof place + row->user.size,
+                    &to, err));
+    spill_end(to, str_put(str_put(to.payload, (str){(const char *)&place, sizeof place}), row->user));
+    return TS_OK;
+}
+
 __attribute__((flatten)) ts_status batch_add_row(batch *b, size_t thread, const reading *from,
                                                  const input_row *row, ts_error *err)
 {
     if (from->source->kind == SOURCE_TAGS && !from->is_stand_in)
         TRY(note_time(b, &b->adders[thread], from, row, err));
+    if (G_UNLIKELY(from->source->has_key))
+        TRY(note_key(b, thread, from, row, err));
     spill_place place;
     TRY(begin_arrival(b, thread, from, row->user, arrival_room(row), &place, err));
     spill_end(place, arrival_put(place.payload, from, row));
     return TS_OK;
 }
 
-ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t input_id, ts_error *err)
+ts_status batch_withdraw_tail(batch *b, size_t thread, const reading *from, str user, uint64_t input_id,
+                              ts_error *err)
 {
     spill_place place;
-    TRY(begin_arrival(b, 0, from, user, WITHDRAWAL_ROOM, &place, err));
+    TRY(begin_arrival(b, thread, from, user, WITHDRAWAL_ROOM, &place, err));
     spill_end(place, arrival_put_withdrawal(place.payload, from, input_id));
     return TS_OK;
+}
+
+void batch_settle_source(batch *b, const source_config *source, const input_table *inputs)
+{
+    for (size_t i = 0; i < b->readings->len; i++) {
+        reading *r = &tracked_at(b, i)->public;
+        if (r->source != source)
+            continue;
+        r->is_discarded |= !inputs;
+        r->inputs = inputs;
+    }
+}
+
+const spill *batch_keys(const batch *b)
+{
+    return b->keys;
 }
 
 reading *const *batch_readings(const batch *b, size_t *count)

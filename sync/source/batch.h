@@ -18,14 +18,26 @@ imported_tags *batch_imported_tags(batch *b);
 reading *batch_begin_reading(batch *b, const source_config *source);
 /* Copies the row. Threads with different `thread` numbers, below PARALLEL_MAX_THREADS, may add at once. */
 ts_status batch_add_row(batch *b, size_t thread, const reading *from, const input_row *row, ts_error *err);
-/* Takes back the tail that `input_id` gave this user in an earlier batch. Harmless if there is none. */
-ts_status batch_withdraw_tail(batch *b, const reading *from, str user, uint64_t input_id, ts_error *err);
+/* Takes back the tail that an input gave this user in an earlier batch, which is harmless if there is none.
+ * With the id 0, it only has the user's rows reviewed. */
+ts_status batch_withdraw_tail(batch *b, size_t thread, const reading *from, str user, uint64_t input_id,
+                              ts_error *err);
+/* Gives the source's readings so far their table of inputs, or with NULL discards them. */
+void batch_settle_source(batch *b, const source_config *source, const input_table *inputs);
 
-/* The rest is for applying a batch, once every row is in. */
+/* The rest is for looking at a batch while no row is being added. */
 
 reading *const *batch_readings(const batch *b, size_t *count);
 /* Each payload is an arrival. */
 const spill *batch_rows(const batch *b);
+/* The rows of sources with `key`, grouped by the source's index as a byte and the key's 8 bytes. Each payload
+ * is a batch_key, then the user. */
+typedef struct {
+    uint64_t position;
+    uint32_t reading;
+    bool is_tail;
+} batch_key;
+const spill *batch_keys(const batch *b);
 /* Whether a reading of this source that was kept has anything for the partition. */
 bool batch_touches(const batch *b, const source_config *source, unsigned partition);
 /* Marks the source's readings that are dumps, and gives their distinct times in order, as new_dump. */

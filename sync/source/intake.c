@@ -76,11 +76,11 @@ ts_status intake_prepare(intake *in, row_reader *p, ts_error *err)
     return bind_plan(in, &p->plan, err);
 }
 
-reading *intake_begin_reading(const intake *in, uint64_t input_id)
+reading *intake_begin_reading(const intake *in, int64_t order_us)
 {
     const source_request *request = in->request;
     reading *r = batch_begin_reading(request->batch, request->source);
-    r->input_id = input_id;
+    r->order_us = order_us;
     r->is_undated = !request->source->time.is_set;
     r->is_piecemeal = request->body != NULL;
     return r;
@@ -92,11 +92,6 @@ void intake_begin_stand_ins(const intake *in, row_reader *p)
         return;
     p->stand_ins = batch_begin_reading(in->request->batch, in->request->source);
     p->stand_ins->is_stand_in = p->stand_ins->is_undated = true;
-}
-
-uint64_t intake_take_input_id(const intake *in)
-{
-    return in->request->checkpoint->last_input_id = checkpoint_take_number(in->request->checkpoint);
 }
 
 static void add_tag_once(GArray *tags, met_tag met)
@@ -173,15 +168,25 @@ ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_er
     return TS_OK;
 }
 
-void intake_record(intake *in, const row_reader *p, ledger_entry *e)
+void intake_record(const row_reader *p, ledger_entry *e, share_of_batch share)
 {
     const read_counts *t = &p->counts;
-    if (e->kind != ENTRY_STREAMS && !in->request->source->snapshot)
-        entry_note_columns(e, in->imports, p->plan.tags, p->plan.tag_count);
-    e->is_changed = true;
+    for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
+        s->reading->input_id = e->input.id;
+    known_input *input = &e->input;
+    input->rows = e->rows.kept + e->tail_rows.kept;
+    input->is_precise |= t->is_precise;
+    input->is_given = e->is_changed = true;
+    e->is_doubted &= share == BATCH_APPENDED;
     e->gave_stand_ins |= t->stand_ins > 0;
     if (row_reader_gave_rows(p))
         ledger_note_reading(e);
+    if (!t->rows.kept)
+        return;
+    input->batch_span =
+        span_join(input->in_batch ? input->batch_span : NO_SPAN, (time_span){t->first_us, t->last_us});
+    input->span = span_join(input->span, input->batch_span);
+    input->in_batch = input->in_batch ? input->in_batch : share;
 }
 
 ts_status intake_absorb(intake *in, const char *name, ts_status status, ts_error *err)

@@ -3,7 +3,7 @@
 
 #include "mapping/base/take.h"
 
-enum { KEPT_GONE_FILES = 20000, KEY_BYTES = 24 };
+enum { KEPT_GONE_FILES = 20000, KEPT_STREAMS = 1000, KEY_BYTES = 24 };
 
 ledger *checkpoint_new(uint64_t last_number)
 {
@@ -24,6 +24,7 @@ void checkpoint_free(ledger *l)
     g_hash_table_unref(l->entries);
     g_hash_table_unref(l->failed);
     g_array_unref(l->deleted);
+    input_table_free(&l->inputs);
     g_free(l);
 }
 
@@ -37,10 +38,11 @@ ledger_entry *ledger_by_key(const ledger *l, uint64_t key)
     return g_hash_table_lookup(l->entries, &key);
 }
 
-ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key)
+ledger_entry *ledger_add(ledger *l, entry_kind kind)
 {
+    const uint64_t key = checkpoint_take_number(l);
     ledger_entry *e = g_new(ledger_entry, 1);
-    *e = (ledger_entry){.key = key, .kind = kind, .is_changed = true};
+    *e = (ledger_entry){.key = key, .kind = kind, .input = {.id = key, .span = NO_SPAN}, .is_changed = true};
     g_hash_table_insert(l->entries, &e->key, e);
     return e;
 }
@@ -65,9 +67,17 @@ ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool 
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
         if (e->kind == kind && g_str_equal(e->name, name))
             return e;
-    e = adds ? ledger_add(l, kind, checkpoint_take_number(l)) : NULL;
+    e = adds ? ledger_add(l, kind) : NULL;
     if (e)
         e->name = g_strdup(name);
+    return e;
+}
+
+ledger_entry *ledger_forgotten(ledger *l)
+{
+    ledger_entry *e = ledger_summary(l, ENTRY_FORGOTTEN, "older files", true);
+    e->input.id = 0;
+    e->input.order_us = INT64_MIN;
     return e;
 }
 
@@ -91,6 +101,7 @@ void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp
 void ledger_note_reading(ledger_entry *e)
 {
     e->is_changed = e->is_unstamped = e->was_just_read = true;
+    e->read_us = (uint64_t)g_get_real_time();
 }
 
 ts_status checkpoint_load(ledger *l, str key, str entry, ts_error *err)
@@ -106,8 +117,7 @@ ts_status checkpoint_load(ledger *l, str key, str entry, ts_error *err)
     g_hash_table_insert(l->entries, &e->key, e);
     if (entry_is_file(e) && !e->is_replaced)
         g_hash_table_replace(l->by_name, e->name, e);
-    l->last_input_id = MAX(l->last_input_id, e->input_id);
-    l->last_number = MAX(l->last_number, MAX(e->key, e->input_id));
+    l->last_number = MAX(l->last_number, MAX(e->key, e->input.id));
     return TS_OK;
 }
 
@@ -115,7 +125,7 @@ bool checkpoint_has_changes(const ledger *l)
 {
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
-        if (e->is_changed)
+        if (e->is_changed || e->input.is_changed || e->input.is_withdrawal_owed)
             return true;
     return l->deleted->len > 0;
 }
@@ -144,14 +154,16 @@ void checkpoint_save(ledger *l, uint64_t batch_number, void (*put)(void *context
     g_array_set_size(l->deleted, 0);
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
-        if (!e->is_changed)
+        if (!e->is_changed && !e->input.is_changed)
             continue;
+        if (e->input.is_withdrawal_sent)
+            e->withdrawn_batch = batch_number;
         if (e->is_unstamped)
             e->last_batch = batch_number;
         for (size_t i = 0; i < list_length(e->runs); i++)
             if (!g_array_index(e->runs, command_run, i).batch)
                 g_array_index(e->runs, command_run, i).batch = batch_number;
-        e->is_changed = e->is_unstamped = false;
+        e->is_changed = e->is_unstamped = e->input.is_changed = e->input.is_withdrawal_sent = false;
         encoded.size = 0;
         entry_encode(&encoded, e);
         put(context, key_text(key, e->key), buffer_str(&encoded));
@@ -170,6 +182,8 @@ void checkpoint_doubt(ledger *l, uint64_t from_batch)
         }
         if (e->kind != ENTRY_COPY && e->last_batch >= from_batch && !e->is_doubted)
             e->is_doubted = e->is_changed = true;
+        if (e->input.is_withdrawn && e->withdrawn_batch >= from_batch)
+            e->input.is_withdrawal_owed = e->is_changed = true;
     }
 }
 
@@ -210,26 +224,37 @@ static int newest_first(const void *a, const void *b)
     return COMPARE((*(ledger_entry *const *)b)->last_batch, (*(ledger_entry *const *)a)->last_batch);
 }
 
-void ledger_prune(ledger *l)
+static void forget(ledger_entry *forgotten, const ledger_entry *e)
+{
+
+    forgotten->rows.kept += e->rows.kept + e->tail_rows.kept;
+    forgotten->input.rows += e->input.rows;
+    forgotten->input.span = span_join(forgotten->input.span, input_span(&e->input));
+    forgotten->input.is_unmeasured |= e->input.is_unmeasured;
+    forgotten->last_batch = MAX(forgotten->last_batch, e->last_batch);
+    forgotten->is_doubted |= e->is_doubted;
+    forgotten->is_changed = true;
+}
+
+void ledger_prune(ledger *l, bool has_listed_all)
 {
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     ledger_entry *e = NULL;
-    for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
-        if (entry_is_file(e) && !e->is_claimed)
+    for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
+        const bool is_gone = entry_is_file(e) ? has_listed_all && !e->is_claimed
+                                              : e->kind == ENTRY_STREAM || e->kind == ENTRY_RUN;
+        if (is_gone && !e->input.is_withdrawal_owed && !e->input.in_batch)
             g_ptr_array_add(gone, e);
+    }
     g_ptr_array_sort(gone, newest_first);
+
     ledger_entry *forgotten = NULL;
-    for (unsigned i = 0, kept = 0; i < gone->len; i++) {
+    for (unsigned i = 0, files = 0, streams = 0; i < gone->len; i++) {
         e = g_ptr_array_index(gone, i);
-        if (entry_gave_rows(e) && kept++ < KEPT_GONE_FILES)
+        if (entry_gave_rows(e) && (entry_is_file(e) ? files++ < KEPT_GONE_FILES : streams++ < KEPT_STREAMS))
             continue;
-        if (entry_gave_rows(e)) {
-            forgotten = forgotten ? forgotten : ledger_summary(l, ENTRY_FORGOTTEN, "older files", true);
-            forgotten->rows.kept += e->rows.kept + e->tail_rows.kept;
-            forgotten->last_batch = MAX(forgotten->last_batch, e->last_batch);
-            forgotten->is_doubted |= e->is_doubted;
-            forgotten->is_changed = true;
-        }
+        if (entry_gave_rows(e))
+            forget(forgotten = forgotten ? forgotten : ledger_forgotten(l), e);
         ledger_delete(l, e);
     }
 }

@@ -15,16 +15,16 @@ enum { KEPT_TAILS = 8, KEPT_STRETCHES = 16, KEPT_RUNS = 16 };
 /* The numbers are part of the stored format. */
 typedef enum {
     ENTRY_FILE,
-    ENTRY_COPY,     /* a file that was not read: it is what `original` was, or with none, has no row yet */
-    ENTRY_STREAMS,  /* every stream or request of one name */
-    ENTRY_COMMAND,  /* every run of the command */
-    ENTRY_FORGOTTEN /* gone files, once there are too many to remember one by one */
+    ENTRY_COPY,      /* a file that was not read: it is what `original` was, or with none, has no row yet */
+    ENTRY_STREAM,    /* one stream, or a day's requests */
+    ENTRY_COMMAND,   /* when the command has run */
+    ENTRY_FORGOTTEN, /* gone input, once there is too much to remember one by one; it is the input 0 */
+    ENTRY_RUN        /* the output of one run of the command */
 } entry_kind;
 
-/* With `id`: the bytes up to `size` that no earlier stretch has were read under this input id. */
+/* With `id`: the bytes up to `size` that no earlier stretch has were first read at this place in order. */
 typedef struct {
-    uint64_t size, hash, input_id;
-    uint64_t is_next_input_id; /* 1 if no other reading came between the stretch before and this one */
+    uint64_t size, hash, order_us;
 } stretch;
 
 typedef struct {
@@ -36,11 +36,6 @@ typedef struct {
 typedef struct {
     uint64_t started_us, batch;
 } command_run;
-
-/* One row, to know it again when it comes back with other columns. `content` is 0 if there is none. */
-typedef struct {
-    uint64_t content, fingerprint, shape, time_us;
-} edge_row;
 
 typedef struct {
     uint64_t kept, filtered, userless, rejected;
@@ -55,26 +50,28 @@ typedef struct {
     prefix_mark prefix;
     uint64_t lines, tail_size, tail_hash; /* tail_hash is of the prefix and the tail together */
     row_counts rows, tail_rows;
-    uint64_t input_id, last_batch, original;
-    edge_row first, last;
+    known_input input;
+    uint64_t read_us; /* when it last gave rows */
+    uint64_t last_batch, withdrawn_batch, original;
     GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
     json_t *columns; /* in a table of tags: whether the header has each tag that one at this path has had */
     bool is_doubted, is_unresumable;
-    bool is_lost;     /* it was in doubt and gone: should it come back, it is read from the start */
-    bool is_waiting;  /* it has a tail that was too fresh to read */
-    bool is_replaced; /* another entry has taken its path */
-    bool is_json;
+    bool is_lost;        /* it was in doubt and gone: should it come back, it is read from the start */
+    bool is_waiting;     /* it has a tail that was too fresh to read */
+    bool is_replaced;    /* another entry has taken its path */
+    bool is_unverified;  /* it has grown since all of its prefix was last compared */
     bool gave_stand_ins; /* for rows that it rejected or skipped */
 
     /* Not stored. */
-    bool is_claimed; /* in this source_read, by a file that is there */
-    bool is_found;   /* by a source_read since the last one of all the source's files */
+    bool is_claimed;     /* in this source_read, by a file that is there */
+    bool is_found;       /* by a source_read since the last one of all the source's files */
+    int64_t verified_us; /* monotonic */
     bool is_changed, is_unstamped, was_just_read;
 } ledger_entry;
 
 typedef struct checkpoint {
     uint64_t last_number;
-    uint64_t last_input_id;
+    input_table inputs;  /* while a batch is at hand */
     GHashTable *entries; /* by key; owns them */
     GHashTable *by_name; /* files and copies that are not replaced */
     GArray *deleted;     /* keys */
@@ -106,9 +103,16 @@ static inline bool entry_is_file(const ledger_entry *e)
     return e->kind == ENTRY_FILE || e->kind == ENTRY_COPY;
 }
 
+/* Wholly. Its file, if that is still there, is new input again. */
+static inline bool entry_is_withdrawn(const ledger_entry *e)
+{
+    return e->input.is_withdrawn && e->input.withdrawn_from_us == INT64_MIN;
+}
+
 static inline bool entry_gave_rows(const ledger_entry *e)
 {
-    return e->kind != ENTRY_COPY && (e->rows.kept || e->tail_rows.kept || e->gave_stand_ins);
+    return e->kind != ENTRY_COPY && !entry_is_withdrawn(e) &&
+           (e->rows.kept || e->tail_rows.kept || e->gave_stand_ins);
 }
 
 static inline bool entry_needs_reading_again(const ledger_entry *e)
@@ -121,18 +125,19 @@ static inline size_t list_length(const GArray *list)
     return list ? list->len : 0;
 }
 
-/* A key is a number from the counter, which a file's first input id may share. */
-ledger_entry *ledger_add(ledger *l, entry_kind kind, uint64_t key);
+/* Its key, which is also its id as an input, is the counter's next number. */
+ledger_entry *ledger_add(ledger *l, entry_kind kind);
 ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
-/* The entry for input of this name that cannot be read again. NULL if there is none and not `adds`. */
+/* The one entry of this kind and name. NULL if there is none and not `adds`. */
 ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool adds);
+ledger_entry *ledger_forgotten(ledger *l);
 /* Puts a file's entry at this path, in place of any other. */
 void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp);
 /* Records that rows came from the entry, and are in the coming batch. */
 void ledger_note_reading(ledger_entry *e);
 bool ledger_has_had_rows(const ledger *l);
-/* Drops what is of no more use, after a source_read of all the source's files. */
-void ledger_prune(ledger *l);
+/* Drops what is of no more use: of files, only after a source_read of all of them. */
+void ledger_prune(ledger *l, bool has_listed_all);
 /* Whether the entry's path still leads to its file. */
 bool entry_is_on_disk(const ledger_entry *e, const config *c);
 

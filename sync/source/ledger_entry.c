@@ -5,42 +5,35 @@
 
 #include <sys/stat.h>
 
-enum { ENTRY_VERSION = 1 };
+enum { ENTRY_VERSION = 2 };
 
 #define AT(member) offsetof(ledger_entry, member)
 
-static const size_t NUMBERS[] = {AT(stamp.inode),
-                                 AT(stamp.size),
-                                 AT(stamp.modified_ns),
-                                 AT(stamp.changed_ns),
-                                 AT(head),
-                                 AT(prefix.size),
-                                 AT(prefix.hash),
-                                 AT(prefix.anchor),
-                                 AT(lines),
-                                 AT(tail_size),
-                                 AT(tail_hash),
-                                 AT(rows.kept),
-                                 AT(rows.filtered),
-                                 AT(rows.userless),
-                                 AT(rows.rejected),
-                                 AT(tail_rows.kept),
-                                 AT(tail_rows.filtered),
-                                 AT(tail_rows.userless),
-                                 AT(tail_rows.rejected),
-                                 AT(input_id),
-                                 AT(last_batch),
-                                 AT(original),
-                                 AT(first.content),
-                                 AT(first.fingerprint),
-                                 AT(first.shape),
-                                 AT(first.time_us),
-                                 AT(last.content),
-                                 AT(last.fingerprint),
-                                 AT(last.shape),
-                                 AT(last.time_us)};
-static const size_t FLAGS[] = {AT(is_doubted), AT(is_unresumable), AT(is_waiting),    AT(is_replaced),
-                               AT(is_json),    AT(is_lost),        AT(gave_stand_ins)};
+static const size_t NUMBERS[] = {
+    AT(stamp.inode), AT(stamp.size), AT(stamp.modified_ns), AT(stamp.changed_ns), AT(head), AT(prefix.size),
+    AT(prefix.hash), AT(prefix.anchor), AT(lines), AT(tail_size), AT(tail_hash), AT(rows.kept),
+    AT(rows.filtered), AT(rows.userless), AT(rows.rejected), AT(tail_rows.kept), AT(tail_rows.filtered),
+    AT(tail_rows.userless), AT(tail_rows.rejected), AT(input.id), AT(last_batch), AT(original),
+    /* Version 1 had eight others in place of the rest. */
+    AT(read_us), AT(withdrawn_batch), AT(input.order_us), AT(input.span.first_us), AT(input.span.last_us),
+    AT(input.rows), AT(input.new_rows), AT(input.replaced_rows), AT(input.separate_rows), AT(input.family),
+    AT(input.replaced_by), AT(input.predecessor), AT(input.rows_again), AT(input.again_from_us),
+    AT(input.withdrawn_from_us)};
+enum { NUMBERS_IN_BOTH = 22, NUMBERS_ONLY_IN_1 = 8 };
+
+static const size_t FLAGS[] = {AT(is_doubted),
+                               AT(is_unresumable),
+                               AT(is_waiting),
+                               AT(is_replaced),
+                               AT(is_unverified),
+                               AT(is_lost),
+                               AT(gave_stand_ins),
+                               AT(input.is_precise),
+                               AT(input.is_request),
+                               AT(input.is_unmeasured),
+                               AT(input.replaces),
+                               AT(input.is_withdrawn),
+                               AT(input.is_withdrawal_owed)};
 
 static void clear_tail(void *item)
 {
@@ -62,22 +55,14 @@ void entry_add_tail(ledger_entry *e, uint64_t input_id, str user)
         g_array_remove_index(e->tails, 0);
 }
 
-/* Joining two stretches that no other reading came between changes no order. Failing that, the oldest two are
- * joined under the lower input id, so that reading them again can never undo a correction. */
+/* The oldest two are joined at the earlier place, so that reading them again can never undo a correction. */
 void entry_add_stretch(ledger_entry *e, stretch added)
 {
     if (appended(&e->stretches, &added, sizeof added)->len <= KEPT_STRETCHES)
         return;
     stretch *all = &g_array_index(e->stretches, stretch, 0);
-    unsigned later = 1;
-    while (later <= KEPT_STRETCHES && !all[later].is_next_input_id)
-        later++;
-    if (later > KEPT_STRETCHES) {
-        later = 1;
-        all[1].input_id = all[0].input_id;
-    }
-    all[later].is_next_input_id = all[later - 1].is_next_input_id;
-    g_array_remove_index(e->stretches, later - 1);
+    all[1].order_us = all[0].order_us;
+    g_array_remove_index(e->stretches, 0);
 }
 
 void entry_add_run(ledger_entry *e, command_run run)
@@ -99,7 +84,7 @@ void entry_free(void *entry)
 
 bool entry_is_on_disk(const ledger_entry *e, const config *c)
 {
-    if (!entry_is_file(e) || e->is_replaced)
+    if (!entry_is_file(e) || e->is_replaced || entry_is_withdrawn(e))
         return false;
     g_autofree char *path = config_path(c, e->name);
     struct stat status;
@@ -153,12 +138,14 @@ static void encode_list(buffer *out, GArray *list)
         buffer_add_varint(out, g_array_index(list, uint64_t, i));
 }
 
-static void decode_list(cursor *from, GArray **list, unsigned item_size)
+static void decode_list(cursor *from, GArray **list, unsigned item_size, size_t unused)
 {
     for (uint64_t left = cursor_varint(from); left && !from->failed; left--) {
         uint64_t item[sizeof(stretch) / sizeof(uint64_t)];
         for (size_t i = 0; i < item_size / sizeof *item; i++)
             item[i] = cursor_varint(from);
+        for (size_t i = 0; i < unused; i++)
+            cursor_varint(from);
         appended(list, item, item_size);
     }
 }
@@ -188,21 +175,38 @@ void entry_encode(buffer *out, const ledger_entry *e)
         buffer_add_sized(out, str_of(columns));
 }
 
+/* Format 1 counted its inputs as they stand, so they are not judged again. It gave all streams the id 0, or
+ * with `id` one each that it did not keep. A stretch's input id becomes its order, as in the stored rows. */
+static void upgrade(ledger_entry *e)
+{
+    e->is_unverified = false;
+    e->input = (known_input){.id = e->kind == ENTRY_FILE ? e->input.id : 0,
+                             .order_us = (int64_t)(e->stamp.modified_ns / 1000),
+                             .span = NO_SPAN,
+                             .rows = e->rows.kept + e->tail_rows.kept,
+                             .separate_rows = UINT32_MAX,
+                             .is_unmeasured = e->kind != ENTRY_COPY};
+}
+
 bool entry_decode(str bytes, ledger_entry *e)
 {
     cursor from = cursor_of(bytes);
     const uint64_t version = cursor_varint(&from), kind = cursor_varint(&from), flags = cursor_varint(&from);
-    if (version != ENTRY_VERSION || kind > ENTRY_FORGOTTEN)
+    if (version < 1 || version > ENTRY_VERSION || kind > ENTRY_RUN)
         return false;
     e->kind = (entry_kind)kind;
     for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++)
         G_STRUCT_MEMBER(bool, e, FLAGS[i]) = flags >> i & 1;
     const str name = cursor_sized(&from);
     e->name = g_strndup(name.data, name.size);
-    for (size_t i = 0; i < G_N_ELEMENTS(NUMBERS); i++)
+    for (size_t i = 0; i < (version == 1 ? NUMBERS_IN_BOTH : G_N_ELEMENTS(NUMBERS)); i++)
         G_STRUCT_MEMBER(uint64_t, e, NUMBERS[i]) = cursor_varint(&from);
-    decode_list(&from, &e->stretches, sizeof(stretch));
-    decode_list(&from, &e->runs, sizeof(command_run));
+    for (size_t i = 0; version == 1 && i < NUMBERS_ONLY_IN_1; i++)
+        cursor_varint(&from);
+    if (version == 1)
+        upgrade(e);
+    decode_list(&from, &e->stretches, sizeof(stretch), version == 1);
+    decode_list(&from, &e->runs, sizeof(command_run), 0);
     for (uint64_t left = cursor_varint(&from); left && !from.failed; left--) {
         const uint64_t input_id = cursor_varint(&from);
         entry_add_tail(e, input_id, cursor_sized(&from));

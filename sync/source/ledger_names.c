@@ -28,7 +28,8 @@ static GHashTable *new_names(void)
 
 static void add_name(GHashTable *names, const ledger_entry *e)
 {
-    g_hash_table_add(names, g_strconcat(e->kind == ENTRY_COMMAND ? "earlier " : "", e->name, NULL));
+    g_hash_table_add(names, g_strconcat(e->kind == ENTRY_COMMAND || e->kind == ENTRY_RUN ? "earlier " : "",
+                                        e->name, NULL));
 }
 
 GPtrArray *checkpoint_just_read(const ledger *l)

@@ -7,14 +7,13 @@ typedef struct {
     const listed_file *file;
     recognition known;
     bool resumes;
-    uint64_t input_id; /* of the new bytes */
-    bool is_next_input_id;
+    int64_t order_us; /* of the new bytes */
     span spans[KEPT_STRETCHES + 1];
     uint64_t known_size; /* how much of the file is as its entry had it */
     prefix_mark prefix;
     uint64_t lines;
     bool is_waiting;
-    row_reader row_reader;
+    row_reader reader;
 } file_pass;
 
 bool file_is_fresh(file_stamp stamp)
@@ -22,28 +21,50 @@ bool file_is_fresh(file_stamp stamp)
     return ABS(g_get_real_time() - (int64_t)(stamp.modified_ns / 1000)) < FRESH_SECONDS * SECOND_US;
 }
 
+/* The last file with rows that had this one's path, or NULL. */
+static const ledger_entry *file_at_path(const file_pass *pass)
+{
+    const ledger *l = pass->in->request->checkpoint;
+    const ledger_entry *e = g_hash_table_lookup(l->by_name, pass->file->name);
+    return e && e->kind == ENTRY_COPY ? ledger_by_key(l, e->input.predecessor) : e;
+}
+
 static bool is_undated(const file_pass *pass)
 {
     return !pass->in->request->source->time.is_set;
 }
 
-/* With `id`, bytes that were read before keep their rank, or they would undo the corrections made since. */
+/* The file's modification time, but after whatever its path has held before, and not in the future. */
+static int64_t place_in_order(const file_pass *pass)
+{
+    const ledger_entry *before = pass->known.entry ? pass->known.entry : file_at_path(pass);
+    const size_t stretches = before ? list_length(before->stretches) : 0;
+    int64_t order_us =
+        MIN((int64_t)(stream_stamp(pass->reader.feed->stream).modified_ns / 1000), g_get_real_time());
+    if (before)
+        order_us = MAX(order_us, before->input.order_us + 1);
+    return stretches
+               ? MAX(order_us, (int64_t)g_array_index(before->stretches, stretch, stretches - 1).order_us + 1)
+               : order_us;
+}
+
+/* With `id`, bytes that were read before keep their place in order, or they would undo the corrections made
+ * since. */
 static void begin_readings(file_pass *pass)
 {
     const ledger_entry *e = pass->known.entry;
-    const bool has_id = pass->in->request->source->id_count > 0;
     span *next = pass->spans;
     for (size_t i = 0; e && i < list_length(e->stretches); i++) {
         const stretch *s = &g_array_index(e->stretches, stretch, i);
         const uint64_t end = MIN(s->size, pass->known_size);
-        if (end > pass->row_reader.feed->passed.size)
-            *next++ = (span){end, intake_begin_reading(pass->in, s->input_id)};
+        if (end > pass->reader.feed->passed.size)
+            *next++ = (span){end, intake_begin_reading(pass->in, (int64_t)s->order_us)};
     }
-    pass->is_next_input_id = e && e->input_id == pass->in->request->checkpoint->last_input_id;
-    pass->input_id = e && pass->resumes && !has_id ? e->input_id : intake_take_input_id(pass->in);
-    *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->input_id)};
-    pass->row_reader.spans = pass->spans;
-    intake_begin_stand_ins(pass->in, &pass->row_reader);
+    pass->order_us = place_in_order(pass);
+    *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->order_us)};
+    next->reading->starts_over = e && !pass->resumes;
+    pass->reader.spans = pass->spans;
+    intake_begin_stand_ins(pass->in, &pass->reader);
 }
 
 static bool may_have_given_tail(const ledger_entry *e)
@@ -51,16 +72,16 @@ static bool may_have_given_tail(const ledger_entry *e)
     return e->tail_rows.kept || (e->tail_rows.filtered && e->gave_stand_ins);
 }
 
-/* The store may have missed earlier withdrawals if it missed rows, so starting over repeats them. */
+/* The store may have missed earlier withdrawals if it missed rows, and repeating them is harmless. */
 static ts_status withdraw_tails(const file_pass *pass, ts_error *err)
 {
     const ledger_entry *e = pass->known.entry;
     const size_t count = e ? list_length(e->tails) : 0;
     if (!count || (is_undated(pass) && pass->known.is_same))
         return TS_OK;
-    for (size_t i = pass->resumes ? count - may_have_given_tail(e) : 0; i < count; i++) {
+    for (size_t i = pass->resumes && !may_have_given_tail(e) ? count : 0; i < count; i++) {
         const given_tail *tail = &g_array_index(e->tails, given_tail, i);
-        TRY(batch_withdraw_tail(pass->in->request->batch, pass->spans[0].reading, str_of(tail->user),
+        TRY(batch_withdraw_tail(pass->in->request->batch, 0, pass->spans[0].reading, str_of(tail->user),
                                 tail->input_id, err));
     }
     return TS_OK;
@@ -70,13 +91,13 @@ static ts_status withdraw_tails(const file_pass *pass, ts_error *err)
 static bool may_lack_users(const file_pass *pass)
 {
     const source_request *request = pass->in->request;
-    return (request->is_following || pass->row_reader.feed->layout.dialect.format == FORMAT_ACCESS_LOG) &&
+    return (request->is_following || pass->reader.feed->layout.dialect.format == FORMAT_ACCESS_LOG) &&
            ledger_has_had_rows(request->checkpoint);
 }
 
-static ts_status row_reader_file(file_pass *pass, ts_error *err)
+static ts_status read_rows(file_pass *pass, ts_error *err)
 {
-    row_reader *p = &pass->row_reader;
+    row_reader *p = &pass->reader;
     const ledger_entry *e = pass->known.entry;
     TRY(withdraw_tails(pass, err));
     TRY(row_reader_rows(p, err));
@@ -99,20 +120,26 @@ static void record_stretch(const file_pass *pass, ledger_entry *e, prefix_mark e
         stretch *cut = &g_array_index(e->stretches, stretch, count - 1);
         if (count > 1 && cut[-1].size >= pass->known_size)
             continue;
-        *cut = (stretch){e->prefix.size, e->prefix.hash, cut->input_id, cut->is_next_input_id};
+        *cut = (stretch){e->prefix.size, e->prefix.hash, cut->order_us};
         break;
     }
     if (e->stretches)
         g_array_set_size(e->stretches, (unsigned)count);
     if (end.size > pass->known_size)
-        entry_add_stretch(e, (stretch){end.size, end.hash, pass->input_id, pass->is_next_input_id});
+        entry_add_stretch(e, (stretch){end.size, end.hash, (uint64_t)pass->order_us});
 }
 
 static ledger_entry *record(file_pass *pass)
 {
-    const row_reader *p = &pass->row_reader;
+    const row_reader *p = &pass->reader;
     ledger *l = pass->in->request->checkpoint;
-    ledger_entry *e = pass->known.entry ? pass->known.entry : ledger_add(l, ENTRY_FILE, pass->input_id);
+    ledger_entry *e = pass->known.entry;
+    if (!e) {
+        const ledger_entry *before = file_at_path(pass);
+        e = ledger_add(l, ENTRY_FILE);
+        e->input.order_us = pass->order_us;
+        e->input.predecessor = before ? before->input.id : 0;
+    }
     const prefix_mark end = prefix_mark_of(&p->feed->passed);
     if (pass->in->request->source->id_count)
         record_stretch(pass, e, end);
@@ -125,13 +152,15 @@ static ledger_entry *record(file_pass *pass)
     e->tail_hash = end.hash;
     e->rows = row_counts_add(pass->resumes ? e->rows : (row_counts){0}, row_reader_whole_rows(p));
     e->tail_rows = p->tail_rows;
-    e->input_id = pass->input_id;
+
     e->is_waiting = pass->is_waiting;
     e->is_doubted = e->is_lost = e->is_unresumable = false;
     if (p->tail_user.size)
-        entry_add_tail(e, p->tail_input_id, buffer_str(&p->tail_user));
+        entry_add_tail(e, e->input.id, buffer_str(&p->tail_user));
     ledger_place(l, e, pass->file->name, stream_stamp(p->feed->stream));
-    intake_record(pass->in, p, e);
+    entry_note_columns(e, pass->in->imports, p->plan.tags,
+                       pass->in->request->source->snapshot ? 0 : p->plan.tag_count);
+    intake_record(p, e, pass->resumes ? BATCH_APPENDED : pass->known.is_same ? BATCH_REREAD : BATCH_WHOLE);
     return e;
 }
 
@@ -140,13 +169,13 @@ static ts_status read_from_prefix(file_pass *pass, ledger_entry **out, ts_error 
     const ledger_entry *e = pass->known.entry;
     const bool resumes = e && pass->resumes;
     bool is_in_place = false;
-    TRY(feed_jump(pass->row_reader.feed, resumes ? e->prefix : (prefix_mark){0}, resumes ? e->lines : 0,
+    TRY(feed_jump(pass->reader.feed, resumes ? e->prefix : (prefix_mark){0}, resumes ? e->lines : 0,
                   &is_in_place, err));
     if (!is_in_place)
         return TS_OK;
-    TRY(intake_prepare(pass->in, &pass->row_reader, err));
+    TRY(intake_prepare(pass->in, &pass->reader, err));
     begin_readings(pass);
-    TRY(intake_settle(pass->in, &pass->row_reader, row_reader_file(pass, err), err));
+    TRY(intake_settle(pass->in, &pass->reader, read_rows(pass, err), err));
     *out = record(pass);
     return TS_OK;
 }
@@ -157,7 +186,7 @@ ts_status read_file(intake *in, const listed_file *file, feed *f, recognition kn
     ledger_entry *e = known.entry;
     const file_stamp stamp = stream_stamp(f->stream);
     file_pass pass = {.in = in, .file = file, .known = known};
-    pass.row_reader = (row_reader){
+    pass.reader = (row_reader){
         .feed = f, .plan = {.file = file->name, .undated_us = (int64_t)(stamp.modified_ns / 1000)}};
     *out = NULL;
     if (e) {
@@ -174,6 +203,6 @@ ts_status read_file(intake *in, const listed_file *file, feed *f, recognition kn
         pass.known_size = e->prefix.size + (known.has_same_tail ? e->tail_size : 0);
     }
     const ts_status status = read_from_prefix(&pass, out, err);
-    row_reader_free(&pass.row_reader);
+    row_reader_free(&pass.reader);
     return status;
 }

@@ -9,7 +9,8 @@
  * No entry is deleted until all that is done. */
 #include "sync/source/read_file.h"
 
-#define LARGE_FILE_BYTES (UINT64_C(64) << 20)
+/* A follower compares all that it has read of a growing log only so often: a gigabyte every 20 seconds. */
+enum { VERIFIED_BYTES_A_US = 50, ALWAYS_VERIFIED_BYTES = 4 << 20 };
 
 typedef struct {
     const listed_file *file;
@@ -27,9 +28,16 @@ typedef struct {
     GPtrArray *only_tails;
 } survey;
 
+static bool may_go_unverified(const ledger_entry *e, bool is_following)
+{
+    return is_following && e->prefix.size > ALWAYS_VERIFIED_BYTES && e->verified_us &&
+           g_get_monotonic_time() - e->verified_us < (int64_t)(e->prefix.size / VERIFIED_BYTES_A_US);
+}
+
 bool file_is_settled(const ledger_entry *e, const listed_file *file, bool is_following)
 {
     return e && memcmp(&e->stamp, &file->stamp, sizeof e->stamp) == 0 && !entry_needs_reading_again(e) &&
+           !entry_is_withdrawn(e) && (!e->is_unverified || may_go_unverified(e, is_following)) &&
            (!e->is_waiting || (is_following && file_is_fresh(file->stamp)));
 }
 
@@ -37,7 +45,7 @@ static bool may_be(const survey *s, const ledger_entry *e, const char *name)
 {
     const source_config *source = s->in->request->source;
     const bool has_same_name = (s->names_matter || e->is_replaced) && g_str_equal(e->name, name);
-    if (e->kind != ENTRY_FILE || (!row_total(e->rows) && !e->tail_size) ||
+    if (e->kind != ENTRY_FILE || e->input.is_withdrawn || (!row_total(e->rows) && !e->tail_size) ||
         (s->names_matter && !has_same_name))
         return false;
     /* An export that goes back to what it said two exports ago is a correction like any other. */
@@ -71,7 +79,7 @@ static ledger_entry *only_grown(const survey *s, const GPtrArray *candidates, fi
         const bool has_grown = now.size > e->stamp.size ||
                                (now.size == e->stamp.size && now.modified_ns == e->stamp.modified_ns);
         if (now.inode == e->stamp.inode && has_grown && row_total(e->rows) &&
-            (request->is_following || e->prefix.size > LARGE_FILE_BYTES))
+            may_go_unverified(e, request->is_following))
             return e;
     }
     return NULL;
@@ -94,8 +102,12 @@ static ts_status claim_own_entry(survey *s, changed_file *c, ts_error *err)
     ledger_entry *grown = only_grown(s, candidates, c->stamp);
     TRY(grown ? recognise_grown(&f, file->name, grown, &c->known, err)
               : recognise(&f, file->name, candidates, &c->known, err));
-    if (c->known.entry)
-        c->known.entry->is_claimed = c->known.entry->is_found = true;
+    ledger_entry *e = c->known.entry;
+    if (e) {
+        e->is_claimed = e->is_found = true;
+        e->is_unverified = grown != NULL;
+        e->verified_us = grown ? e->verified_us : g_get_monotonic_time();
+    }
     return TS_OK;
 }
 
@@ -103,8 +115,12 @@ static ts_status claim_own_entry(survey *s, changed_file *c, ts_error *err)
 static ledger_entry *place_unread(const survey *s, const listed_file *file, const feed *f)
 {
     ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);
-    if (!e || e->kind != ENTRY_COPY)
-        e = ledger_add(s->ledger, ENTRY_COPY, checkpoint_take_number(s->ledger));
+    if (!e || e->kind != ENTRY_COPY) {
+        const uint64_t before = e ? e->key : 0;
+        e = ledger_add(s->ledger, ENTRY_COPY);
+        e->input.predecessor =
+            before; /* by its key: an export that is emptied and then filled is rewritten */
+    }
     ledger_place(s->ledger, e, file->name, stream_stamp(f->stream));
     e->original = 0;
     e->head = f->head;
@@ -118,6 +134,7 @@ static void skip_copy(const survey *s, const listed_file *file, const feed *f, c
     const bool is_known_copy = before && before->original == original->key;
     ledger_entry *copy = place_unread(s, file, f);
     copy->original = original->key;
+    copy->read_us = (uint64_t)g_get_real_time();
     const bool is_whole = copy->prefix.size == original->prefix.size + original->tail_size;
     if (!is_known_copy)
         s->in->totals->rows_repeated += is_whole ? row_total(original->rows) + row_total(original->tail_rows)
@@ -127,6 +144,10 @@ static void skip_copy(const survey *s, const listed_file *file, const feed *f, c
 static ts_status read_changed(survey *s, const changed_file *c, ts_error *err)
 {
     const listed_file *file = c->file;
+    const ts_error *refusal =
+        s->in->request->refused ? g_hash_table_lookup(s->in->request->refused, file->name) : NULL;
+    if (refusal)
+        return (*err = *refusal).status;
     g_auto(feed) f = {0};
     const ts_status opened = open_file(s, file, &f, err);
     if (opened == TS_ERR_NOT_FOUND) /* rotated away since it was listed */
@@ -169,6 +190,34 @@ static void make_index(survey *s)
             entry_index_add(s->index, e);
 }
 
+static void add_changed(survey *s, const listed_file *file)
+{
+    const changed_file c = {.file = file};
+    g_array_append_val(s->changed, c);
+}
+
+/* A correction that `where` skips is not stored unless it has something to take back. So when an older file
+ * comes late, the later ones are read again. */
+static void add_overtaken(survey *s)
+{
+    int64_t earliest_us = NEVER_US;
+    for (unsigned i = 0; i < s->changed->len; i++) {
+        const changed_file *c = &g_array_index(s->changed, changed_file, i);
+        earliest_us =
+            c->known.entry ? earliest_us : MIN(earliest_us, (int64_t)(c->file->stamp.modified_ns / 1000));
+    }
+    for (unsigned i = 0; i < s->in->files->len; i++) {
+        const listed_file *file = &g_array_index(s->in->files, listed_file, i);
+        ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);
+        if (!file_is_settled(e, file, false) || !e->gave_stand_ins || e->input.in_batch ||
+            (int64_t)(e->stamp.modified_ns / 1000) <= earliest_us)
+            continue;
+        e->is_doubted = true;
+        const changed_file c = {file, {e, .has_same_tail = true, .is_same = true}, file->stamp};
+        g_array_append_val(s->changed, c);
+    }
+}
+
 static ts_status read_all_changed(survey *s, ts_error *err)
 {
     intake *in = s->in;
@@ -180,6 +229,8 @@ static ts_status read_all_changed(survey *s, ts_error *err)
         if (claim_own_entry(s, c, err) != TS_OK) /* reading it will say why */
             c->known = (recognition){0};
     }
+    if (in->request->source->id_count && s->changed->len)
+        add_overtaken(s);
     for (unsigned i = 0; i < s->changed->len; i++) {
         const changed_file *c = &g_array_index(s->changed, changed_file, i);
         TRY(observer_check(in->request->observer, err));
@@ -193,12 +244,6 @@ static ts_status read_all_changed(survey *s, ts_error *err)
     }
     g_array_set_size(s->changed, 0);
     return TS_OK;
-}
-
-static void add_changed(survey *s, const listed_file *file)
-{
-    const changed_file c = {.file = file};
-    g_array_append_val(s->changed, c);
 }
 
 static void claim_settled(survey *s)
@@ -227,11 +272,24 @@ static void add_orphaned_copies(survey *s)
     for (unsigned i = 0; i < s->in->files->len; i++) {
         const listed_file *file = &g_array_index(s->in->files, listed_file, i);
         const ledger_entry *copy = g_hash_table_lookup(s->ledger->by_name, file->name);
-        const ledger_entry *original =
-            copy && copy->is_claimed ? ledger_by_key(s->ledger, copy->original) : NULL;
-        if (original && !original->is_claimed &&
-            (original->tail_hash == copy->prefix.hash || entry_needs_reading_again(original)))
+        if (!copy || !copy->is_claimed || !copy->original)
+            continue;
+        const ledger_entry *original = ledger_by_key(s->ledger, copy->original);
+        if (!original || entry_is_withdrawn(original) ||
+            (!original->is_claimed &&
+             (original->tail_hash == copy->prefix.hash || entry_needs_reading_again(original))))
             add_changed(s, file);
+    }
+}
+
+static void mark_given(const survey *s)
+{
+    for (unsigned i = 0; i < s->in->files->len; i++) {
+        ledger_entry *e =
+            g_hash_table_lookup(s->ledger->by_name, g_array_index(s->in->files, listed_file, i).name);
+        e = e && e->original ? ledger_by_key(s->ledger, e->original) : e;
+        if (e)
+            e->input.is_given = true;
     }
 }
 
@@ -248,6 +306,7 @@ ts_status intake_read_files(intake *in, ts_error *err)
         add_orphaned_copies(&s);
         status = read_all_changed(&s, err);
     }
+    mark_given(&s);
     g_array_unref(s.changed);
     g_ptr_array_unref(s.only_tails);
     g_clear_pointer(&s.index, g_hash_table_unref);

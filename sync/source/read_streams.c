@@ -1,5 +1,5 @@
-/* Input that cannot be read twice: standard input, pipes, requests and commands. The ledger keeps one entry
- * for all of a name. */
+/* Input that cannot be read twice: standard input, pipes, requests and commands. Each has an entry, but a
+ * day's requests share one. */
 #include "sync/source/intake.h"
 
 #include "sync/source/command.h"
@@ -16,14 +16,51 @@ static ts_status finish_command(intake *in, row_reader *p, running_command *comm
     return ended == TS_ERR_STOPPED || in->request->source->snapshot ? ended : TS_OK;
 }
 
+/* Content that came before is the same input again, unless it may now be taking a correction back. */
+static bool is_same_input(const ledger_entry *e, const source_request *request, entry_kind kind,
+                          prefix_mark content)
+{
+    if (e->kind != kind || e->input.is_withdrawn || !e->input.id)
+        return false;
+    if (request->body && !request->source->snapshot)
+        return e->input.is_request && e->input.order_us / DAY_US == g_get_real_time() / DAY_US;
+    return e->prefix.size == content.size && e->prefix.hash == content.hash &&
+           !order_of_rows_matters(request->source) && !e->input.replaced_by;
+}
+
+static void record(intake *in, const row_reader *p, entry_kind kind, const char *name)
+{
+    const source_request *request = in->request;
+    const prefix_mark content = prefix_mark_of(&p->feed->passed);
+    ledger_entry *e = NULL;
+    bool is_known = false;
+    for (GHashTableIter at = entry_walk(request->checkpoint); !is_known && entry_next(&at, &e);)
+        is_known = is_same_input(e, request, kind, content);
+    reading *from = p->spans->reading;
+    if (!is_known) {
+        e = ledger_add(request->checkpoint, kind);
+        e->name = g_strdup(name);
+        e->input.order_us = from->order_us;
+        e->input.is_request = request->body && !request->source->snapshot;
+    }
+    from->is_request = e->input.is_request;
+    from->starts_over = is_known && !from->is_request;
+    /* Rows of two requests add up unless they are surely one event; but a request that is sent again adds
+     * none. */
+    if (from->is_request && (!p->counts.is_precise || request->source->overlap == OVERLAP_ADD))
+        from->salt = content.hash;
+    e->prefix = content;
+    e->rows = row_counts_add(from->is_request ? e->rows : (row_counts){0}, p->counts.rows);
+    intake_record(p, e, from->is_request ? BATCH_APPENDED : is_known ? BATCH_REREAD : BATCH_WHOLE);
+}
+
 static ts_status read_rows(intake *in, feed *f, const char *name, running_command *command, ts_error *failure,
                            ts_error *err)
 {
     ledger *l = in->request->checkpoint;
     g_auto(row_reader) p = {.feed = f, .plan = {.file = name, .undated_us = g_get_real_time()}};
     TRY(intake_prepare(in, &p, err));
-    const uint64_t input_id = in->request->source->id_count ? intake_take_input_id(in) : 0;
-    const span whole = {UINT64_MAX, intake_begin_reading(in, input_id)};
+    const span whole = {UINT64_MAX, intake_begin_reading(in, g_get_real_time())};
     p.spans = &whole;
     intake_begin_stand_ins(in, &p);
     ts_status status = row_reader_rows(&p, err);
@@ -33,12 +70,12 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
     if (status == TS_OK)
         status = row_reader_judge(&p, (row_counts){0}, false, err);
     TRY(intake_settle(in, &p, status, err));
-    if (row_reader_gave_rows(&p)) {
-        ledger_entry *e = ledger_summary(l, command ? ENTRY_COMMAND : ENTRY_STREAMS, name, true);
-        e->rows = row_counts_add(e->rows, p.counts.rows);
-        e->input_id = input_id;
-        intake_record(in, &p, e);
-    }
+    if (!row_reader_gave_rows(&p))
+        return TS_OK;
+    record(in, &p, command ? ENTRY_RUN : ENTRY_STREAM, name);
+    if (command && !in->request->source->snapshot)
+        entry_note_columns(ledger_summary(l, ENTRY_COMMAND, name, true), in->imports, p.plan.tags,
+                           p.plan.tag_count);
     return TS_OK;
 }
 

@@ -55,11 +55,13 @@ static void list_successor(intake *in, const char *path, const ledger_entry *e, 
     }
 }
 
-/* Only events: a table of tags that is set aside is an old one, and a row that reads `file` would change. */
+/* Only events: a table of tags or a snapshot that is set aside is an old one, and a row that reads `file`
+ * would change. */
 void list_rotated(intake *in)
 {
     const source_request *request = in->request;
-    if (request->source->kind != SOURCE_EVENTS || source_uses_file(request->source))
+    if (request->source->kind != SOURCE_EVENTS || request->source->snapshot ||
+        source_uses_file(request->source))
         return;
     const unsigned count = in->files->len;
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);

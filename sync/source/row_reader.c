@@ -126,10 +126,8 @@ static inline void place_row(row_reader *p, const reader_thread *w, input_row *r
     row->is_tail = w->is_tail;
     while (row->position >= (*place)->end)
         ++*place;
-    if (G_UNLIKELY(w->is_tail)) {
+    if (G_UNLIKELY(w->is_tail))
         buffer_add_str(&p->tail_user, row->user);
-        p->tail_input_id = (*place)->reading->input_id;
-    }
 }
 
 static ts_status keep_row(row_reader *p, size_t thread, reader_thread *w, const span **place, ts_error *err)

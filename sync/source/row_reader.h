@@ -45,7 +45,7 @@ typedef struct {
     field_counts *fields; /* by field; without a tail, which may be cut short */
     row_counts tail_rows; /* which are in the counts too */
     buffer tail_user;     /* empty unless a tail was added */
-    uint64_t tail_input_id;
+
     struct row_reader_state *state;
 } row_reader;
 

@@ -125,8 +125,8 @@ ts_status source_read(const source_request *request, source_totals *totals, ts_e
     for (size_t i = 0; status == TS_OK && i < G_N_ELEMENTS(KINDS); i++)
         if (KINDS[i].is_in(request))
             status = KINDS[i].read(&in, err);
-    if (status == TS_OK && lists_all)
-        ledger_prune(request->checkpoint);
+    if (status == TS_OK)
+        ledger_prune(request->checkpoint, lists_all);
     if (status == TS_OK && is_first && !request->body)
         note_unseen_keys(&in);
     if (in.later_failures > MAX_NOTES)

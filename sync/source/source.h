@@ -54,6 +54,30 @@ GPtrArray *checkpoint_gone_by_stat(const checkpoint *l, const config *c);
  * had and now lacks. The caller owns it. */
 json_t *checkpoint_lost_columns(const checkpoint *l);
 
+/* What is known of the inputs, and of their part in the batch at hand. The caller may change them. The table
+ * lasts until checkpoint_end_batch. Ask for it once the source has been read; asking again fills the same one
+ * anew. */
+input_table *checkpoint_inputs(checkpoint *l);
+void checkpoint_end_batch(checkpoint *l);
+/* An input's unfinished last line has also reached this user. */
+void checkpoint_add_tail(checkpoint *l, uint64_t input_id, str user);
+
+typedef struct {
+    const char *name; /* unique, and what checkpoint_withdraw takes */
+    const known_input *input;
+    int64_t read_us; /* 0 if it is not known */
+    uint64_t repeated_rows, rejected_rows;
+    const char *state;
+} listed_input;
+
+/* Oldest first. */
+ts_status checkpoint_list(checkpoint *l, const config *c,
+                          ts_status (*visit)(void *context, const listed_input *listed, ts_error *err),
+                          void *context, ts_error *err);
+/* Marks one input as withdrawn, unless a copy of it is there. Tells the observer what that leaves. */
+ts_status checkpoint_withdraw(checkpoint *l, const config *c, const char *name, const observer *o,
+                              ts_error *err);
+
 typedef struct {
     const config *config;
     const source_config *source;
@@ -63,6 +87,7 @@ typedef struct {
     const observer *observer;
     const char *const *paths; /* stand in for the source's files or command; "-" is stdin; NULL for none */
     const str *body;          /* stands in likewise: one request, in the format that its content shows */
+    GHashTable *refused;      /* files that fail without being read: name to ts_error; or NULL */
     bool is_following;        /* called again and again: wait for a fresh last line to be finished */
     bool skips_command;       /* not its turn yet */
 } source_request;

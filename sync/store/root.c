@@ -193,21 +193,23 @@ void root_drop_source(operations *along, uint64_t source_number)
  * away. */
 ts_status store_drop(store *s, const catalog *c, ts_error *err)
 {
+    enum { MOST_SOURCES_GUESSED = 1000 };
     static const char *const HASHES[] = {"users", "due", "pending", "parked", "unreadable", "marks", "state"};
     g_auto(store_states) states = {0};
-    g_auto(operations) ops = {0};
+    g_auto(operations) ops = {0}, later = {0};
     TRY(states_load(s, &states, err));
     ops_add(&ops, OP_DROP, NOTES, NULL, 0);
     ops_add(&ops, OP_DROP, hash_in(ROOT, "marks"), NULL, 0);
-    for (size_t i = 0; c && i < c->sources->len; i++)
-        root_drop_source(&ops, catalog_source(c, i)->number);
-    for (uint64_t number = 1; !c && number <= states.total.revision; number++)
-        root_drop_source(&ops, number); /* any of them may be a source's */
+    for (size_t i = 0; i < (c ? c->sources->len : states.total.revision); i++) {
+        const uint64_t number = c ? catalog_source(c, i)->number : i + 1; /* any number may be a source's */
+        root_drop_source(&ops, number);
+        if (c || number <= MOST_SOURCES_GUESSED)
+            keys_drop(&later, number);
+    }
     TRY(store_run(s, &ops, err));
 
-    ops_clear(&ops);
     for (unsigned p = 0; p < PARTITIONS; p++)
         for (size_t i = 0; i < G_N_ELEMENTS(HASHES); i++)
-            ops_add(&ops, OP_DROP, hash_in(p, HASHES[i]), NULL, 0);
-    return store_run(s, &ops, err);
+            ops_add(&later, OP_DROP, hash_in(p, HASHES[i]), NULL, 0);
+    return store_run(s, &later, err);
 }

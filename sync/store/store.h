@@ -244,6 +244,16 @@ ts_status member_list_commit(member_list *list, ts_error *err);
 void member_list_free(member_list *list); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(member_list, member_list_free)
 
+/* ---- Keys: which users have had each `key` of a source, in buckets whose content is the caller's. Only the
+ * holder of the source's lease uses them. ---- */
+
+/* `*contents` has one for each bucket, and lasts until `reads` is used again. */
+ts_status keys_get(store *s, uint64_t source_number, unsigned partition, const str *buckets, size_t count,
+                   operations *reads, const str **contents, ts_error *err);
+/* Both add to `changes`, for store_run. */
+void keys_put(operations *changes, uint64_t source_number, unsigned partition, str bucket, str content);
+void keys_drop(operations *changes, uint64_t source_number);
+
 /* ---- Leases let one process at a time do a named job. They only spare work: the compare-and-sets are what
  * keep overlapping runs right. One passes on at once when its process dies on this host, and otherwise when
  * its renewals stop. ---- */

@@ -18,7 +18,9 @@ CONFIG = """
       usage.events_i: count()
       usage.recent_i: count() over 9000d
 """
-EVENTS = f"user,time,item\n7,2026-09-01,a\n8,2026-09-01,a\n{GONE},never,private\n{GONE},2026-09-01,private"
+EVENTS = (
+    f"user,time,item\n7,2026-09-01 10:00,a\n8,2026-09-01,a\n{GONE},never,private\n{GONE},2026-09-01,private"
+)
 
 
 @pytest.fixture

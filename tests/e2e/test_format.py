@@ -6,8 +6,10 @@ Those files never change.
 
 import json
 import shutil
+from contextlib import contextmanager
 
 from tests.support import ROOT
+from tests.support.faults import count_commands, kill_at_command, some_of
 from tests.support.redis_server import RedisServer
 
 FROZEN = ROOT / "tests/data/format-1"
@@ -15,6 +17,12 @@ CLOCK = "2026-09-10"
 
 
 def test_format_1(make_project, tmp_path):
+    """One test, since the dump fixes the index's name."""
+    check_that_it_opens_whole(make_project, tmp_path)
+    check_corrections_and_kills(make_project, tmp_path)
+
+
+def check_that_it_opens_whole(make_project, tmp_path):
     shutil.copy(FROZEN / "dump.rdb", tmp_path)
     expected = {
         user["user_id"]: user
@@ -42,3 +50,39 @@ def test_format_1(make_project, tmp_path):
 
 
 AGAIN = ",,sku-1,cart,a,2026-09-01 10:00:00.250,255\n,,,home,,2026-09-01 09:00:00,forgotten\n"
+
+
+@contextmanager
+def upgraded(make_project, folder):
+    """The old store with none of its input, but a new export that corrects the payment and the order."""
+    folder.mkdir()
+    shutil.copy(FROZEN / "dump.rdb", folder)
+    with RedisServer(folder, "--appendonly", "no") as redis:
+        project = make_project(redis)
+        project.name = "test-format-1"
+        project.engine.delete_indexes("test-format-1*")
+        shutil.copytree(FROZEN, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("input"))
+        project.write("input/app.csv", (FROZEN / "input/app.csv").read_text().replace("19.99", "5"))
+        project.write("input/orders.jsonl", '{"user":255,"time":"2026-09-01T10:06:00Z","order":"o1","total":3}\n')
+        project.as_of = CLOCK
+        yield project
+
+
+def check_corrections_and_kills(make_project, tmp_path):
+    expected = {user["user_id"]: user for user in map(json.loads, (FROZEN / "profiles.jsonl").read_text().splitlines())}
+    expected["255"]["usage"] |= {"total_d": 3.0, "by_item_d": [{"key": "sku-1", "value": 10.0}]}
+    with upgraded(make_project, tmp_path / "whole") as project:
+        commands = count_commands(project, "sync", "--as-of", CLOCK)
+        assert project.documents() == expected
+        assert json.loads(project.redis.client.hget("test-format-1:{meta}:store", "catalog"))["format"] == 2
+
+        listed = {row["input"]: row for row in project.run("inputs", "--json").json_lines}
+        assert listed["input/app-words.csv"]["from"] == "2026-09-04T10:00:00+08:00"
+        project.run("reset", "--yes", "--source", "app", "--input", "input/app-words.csv")
+        assert "91" in expected and "91" not in project.documents()
+
+    for number in some_of(commands):
+        with upgraded(make_project, tmp_path / str(number)) as project:
+            kill_at_command(project, number, "sync", "--as-of", CLOCK)
+            project.sync()
+            assert project.documents() == expected

@@ -72,7 +72,9 @@ class Input:
 
     def __init__(self, project, rng):
         self.project, self.rng, self.mtime = project, rng, START
-        self.rows = [self.random_row() for _ in range(300)]
+        # One row for each user, time and event, which is there once or several times.
+        rows = {tuple(row.split(",")[:3]): row for row in (self.random_row() for _ in range(300))}
+        self.rows = {row: rng.choice([1, 1, 1, 2, 3]) for row in rows.values()}
         self.logs = {}  # the rows of each file of the app
         self.unwritten = {}  # what a writer was caught in the middle of
         self.orders = {}
@@ -86,22 +88,29 @@ class Input:
             f"{r.choice(USERS)},{time},{r.choice(EVENTS)},sku-{r.randrange(4)},{amount},{r.choice('abc')}\n"
         )
 
+    def unread_rows(self, path, count):
+        """Files overlap at random, and each that has a row has all of its copies."""
+        unread = [row for row in self.rows if row not in self.logs.get(path, ())]
+        return [
+            row for row in self.rng.sample(unread, min(count, len(unread))) for _ in range(self.rows[row])
+        ]
+
     def put(self, how, path, content):
         self.mtime += 10
         how(path, content, mtime=self.mtime)
 
     def new_log(self):
         path = f"app/{self.mtime}.csv"
-        self.logs[path] = self.rng.choices(self.rows, k=self.rng.randint(1, 80))
+        self.logs[path] = self.unread_rows(path, self.rng.randint(1, 80))
         self.put(self.project.write, path, "user,time,event,item,amount,channel\n" + "".join(self.logs[path]))
 
     def grow_log(self):
         path = self.rng.choice([path for path in self.logs if path.endswith(".csv")] or [None])
         if path:
-            added = self.rng.choices(self.rows + self.logs[path] * 5, k=self.rng.randint(1, 20))
+            added = self.unread_rows(path, self.rng.randint(1, 20))
             self.logs[path] += added
             text = self.unwritten.pop(path, "") + "".join(added)
-            cut = self.rng.choice([0, 0, 1, 2])
+            cut = self.rng.choice([0, 0, 1, 2]) if added and self.rows[added[-1]] == 1 else 0
             if cut:
                 text, self.unwritten[path] = text[:-cut], text[-cut:]
             self.put(self.project.append, path, text)

@@ -172,20 +172,21 @@ def test_a_correction_that_where_skips_takes_its_event_back(project):
     assert sums(project) == {"1": 25, "2": 35}
 
 
-def test_an_export_with_a_new_column_stops_the_run_but_a_rotated_log_does_not(project):
+def test_an_export_with_a_new_column_counts_once_and_a_rotated_log_adds(project):
     def wider(rows: str) -> str:
         return HEADER.replace("\n", ",city\n") + rows.replace("\n", ",Bern\n")
 
     configure(project)
-    project.write("logs/app.csv", HEADER + row(1, 5) + row(3, 1) + row(2, 7, day=2))
+    rows = row(1, 5) + row(3, 1) + row(2, 7, day=2)
+    project.write("logs/app.csv", HEADER + rows)
     project.sync()
-    for again in (row(1, 5) + row(2, 7, day=2), row(3, 1) + row(2, 7, day=2) + row(3, 1, day=3), row(3, 1)):
-        project.write("logs/app.csv", wider(again))
-        assert "other columns" in project.run("sync", code=1).stderr
-        assert sums(project) == {"1": 5, "2": 7, "3": 1}
-    project.write("logs/app.csv", wider(row(2, 7, day=2) + row(3, 1, day=3)))
+    project.write("logs/app.csv", wider(rows))
+    assert counts(project.sync()) == (0, 3)
+    assert sums(project) == {"1": 5, "2": 7, "3": 1}
+
+    project.write("logs/app.csv", wider(row(2, 8, day=2) + row(3, 1, day=3)))
     project.sync()
-    assert sums(project) == {"1": 5, "2": 14, "3": 2}
+    assert sums(project) == {"1": 5, "2": 15, "3": 2}
 
 
 def test_a_failed_file_is_not_done_and_holds_nothing_else_up(project):

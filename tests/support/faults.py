@@ -6,13 +6,14 @@ TAGSYNC_TEST_FAULTS is how many moments each sweep tries. The default is quick; 
 import os
 import random
 import ssl
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from tests.support.http_proxy import HttpProxy, Request
 from tests.support.project import Project
-from tests.support.redis_proxy import RedisProxy
+from tests.support.redis_proxy import Fate, RedisProxy
 
 MOMENTS = int(os.environ.get("TAGSYNC_TEST_FAULTS", "4"))
 IMPATIENT: dict[str, str | None] = {"TAGSYNC_RETRY_SECONDS": "0.05"}
@@ -98,3 +99,26 @@ def redis_proxy(project: Project) -> Iterator[RedisProxy]:
             yield proxy
         finally:
             project.env["TAGSYNC_REDIS_URL"] = project.redis.url
+
+
+def count_commands(project: Project, *words: object) -> int:
+    """Runs to the end, and says how many commands that sent to Redis."""
+    with redis_proxy(project) as proxy:
+        project.run(*words)
+        return len(proxy.commands)
+
+
+def kill_at_command(project: Project, number: int, *words: object) -> None:
+    """Kills the run as it sends that command to Redis, which gets neither that nor any later one."""
+    reached = threading.Event()
+
+    def lose_from_there(sent: int, _words: list[bytes]) -> Fate:
+        if sent >= number:
+            reached.set()
+        return Fate.LOSE_COMMAND if sent >= number else Fate.PASS
+
+    with redis_proxy(project) as proxy:
+        proxy.handler = lose_from_there
+        run = project.start(*words)
+        assert reached.wait(60), "the run ended before its kill"
+        run.kill()

@@ -72,7 +72,8 @@ static str pack_row(arena *memory, const reading *from, int row, bool is_tail)
 static void read_more(bench *b, GRand *random)
 {
     const int file = g_rand_int_range(random, 0, FILES);
-    reading from = {.source = &b->config->definitions->sources[0], .input_id = (uint64_t)file};
+    reading from = {
+        .source = &b->config->definitions->sources[0], .input_id = (uint64_t)file, .is_request = !file};
     g_auto(arena) memory = {0};
     str arrivals[16];
     size_t count = 0;
@@ -180,9 +181,10 @@ static void test_a_track_that_cannot_be_right_is_refused(G_GNUC_UNUSED void **st
         str track;
         ts_status status;
     } cases[] = {
-        {STR("\0\2\0\0\2\7\1\1\0\2\1\2\1abcdefgh"), TS_OK},
-        {STR("\0\2\0\0\2\7\3\1\0\2\1\2\1abcdefgh"), TS_ERR_REFUSED}, /* two changes, one value */
-        {STR("\0\2\0\0\2\12\1\1\0\5\1\376\377\377\177\1abcdefgh"), TS_ERR_REFUSED}, /* 2^27 copies */
+        {STR("\2\2\0\0\2\7\1\1\0\2\1\2\1\0\0abcdefgh"), TS_OK}, /* of format 1 */
+        {STR("\0\0\2\0\0\2\10\1\1\0\3\2\1\2\1abcdefgh"), TS_OK},
+        {STR("\0\0\2\0\0\2\10\3\1\0\3\2\1\2\1abcdefgh"), TS_ERR_REFUSED}, /* two changes, one value */
+        {STR("\0\0\2\0\0\2\13\1\1\0\6\376\377\377\177\1\2\1abcdefgh"), TS_ERR_REFUSED}, /* 2^27 copies */
     };
     bench b;
     bench_open(&b, false);

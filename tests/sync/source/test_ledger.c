@@ -16,7 +16,7 @@ typedef struct {
     GHashTable *stored;
     ledger *ledger;
     uint64_t last_batch;
-    GString *arrivals;
+    GString *arrivals, *order;
     source_totals totals;
 } bench;
 
@@ -27,6 +27,7 @@ static int set_up(void **state)
     b->stored = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
     b->ledger = checkpoint_new(0);
     b->arrivals = g_string_new("");
+    b->order = g_string_new("");
     return 0;
 }
 
@@ -43,6 +44,7 @@ static int tear_down(void **state)
     config_free(b->config);
     g_hash_table_unref(b->stored);
     g_string_free(b->arrivals, true);
+    g_string_free(b->order, true);
     g_free(b->folder);
     g_free(b);
     return 0;
@@ -82,6 +84,7 @@ static void save_and_load(bench *b)
     assert_false(checkpoint_has_changes(b->ledger));
     checkpoint_free(b->ledger);
     b->ledger = checkpoint_new(b->last_batch);
+    g_usleep(5000); /* so that the next file has a later modification time */
     GHashTableIter at;
     g_hash_table_iter_init(&at, b->stored);
     for (void *key = NULL, *bytes = NULL; g_hash_table_iter_next(&at, &key, &bytes);) {
@@ -93,8 +96,20 @@ static void save_and_load(bench *b)
 }
 
 /* Users have one letter. "a1" is a row of a under input id 1, "a1?" a tail, and "-a1" a withdrawal. */
-static void spell_arrivals(GString *out, const batch *rows)
+typedef struct {
+    int64_t order_us;
+    char text[8];
+} placed_row;
+
+static int by_order(const void *a, const void *b)
 {
+    return COMPARE(((const placed_row *)a)->order_us, ((const placed_row *)b)->order_us);
+}
+
+/* `order` gets the rows alone, earliest first. */
+static void spell_arrivals(GString *out, GString *order, const batch *rows)
+{
+    g_autoptr(GArray) placed = g_array_new(false, false, sizeof(placed_row));
     size_t count = 0;
     reading *const *readings = batch_readings(rows, &count);
     for (const char *user = "abcdef"; *user; user++) {
@@ -110,8 +125,15 @@ static void spell_arrivals(GString *out, const batch *rows)
             if (!a.from->is_discarded)
                 g_string_append_printf(out, "%s%s%c%d%s", out->len ? " " : "", a.is_withdrawal ? "-" : "",
                                        *user, (int)a.input_id, a.is_tail ? "?" : "");
+            placed_row row = {a.from->order_us, ""};
+            g_snprintf(row.text, sizeof row.text, "%c%d", *user, (int)a.input_id);
+            if (!a.is_withdrawal)
+                g_array_append_val(placed, row);
         }
     }
+    g_array_sort(placed, by_order);
+    for (unsigned i = 0; i < placed->len; i++)
+        g_string_append_printf(order, "%s%s", i ? " " : "", g_array_index(placed, placed_row, i).text);
 }
 
 static const char *read_source(bench *b, bool is_following, ts_status expected)
@@ -124,7 +146,7 @@ static const char *read_source(bench *b, bool is_following, ts_status expected)
     b->totals = (source_totals){0};
     if (source_read(&request, &b->totals, &err) != expected)
         fail_msg("unexpected result: %s", err.message);
-    spell_arrivals(g_string_truncate(b->arrivals, 0), rows);
+    spell_arrivals(g_string_truncate(b->arrivals, 0), g_string_truncate(b->order, 0), rows);
     return b->arrivals->str;
 }
 
@@ -183,7 +205,7 @@ static void test_following_waits_for_a_fresh_line(void **state)
     assert_run(b, "c1?");
 }
 
-static void test_doubt_reads_again_under_a_new_input_id(void **state)
+static void test_doubt_reads_again_from_the_start(void **state)
 {
     bench *b = configured(state, "files: '*'");
     put(b, "old", "w", HEADER ROW(f));
@@ -194,14 +216,14 @@ static void test_doubt_reads_again_under_a_new_input_id(void **state)
     assert_run(b, "-b3 b3 c3?");
     checkpoint_doubt(b->ledger, b->last_batch);
     save_and_load(b);
-    assert_run(b, "a7 -b3 b7 -c3 c7?");
+    assert_run(b, "a3 -b3 b3 -c3 c3?");
     assert_run(b, "");
 
     checkpoint_forget_user(b->ledger, STR("b"));
     checkpoint_forbid_resuming(b->ledger);
     assert_run(b, "");
     put(b, "log", "a", "\n");
-    assert_run(b, "a11 b11 -c3 -c7 c11");
+    assert_run(b, "a3 b3 -c3 -c3 c3");
 }
 
 static void test_what_is_doubted_and_gone_is_named_once(void **state)
@@ -216,7 +238,7 @@ static void test_what_is_doubted_and_gone_is_named_once(void **state)
     put(b, "log", NULL, NULL);
     put(b, "other", NULL, NULL);
     checkpoint_doubt(b->ledger, 0);
-    assert_string_equal(read_source(b, false, TS_OK), "b6");
+    assert_string_equal(read_source(b, false, TS_OK), "b2");
     assert_names(checkpoint_just_read(b->ledger), "copy");
     assert_names(checkpoint_gone(b->ledger, true), "log");
     assert_names(checkpoint_gone(b->ledger, true), "");
@@ -224,7 +246,7 @@ static void test_what_is_doubted_and_gone_is_named_once(void **state)
     assert_names(checkpoint_gone_by_stat(b->ledger, b->config), "log");
     save_and_load(b);
     put(b, "found", "w", HEADER ROW(a));
-    assert_run(b, "a8");
+    assert_run(b, "a1");
 }
 
 static void test_old_bytes_keep_their_rank(void **state)
@@ -235,13 +257,13 @@ static void test_old_bytes_keep_their_rank(void **state)
     put(b, "patch", "w", HEADER ROW(b));
     assert_run(b, "b3");
     put(b, "orders", "a", "\n" ROW(c));
-    assert_run(b, "-b1 b1 c5");
+    assert_run(b, "-b1 b1 c1");
+    assert_string_equal(b->order->str, "b1 c1");
     put(b, "backup", "w", HEADER ROW(a) TAIL(b));
     assert_run(b, "");
     checkpoint_doubt(b->ledger, 0);
     read_source(b, false, TS_OK);
-    assert_true(g_str_equal(b->arrivals->str, "a1 -b1 b1 b3 c5") ||
-                g_str_equal(b->arrivals->str, "a1 b3 -b1 b1 c5"));
+    assert_string_equal(b->order->str, "a1 b1 b3 c1");
 }
 
 static void test_many_appends_keep_their_order(void **state)
@@ -257,8 +279,10 @@ static void test_many_appends_keep_their_order(void **state)
         save_and_load(b);
     }
     checkpoint_doubt(b->ledger, 0);
-    assert_true(g_str_has_prefix(read_source(b, false, TS_OK), "a1 b3 c"));
-    assert_true(g_str_has_suffix(b->arrivals->str, " c83"));
+    read_source(b, false, TS_OK);
+    assert_true(
+        g_str_has_prefix(b->order->str, "a1 c1")); /* the oldest appends have joined the first bytes */
+    assert_non_null(strstr(b->order->str, "c1 b3 c1"));
     assert_int_equal(b->totals.rows_added, 42);
 }
 
@@ -284,7 +308,7 @@ static void test_a_failed_file_is_tried_again(void **state)
     bench *b = configured(state, "files: '*'");
     put(b, "bad", "w", HEADER "a,never,1\n");
     put(b, "good", "w", HEADER ROW(b));
-    assert_string_equal(read_source(b, false, TS_ERR_DATA), "b2");
+    assert_string_equal(read_source(b, false, TS_ERR_DATA), "b1");
     assert_false(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     save_and_load(b);
     assert_string_equal(read_source(b, false, TS_ERR_DATA), "");
@@ -295,13 +319,13 @@ static void test_doubt_takes_a_command_back(void **state)
     bench *b = configured(
         state,
         "command: [sh, -c, 'echo u,t; case $TAGSYNC_SINCE in 1970*) echo a,1e9;; *) echo b,1e9;; esac']");
-    assert_run(b, "a0");
+    assert_run(b, "a1");
     const uint64_t first = b->last_batch;
-    assert_run(b, "b0");
+    assert_run(b, "b4");
     checkpoint_doubt(b->ledger, b->last_batch);
-    assert_run(b, "b0");
+    assert_run(b, "b4");
     checkpoint_doubt(b->ledger, first);
-    assert_string_equal(read_source(b, false, TS_OK), "a0");
+    assert_string_equal(read_source(b, false, TS_OK), "a1");
     assert_names(checkpoint_gone(b->ledger, true), "earlier output of sh");
 }
 
@@ -327,7 +351,7 @@ int main(void)
         TEST(test_a_file_goes_on_under_its_input_id),
         TEST(test_a_header_alone_does_not_make_it_the_same_file),
         TEST(test_following_waits_for_a_fresh_line),
-        TEST(test_doubt_reads_again_under_a_new_input_id),
+        TEST(test_doubt_reads_again_from_the_start),
         TEST(test_what_is_doubted_and_gone_is_named_once),
         TEST(test_old_bytes_keep_their_rank),
         TEST(test_many_appends_keep_their_order),
