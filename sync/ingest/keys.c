@@ -1,5 +1,5 @@
 /* The store lists, for each key, every user who has had it: as a claim, with the place in order of their
- * latest row. The latest claim wins, and each other user gets a retraction in its name. Say order A is
+ * row. The latest claim wins, and each other user gets a retraction in its name. Say order A is
  * guest's on Monday, and bob's on Tuesday. Whichever file comes first, guest ends with A {Monday} and a
  * retraction {Tuesday}; so if Tuesday is withdrawn, guest has it again.
  *
@@ -9,6 +9,7 @@
 
 #include "mapping/base/lock.h"
 #include "mapping/base/take.h"
+#include "mapping/timeline/row_inputs.h"
 
 enum { BUCKET_BYTES = 2, BUCKET_BITS = 12 };
 
@@ -88,6 +89,7 @@ static void add_stored(const resolving *r, str content, claim_list *claims)
 {
     for (cursor from = cursor_of(content); cursor_left(&from);) {
         claim c = {.key = cursor_fixed(&from, 8)};
+        c.place.position = cursor_left(&from); /* the latest was packed first */
         c.user_hash = (uint32_t)cursor_fixed(&from, 4);
         c.input_id = cursor_varint(&from);
         c.order_us = (int64_t)cursor_varint(&from);
@@ -97,27 +99,55 @@ static void add_stored(const resolving *r, str content, claim_list *claims)
     }
 }
 
-/* Takes one key's claims in order, and packs the latest of each user. */
+static void pack_claim(const claim *c, buffer *packed)
+{
+    buffer_add_fixed(packed, c->key, 8);
+    buffer_add_fixed(packed, c->user_hash, 4);
+    buffer_add_varint(packed, c->input_id);
+    buffer_add_varint(packed, c->place.is_tail ? 0 : (uint64_t)c->order_us); /* its key may be cut short */
+}
+
+/* The last claim of each of the latest inputs. Any of them is the winner once those after it are withdrawn.
+ */
+static size_t find_winners(const claim *claims, size_t count, const claim *winners[ROW_MAX_INPUTS])
+{
+    size_t found = 0;
+    for (const claim *c = claims + count; c-- > claims && found < ROW_MAX_INPUTS;) {
+        size_t same = 0;
+        while (same < found && (winners[same]->input_id != c->input_id || winners[same]->place.is_tail))
+            same++;
+        if (same == found)
+            winners[found++] = c;
+    }
+    return found;
+}
+
+/* Takes one key's claims in order. Packs the winners, and the last claim of each other user. */
 static void settle_key(resolving *r, const claim *claims, size_t count, buffer *packed)
 {
-    const claim *winner = &claims[count - 1];
-    g_autoptr(GHashTable) seen = count > 2 ? g_hash_table_new(NULL, NULL) : NULL;
-    bool has_arrival = false;
-    for (size_t i = 0; i < count; i++)
-        has_arrival |= claims[i].user.size > 0;
+    const claim *winners[ROW_MAX_INPUTS];
+    const size_t winner_count = find_winners(claims, count, winners);
+    bool has_moved = false;
+    for (size_t i = 1; i < count; i++)
+        has_moved |= claims[i].user_hash != claims->user_hash;
+    if (!has_moved) { /* the second stands in if the first is withdrawn */
+        for (size_t i = 0; i < MIN(winner_count, 2); i++)
+            pack_claim(winners[i], packed);
+        return;
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    size_t next = 0;
     for (const claim *c = claims + count; c-- > claims;) {
-        const bool is_loser = c->user_hash != winner->user_hash;
-        if (seen ? !g_hash_table_add(seen, GUINT_TO_POINTER(c->user_hash)) : c != winner && !is_loser)
-            continue;
-        buffer_add_fixed(packed, c->key, 8);
-        buffer_add_fixed(packed, c->user_hash, 4);
-        buffer_add_varint(packed, c->input_id);
-        buffer_add_varint(packed,
-                          c->place.is_tail ? 0 : (uint64_t)c->order_us); /* its key may be cut short */
-        if (!is_loser || !has_arrival)
-            continue;
+        const bool is_winner = next < winner_count && c == winners[next];
+        const bool is_last = g_hash_table_add(seen, GUINT_TO_POINTER(c->user_hash));
+        if (is_winner || is_last)
+            pack_claim(c, packed);
         HOLD_LOCK(&r->lock);
-        *VECTOR_PUSH(&r->retractions) = (retraction){*winner, c->user_hash, arena_copy(&r->names, c->user)};
+        for (size_t i = 0; (is_winner || is_last || c->user.size) && i < next; i++)
+            if (winners[i]->user_hash != c->user_hash && (c->user.size || winners[i]->user.size))
+                *VECTOR_PUSH(&r->retractions) =
+                    (retraction){*winners[i], c->user_hash, arena_copy(&r->names, c->user)};
+        next += is_winner;
     }
 }
 

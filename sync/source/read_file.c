@@ -138,7 +138,9 @@ static ledger_entry *record(file_pass *pass)
         const ledger_entry *before = file_at_path(pass);
         e = ledger_add(l, ENTRY_FILE);
         e->input.order_us = pass->order_us;
-        e->input.predecessor = before ? before->input.id : 0;
+        if (before) /* an export may have been seen with its header alone */
+            e->input.predecessor =
+                row_total(before->rows) || before->tail_size ? before->input.id : before->input.predecessor;
     }
     const prefix_mark end = prefix_mark_of(&p->feed->passed);
     if (pass->in->request->source->id_count)

@@ -118,8 +118,8 @@ static ledger_entry *place_unread(const survey *s, const listed_file *file, cons
     if (!e || e->kind != ENTRY_COPY) {
         const uint64_t before = e ? e->key : 0;
         e = ledger_add(s->ledger, ENTRY_COPY);
-        e->input.predecessor =
-            before; /* by its key: an export that is emptied and then filled is rewritten */
+        /* By its key. An export that is emptied and then filled is rewritten. */
+        e->input.predecessor = before;
     }
     ledger_place(s->ledger, e, file->name, stream_stamp(f->stream));
     e->original = 0;

@@ -7,7 +7,6 @@ from tests.support.faults import count_commands, kill_at_command, some_of
 from tests.support.server import serving
 
 START, HOUR = 1788220800, 3600
-TOKEN = "a-token-for-this-test"
 HEADER = "user,time,item,amount"
 
 
@@ -61,7 +60,9 @@ def test_a_file_of_one_row_can_be_corrected_and_put_back(project):
 def test_the_summary_and_inputs_say_what_was_decided(project):
     configure(project)
     project.write("logs/monday.csv", table(orders()), mtime=START)
-    project.write("logs/tuesday.csv", table(orders(299) + orders(11, 20, first=299), at=2) + "1,never,a,1,2\n")
+    project.write(
+        "logs/tuesday.csv", table(orders(299) + orders(11, 20, first=299), at=2) + "1,never,a,1,2\n"
+    )
     summary = project.sync(code=3)
     assert counts(summary) == (311, 299, 1)
     assert summary["decisions"] == [
@@ -116,7 +117,11 @@ def test_a_question_holds_up_only_its_input_and_needs_no_earlier_one(project):
     (project.folder / "logs/a.csv").unlink()
     project.write("logs/b.csv", table(orders(amount=11)))
     project.write("logs/c.csv", table(orders(5, first=2000)))
-    for said in (refusal(project, "--dry-run"), refusal(project), refusal(project, "-", stdin=table(orders(amount=9)))):
+    for said in (
+        refusal(project, "--dry-run"),
+        refusal(project),
+        refusal(project, "-", stdin=table(orders(amount=9))),
+    ):
         assert "300 of its 300 rows" in said and "user 1 at 2026-09-01T00:00:07Z" in said
         assert "overlap: replace" in said and "overlap: add" in said
     assert totals(project) == (305, 3050)
@@ -128,7 +133,9 @@ def test_a_reexport_replaces_only_the_input_that_it_repeats(project):
     configure(project).write("logs/maps.csv", table(orders(item="maps")), mtime=START)
     project.write("logs/chat.csv", table(orders(item="chat")), mtime=START)
     project.sync()
-    project.write("logs/maps-again.csv", table(orders(1, 1000, "map") + orders(299, item="maps", first=1), at=2))
+    project.write(
+        "logs/maps-again.csv", table(orders(1, 1000, "map") + orders(299, item="maps", first=1), at=2)
+    )
     project.sync()
     assert totals(project) == (600, 6990)
     project.assert_index_equals_preview()
@@ -152,7 +159,9 @@ def test_an_export_again_with_a_new_field_after_the_old_one_is_gone(project):
 
 def test_a_reexport_that_reaches_back_past_keep(project):
     source = {"files": "logs/*", "user": "user", "time": "time", "fields": {"amount": "integer"}}
-    project.configure({"keep": "5d", "sources": {"app": source}, "tags": {"t.n_i": "count()", "t.sum_i": "sum(amount)"}})
+    project.configure(
+        {"keep": "5d", "sources": {"app": source}, "tags": {"t.n_i": "count()", "t.sum_i": "sum(amount)"}}
+    )
     for day in (1, 2):
         project.write(f"logs/{day}.csv", table(orders(), at=day))
         project.sync(as_of="2026-09-14")
@@ -173,7 +182,10 @@ def test_daily_reexports_take_hardly_any_room(project):
 def test_withdrawing_reexports_brings_back_what_they_replaced(project):
     configure(project)
     for day, amount in enumerate([500, 50, 500, 5]):
-        project.write(f"logs/{day}.csv", table(orders(100) + orders(1, amount, first=100) + orders(100, first=101), at=day))
+        project.write(
+            f"logs/{day}.csv",
+            table(orders(100) + orders(1, amount, first=100) + orders(100, first=101), at=day),
+        )
         project.sync()
         (project.folder / f"logs/{day}.csv").unlink()
     for day, amount in [(3, 500), (2, 50), (0, 50)]:
@@ -197,9 +209,9 @@ def test_a_withdrawn_file_that_is_still_there_is_read_again(project):
 def test_a_days_requests_are_one_input(project):
     configure(project).write("logs/a.csv", table(orders(2)))
     project.sync()
-    with serving(project, TAGSYNC_WRITE_TOKEN=TOKEN) as server:
+    with serving(project) as server:
         for rows in (orders(3), orders(3), orders(2, first=5)):
-            server.call("POST", "/v1/sources/app", body=table(rows), token=TOKEN)
+            server.post_rows("app", table(rows))
     assert totals(project)[0] == 5
     name = list(inputs(project))[-1]
     assert name.startswith("requests of ")
@@ -230,7 +242,9 @@ def test_a_snapshot_whose_files_have_vanished_waits(project):
 
 
 def keyed(*rows):
-    return "order,user,time,item,amount\n" + "".join(f"{order},{user},{START + 7},a,{amount}\n" for order, user, amount in rows)
+    return "order,user,time,item,amount\n" + "".join(
+        f"{order},{user},{START + 7},a,{amount}\n" for order, user, amount in rows
+    )
 
 
 @pytest.mark.parametrize("arrival", ["012", "210", "102", "120"])
@@ -265,10 +279,10 @@ def test_a_key_that_is_cut_short_takes_nobodys_event_for_good(project):
 def test_rows_of_one_user_and_second_are_never_taken_for_each_other(project):
     """Among so many, some fingerprints agree in their lower halves."""
     project.configure({"sources": {"app": {"user": "user", "time": "time"}}, "tags": {"t.n_i": "count()"}})
-    with serving(project, TAGSYNC_WRITE_TOKEN=TOKEN) as server:
+    with serving(project) as server:
         for part in range(2):
             rows = "".join(f"1,{START + 7},{n}\n" for n in range(part, 400_000, 2))
-            server.call("POST", "/v1/sources/app", body=f"user,time,serial\n{rows}", token=TOKEN)
+            server.post_rows("app", f"user,time,serial\n{rows}")
     assert project.documents()["1"]["t"]["n_i"] == 400_000
 
 

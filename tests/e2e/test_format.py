@@ -63,13 +63,18 @@ def upgraded(make_project, folder):
         project.engine.delete_indexes("test-format-1*")
         shutil.copytree(FROZEN, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("input"))
         project.write("input/app.csv", (FROZEN / "input/app.csv").read_text().replace("19.99", "5"))
-        project.write("input/orders.jsonl", '{"user":255,"time":"2026-09-01T10:06:00Z","order":"o1","total":3}\n')
+        project.write(
+            "input/orders.jsonl", '{"user":255,"time":"2026-09-01T10:06:00Z","order":"o1","total":3}\n'
+        )
         project.as_of = CLOCK
         yield project
 
 
 def check_corrections_and_kills(make_project, tmp_path):
-    expected = {user["user_id"]: user for user in map(json.loads, (FROZEN / "profiles.jsonl").read_text().splitlines())}
+    expected = {
+        user["user_id"]: user
+        for user in map(json.loads, (FROZEN / "profiles.jsonl").read_text().splitlines())
+    }
     expected["255"]["usage"] |= {"total_d": 3.0, "by_item_d": [{"key": "sku-1", "value": 10.0}]}
     with upgraded(make_project, tmp_path / "whole") as project:
         commands = count_commands(project, "sync", "--as-of", CLOCK)
