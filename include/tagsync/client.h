@@ -32,7 +32,7 @@ void ts_client_on_note(ts_client *client, ts_note_handler handler, void *context
 
 typedef struct {
     uint64_t rows_new, rows_repeated, rows_skipped, rows_rejected;
-    uint64_t cells_rejected; /* values that do not fit their tag's type; the rest of their rows is kept */
+    uint64_t cells_rejected; /* values that do not fit their field or tag; the rest of their rows is kept */
     uint64_t documents_written, documents_pending, documents_parked;
     bool is_stored; /* Redis has the rows: even after a failure, the next sync delivers them */
 } ts_push_result;
