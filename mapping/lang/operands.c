@@ -66,7 +66,7 @@ static ts_status refuse_bare_date(compiler *c, str number)
 static ts_status parse_number(parser *p, term *out)
 {
     const str text = parser_take(p).text;
-    value number;
+    value number = value_missing();
     TRY(refuse_bare_date(p->c, text));
     TRY(read_number(p->c, text, &number));
     *out = build_literal(p->c, number, text);

@@ -1,5 +1,4 @@
-/* Writes cells of RFC 4180 CSV that a spreadsheet shows rather than runs. The caller adds commas and line
- * ends.
+/* Writes cells of RFC 4180 CSV that a spreadsheet shows rather than runs. Callers add commas and line ends.
  *
  * Text that a spreadsheet would take for a formula gets an apostrophe in front: the guard. Text that looks
  * guarded already gets one more, so that csv_unguard always gives the original back. */

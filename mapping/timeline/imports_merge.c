@@ -6,8 +6,7 @@
  *     dump 0  Mon  free     entries: (free, dump 0)
  *     dump 1  Tue  free              (free, dumps 0-1)                 the run grows, and nothing is added
  *     dump 2  Wed  pro               (free, dumps 0-1) (pro, dump 2)   news: it differs from Tuesday's
- *     dump 3  Thu  free              the same, and (free, dump 3)      a run has one stride, and 0, 1, 3 has
- * not
+ *     dump 3  Thu  free              the same, and (free, dump 3)      0, 1, 3 is no run: its steps differ
  *
  * A row that is in no dump gives an entry with its own time, unless that is already the last word then.
  * A cell that cannot be read gives an entry too: the old value still wins, but is in doubt. A rejected row

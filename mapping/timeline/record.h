@@ -141,9 +141,11 @@ static inline cell *record_new_cells(record *r, const track *t, size_t rows)
 static inline void record_count(record *r, const track *t, uint64_t input_id, uint64_t new_rows,
                                 uint64_t replaced_rows)
 {
-    input_change *last = r->changes.count ? &r->changes.items[r->changes.count - 1] : NULL;
-    if (!last || last->input_id != input_id || last->table != t->arrived_from->inputs)
-        *(last = VECTOR_PUSH(&r->changes)) = (input_change){input_id, t->arrived_from->inputs, 0, 0};
+    const size_t count = r->changes.count;
+    if (!count || r->changes.items[count - 1].input_id != input_id ||
+        r->changes.items[count - 1].table != t->arrived_from->inputs)
+        *VECTOR_PUSH(&r->changes) = (input_change){input_id, t->arrived_from->inputs, 0, 0};
+    input_change *last = &r->changes.items[r->changes.count - 1];
     last->new_rows += new_rows;
     last->replaced_rows += replaced_rows;
 }

@@ -5,8 +5,8 @@
  *                                        pay 7   {monday 2}              2 events
  *     backup   pay 7                     pay 7   {monday 2, backup 1}    2: as in the input that has it most
  *     tuesday  pay 50, pay 7, pay 7      pay 500 {monday 1}              0: tuesday is a re-export of monday,
- *                                        pay 50  {tuesday 1}             1     and has rows of this time and
- * event pay 7   {monday 2, backup 1, tuesday 2}
+ *                                        pay 50  {tuesday 1}             1     with this time and event
+ *                                        pay 7   {monday 2, backup 1, tuesday 2}
  *
  * The payment of 500 stays, with no copies, and counts again if tuesday is withdrawn. Tuesday's `pay 7` joins
  * the stored row even if a column that is not kept differs, so a daily re-export takes hardly any room.

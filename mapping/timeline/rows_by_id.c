@@ -4,8 +4,7 @@
  *     2 May   A, 500       500 {2 May}              the event
  *     4 May   A, 50        50  {4 May}              the event; 500 stays, with no copies
  *     3 May   A, 500       500 {2 May, 3 May}       it came late, and changes nothing
- *     5 May   A, void      -   {5 May}              `where` skips it, so it is a retraction: there is no
- * event
+ *     5 May   A, void      -   {5 May}              `where` skips it: a retraction, and no event
  *
  * Withdraw 5 May, and the order is 50 again. A retraction is stored as a blank row, at the time of what it
  * takes back; with `key`, one also comes from the user to whom the order has moved. */
@@ -127,6 +126,17 @@ static size_t write_versions(id_merge *m, int64_t latest_us, event_row *out)
     return count;
 }
 
+/* An input's last word, which is not known yet, and which a later input has already corrected. */
+static bool is_replaced_on_arrival(const id_merge *m, const version *v)
+{
+    if (!v->row->arrived_in || v->is_retraction || v[1].from.input_id == v->from.input_id)
+        return false;
+    for (const version *other = m->versions; other < m->versions + m->count; other++)
+        if (other != v && says_the_same(m, other, v))
+            return false;
+    return true;
+}
+
 static void account(const id_merge *m, const event_row *rows, size_t count)
 {
     const version *winner = m->count ? &m->versions[m->count - 1] : NULL;
@@ -144,6 +154,9 @@ static void account(const id_merge *m, const event_row *rows, size_t count)
     }
     if (is_news)
         record_count(m->r, m->t, winner->from.input_id, 1, 0);
+    for (const version *v = m->versions; winner && v < winner; v++)
+        if (is_replaced_on_arrival(m, v))
+            record_count(m->r, m->t, v->from.input_id, 1, 1);
 }
 
 /* `out` may be at or before `rows`. */

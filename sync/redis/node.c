@@ -187,6 +187,7 @@ ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_e
             receive(n);
         }
     }
+    g_assert(n->failure.status != TS_OK);
     return error_copy(err, &n->failure);
 }
 

@@ -20,11 +20,15 @@ size_t ops_get(operations *ops, hash_id hash, str field)
     return ops_add(ops, OP_GET, hash, &field, 1);
 }
 
+static bool is_alike(const operation *op, operation_kind kind, hash_id hash)
+{
+    return op->kind == kind && op->hash.partition == hash.partition && op->hash.number == hash.number &&
+           g_str_equal(op->hash.name, hash.name);
+}
+
 void ops_join(operations *ops, operation_kind kind, hash_id hash, str field)
 {
-    const operation *last = ops->list.count ? &ops->list.items[ops->list.count - 1] : NULL;
-    if (!last || last->kind != kind || last->hash.partition != hash.partition ||
-        last->hash.number != hash.number || strcmp(last->hash.name, hash.name) != 0)
+    if (!ops->list.count || !is_alike(&ops->list.items[ops->list.count - 1], kind, hash))
         ops_add(ops, kind, hash, NULL, 0);
     ops_argument(ops, field);
 }

@@ -1,5 +1,6 @@
 """Headless Chromium, driven as a person would drive it: by what is written on the page."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.select import Select
 
@@ -84,7 +85,16 @@ class Browser:
         self.find("button:enabled, a, summary", text).click()
 
     def choose(self, name: str, text: str, index: int = -1) -> None:
-        Select(self.find(f"select[name={name}]", index=index)).select_by_visible_text(text)
+        """Waits for the choice, since the select that is found first may be the last page's."""
+
+        def attempt() -> bool:
+            select = Select(self.find(f"select[name={name}]", index=index))
+            with contextlib.suppress(NoSuchElementException):
+                select.select_by_visible_text(text)
+                return True
+            return False
+
+        self.until(attempt, f"the choice {text}")
 
     def type(self, *keys: str) -> None:
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()

@@ -21,8 +21,8 @@ typedef struct {
 } scene;
 
 int64_t scene_time(double seconds);
-/* `definitions` is YAML: anything but the name and the sources. Fails the test if it is not valid. */
-void scene_open(scene *s, const char *definitions);
+/* `text` is YAML: anything but the name and the sources. Fails the test if it is not valid. */
+void scene_open(scene *s, const char *text);
 /* Replaces the timeline. */
 timeline *scene_play(scene *s, const char *user, const char *events);
 /* The document at that clock, with ' for ", or "" if there is none. Valid until the next call. */
