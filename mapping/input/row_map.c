@@ -266,6 +266,13 @@ static ts_status hash_id(row_mapper *m)
         str part;
         TRY(read_text(m, &source->id[i], &part));
         part = without_zero_fraction(str_trim(part));
+        if (G_UNLIKELY(id_is_scientific(part))) {
+            error_describe(&m->problem, TS_ERR_DATA,
+                           "its %s \"%.*s\" has been stored as a rounded number and lost digits",
+                           source->has_key ? "key" : "id", QUOTED_ARG(part));
+            error_hint(&m->problem, "export it again with that column as text");
+            return TS_ERR_DATA;
+        }
         has_id |= !id_is_missing(part);
         m->row.fingerprint = hash_seeded(part, m->row.fingerprint);
     }

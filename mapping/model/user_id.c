@@ -17,8 +17,7 @@ static bool read_integer(str s, uint64_t *out)
     return true;
 }
 
-/* 1.51592E+18, 1,5E+18 or 2E+17. Without a point or a sign, as in 12E45678, it may well be a hex id. */
-static bool is_scientific(str s)
+bool id_is_scientific(str s)
 {
     if (s.size < 4 || count_digits(s) != 1)
         return false;
@@ -64,7 +63,7 @@ ts_status user_id_normalise(str text, str *id, ts_error *err)
         id->size = 0;
         return TS_OK;
     }
-    if (is_scientific(text))
+    if (id_is_scientific(text))
         return refuse_rounded(text, err);
     const str whole = whole_part(text);
     if (whole.size) {

@@ -22,6 +22,8 @@ static inline bool user_id_is_plain(str text)
     const uint64_t first = ends.first ^ '0' * ones, last = ends.last ^ '0' * ones;
     return !((first | last | (first + 6 * ones) | (last + 6 * ones)) & 0xF0 * ones);
 }
+/* 1.51592E+18, 1,5E+18 or 2E+17. Without a point or a sign, as in 12E45678, it may well be a hex id. */
+bool id_is_scientific(str s);
 /* What a spreadsheet can make of an id: 1,234,567, or the same with points, apostrophes or no-break spaces.
  * If `text` is such a number, appends its digits and returns how many marks it had; otherwise returns 0. */
 size_t id_without_thousands_marks(buffer *out, str text);

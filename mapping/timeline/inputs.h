@@ -35,13 +35,13 @@ static inline bool span_is_empty(time_span s)
     return s.first_us > s.last_us;
 }
 
-typedef struct {
+typedef struct known_input {
     uint64_t id;      /* 0 stands for all that are too old to be known one by one */
     int64_t order_us; /* the later input is the one with the greater, and then the greater id */
     time_span span;   /* of its rows */
     uint64_t rows, new_rows, replaced_rows;
     bool is_precise, is_request;
-    bool is_unmeasured; /* it comes from format 1, which kept no spans */
+    bool is_of_format_1, is_unmeasured; /* that format kept no spans, and judged nothing */
 
     /* Re-exports. An input and those that it re-exports are of one family. */
     bool replaces;
@@ -67,6 +67,7 @@ typedef struct {
     bool is_given;           /* it is among what the source gives now */
     share_of_batch in_batch;
     time_span batch_span;
+    const struct known_input *successor; /* the one in the batch that would replace it, as a rewriting */
 
     size_t rank; /* its place in order, from 0 */
 } known_input;

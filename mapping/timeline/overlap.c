@@ -3,11 +3,20 @@
  * still unpaired take what earlier inputs have left. */
 #include "mapping/timeline/overlap.h"
 
+#include "mapping/base/hash.h"
 #include "mapping/base/sort.h"
 #include "mapping/timeline/rows.h"
 
 enum { NEIGHBOURS = 8 }; /* how far back a pairing looks for the input to credit */
 #define NO_SUBJECT UINT32_MAX
+
+/* A row of a rewritten file, or of its old content, apart from its time. */
+typedef struct {
+    uint32_t subject;
+    bool is_old;
+    uint32_t count;
+    uint64_t values; /* their hash */
+} timeless_row;
 
 /* One input's copies of one row. */
 typedef struct {
@@ -26,7 +35,9 @@ struct overlap_survey {
     uint32_t *subject_of;      /* by rank */
     overlap_subject *findings; /* by subject */
     GHashTable *credits;       /* subject << 32 | rank, to overlap_with */
+    bool *ignores_times;       /* by subject */
     VECTOR(given_row) rows;
+    VECTOR(timeless_row) timeless;
     const record *record;
     likeness level;
     bool *is_compared; /* by slot, at this time */
@@ -37,10 +48,12 @@ overlap_survey *overlap_survey_new(const overlap_question *q)
     overlap_survey *s = g_new(overlap_survey, 1);
     *s = (overlap_survey){q, g_new(uint32_t, q->table->in_order.count),
                           g_new0(overlap_subject, q->subject_count),
+                          .ignores_times = g_new(bool, q->subject_count),
                           .credits = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     memset(s->subject_of, 0xFF, q->table->in_order.count * sizeof(uint32_t));
     for (uint32_t i = 0; i < q->subject_count; i++) {
         s->subject_of[q->subjects[i].input->rank] = i;
+        s->ignores_times[i] = rewrite_may_change_times(q->subjects[i].input, q->table);
         s->findings[i] = (overlap_subject){.matches = NO_SPAN, .again_from_us = INT64_MAX};
     }
     return s;
@@ -64,6 +77,11 @@ static uint32_t subject_at(const overlap_survey *s, const known_input *input, in
                : NO_SUBJECT;
 }
 
+static bool ignores_times(const overlap_survey *s, const known_input *input)
+{
+    return input && s->subject_of[input->rank] != NO_SUBJECT && s->ignores_times[s->subject_of[input->rank]];
+}
+
 bool overlap_survey_needs(const overlap_survey *s, const str *arrivals, size_t count)
 {
     const overlap_question *q = s->question;
@@ -71,8 +89,9 @@ bool overlap_survey_needs(const overlap_survey *s, const str *arrivals, size_t c
         const arrival a = arrival_unpack(arrivals[i], q->readings);
         if (a.from->source != q->source || a.from->is_discarded)
             continue;
+        const known_input *input = input_table_find(q->table, a.input_id);
         if (a.is_withdrawal ? !q->is_of_arrivals
-                            : subject_at(s, input_table_find(q->table, a.input_id), a.time_us) != NO_SUBJECT)
+                            : subject_at(s, input, a.time_us) != NO_SUBJECT || ignores_times(s, input))
             return true;
     }
     return false;
@@ -132,14 +151,18 @@ static void note_again(overlap_survey *s, const given_row *rows, size_t first, u
     const known_input *input = rows[first].input;
     overlap_subject *found = &s->findings[rows[first].subject];
     uint32_t old = 0;
-    for (size_t i = 0; i < first; i++)
-        old += rows[i].input->id == input->predecessor ? rows[i].count : 0;
+    bool is_of_predecessor = false;
+    for (size_t i = 0; i < first; i++) {
+        old += rows[i].input->successor == input ? rows[i].count : 0;
+        is_of_predecessor |= rows[i].input->id == input->predecessor;
+    }
     const bool is_loose = input->is_precise && s->question->source->overlap != OVERLAP_ADD;
     if (s->level == SAME_TEXTS)
         found->again += MIN(old, count);
     if (old && s->level == (is_loose ? SAME_EVENT : SAME_TEXTS)) {
         found->again_loosely += MIN(old, count);
-        found->again_from_us = MIN(found->again_from_us, rows->row->time_us);
+        if (is_of_predecessor)
+            found->again_from_us = MIN(found->again_from_us, rows->row->time_us);
     }
 }
 
@@ -233,6 +256,12 @@ static void add_given(overlap_survey *s, const event_row *row, uint64_t input_id
     if (!input_gives(input, row->time_us + 1) /* see overlap_span_of */ ||
         (!row->arrived_in && is_read_again))
         return;
+    const known_input *rewritten = row->arrived_in ? input : input->successor;
+    if (ignores_times(s, rewritten) && (row->arrived_in || rewritten->predecessor == input->id)) {
+        const str cells = {(const char *)row->cells, s->record->catalog->adopted->slot_count * sizeof(cell)};
+        *VECTOR_PUSH(&s->timeless) =
+            (timeless_row){s->subject_of[rewritten->rank], !row->arrived_in, count, hash_str(cells)};
+    }
     const bool is_later = q->is_of_arrivals && row->arrived_in;
     *VECTOR_PUSH(&s->rows) =
         (given_row){row,
@@ -242,6 +271,25 @@ static void add_given(overlap_survey *s, const event_row *row, uint64_t input_id
                     count,
                     is_later || !q->is_of_arrivals ? subject_at(s, input, row->time_us) : NO_SUBJECT,
                     .events = count};
+}
+
+static int by_subject_and_values(const void *a, const void *b)
+{
+    const timeless_row *x = a, *y = b;
+    return x->subject != y->subject ? COMPARE(x->subject, y->subject) : COMPARE(x->values, y->values);
+}
+
+static void pair_timeless(overlap_survey *s)
+{
+    timeless_row *rows = s->timeless.items;
+    sort_nearly_ordered(rows, s->timeless.count, sizeof *rows, by_subject_and_values);
+    for (size_t first = 0, end = 0; first < s->timeless.count; first = end) {
+        uint64_t counts[2] = {0};
+        for (; end < s->timeless.count && by_subject_and_values(&rows[first], &rows[end]) == 0; end++)
+            counts[rows[end].is_old] += rows[end].count;
+        s->findings[rows[first].subject].again_at_any_time += MIN(counts[0], counts[1]);
+    }
+    s->timeless.count = 0;
 }
 
 void overlap_survey_add(overlap_survey *s, record *r)
@@ -262,6 +310,7 @@ void overlap_survey_add(overlap_survey *s, record *r)
             s->rows.count = 0;
         }
     }
+    pair_timeless(s);
 }
 
 static void add_findings(overlap_subject *sum, const overlap_subject *more)
@@ -273,6 +322,7 @@ static void add_findings(overlap_subject *sum, const overlap_subject *more)
         memcpy(sum->example_user, more->example_user, sizeof sum->example_user);
     sum->matches = span_join(sum->matches, more->matches);
     sum->again += more->again;
+    sum->again_at_any_time += more->again_at_any_time;
     sum->again_loosely += more->again_loosely;
     sum->again_from_us = MIN(sum->again_from_us, more->again_from_us);
 }
@@ -314,6 +364,8 @@ void overlap_survey_end(overlap_survey *s)
     g_hash_table_unref(s->credits);
     g_free(s->subject_of);
     g_free(s->findings);
+    g_free(s->ignores_times);
+    g_free(s->timeless.items);
     g_free(s->rows.items);
     g_free(s);
 }

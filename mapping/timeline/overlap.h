@@ -22,9 +22,10 @@ typedef struct {
     uint64_t shared_rows;         /* its rows at those times */
     uint64_t alike[LIKENESSES];   /* its rows that are at least this alike to an earlier one */
     time_span matches;            /* of those with SAME_TEXTS */
-    uint64_t again;               /* rows of its predecessor that it has, with SAME_TEXTS */
+    uint64_t again;               /* old rows of its path that it has, with SAME_TEXTS */
     uint64_t again_loosely;       /* the same, by the likeness that marks a rewritten file */
-    int64_t again_from_us;        /* the first of the latter */
+    int64_t again_from_us;        /* the first of those that its predecessor had */
+    uint64_t again_at_any_time;   /* its predecessor's, with equal values; only if rewrite_may_change_times */
     char example_user[64];        /* with matches.first_us */
     VECTOR(overlap_with) earlier; /* in order of rank, once the survey has ended */
 } overlap_subject;
@@ -63,10 +64,14 @@ bool overlap_is_slight(const overlap_subject *subject);
 /* Whether it has enough matches, in a small enough part of its times, to be judged on that part alone. */
 bool overlap_is_in_one_part(const overlap_subject *subject);
 
+/* Whether the input has taken the path of one that covers much the same period. */
+bool rewrite_may_change_times(const known_input *input, const input_table *table);
+/* As when a spreadsheet drops the seconds, or a time zone is put right. */
+bool rewrite_has_changed_times(const overlap_subject *subject, const known_input *old);
 /* For an input that has taken the path of `old`, and has had some of its rows again. */
 bool rewrite_has_evidence(const known_input *input, const known_input *old);
 /* The time from which it would replace the old rows. */
-int64_t rewrite_start_us(const known_input *input, const known_input *old);
+int64_t rewrite_start_us(const known_input *input, const input_table *table);
 /* `old_rows` are those from that time on. */
 bool rewrite_is_meant(const known_input *input, const known_input *old, uint64_t old_rows);
 

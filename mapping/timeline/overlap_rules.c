@@ -14,14 +14,18 @@ static bool is_small_share(uint64_t part, uint64_t whole)
     return part * 20 <= whole;
 }
 
+static double length_of(time_span span)
+{
+    return (double)span.last_us - (double)span.first_us;
+}
+
 /* How many of an input's rows lie in a span, if they are spread evenly. */
 static double rows_within(const known_input *input, time_span span)
 {
     const time_span common = span_common(input->span, span);
     return span_is_empty(common)
                ? 0
-               : (double)input->rows * ((double)common.last_us - (double)common.first_us + 1) /
-                     ((double)input->span.last_us - (double)input->span.first_us + 1);
+               : (double)input->rows * (length_of(common) + 1) / (length_of(input->span) + 1);
 }
 
 bool overlap_is_with(const overlap_subject *subject, const overlap_with *other, overlap_answer answer)
@@ -70,14 +74,14 @@ overlap_verdict overlap_judge(const overlap_subject *subject, overlap_answer ans
 static bool matches_are_scattered(const overlap_subject *subject)
 {
     const time_span all = {subject->shared[0].first_us, subject->shared[subject->shared_count - 1].last_us};
-    return (double)subject->matches.last_us - (double)subject->matches.first_us >=
-           0.9 * ((double)all.last_us - (double)all.first_us);
+    return length_of(subject->matches) >= 0.9 * length_of(all);
 }
 
 bool overlap_is_slight(const overlap_subject *subject)
 {
     const uint64_t matching = subject->alike[SAME_TEXTS];
     return subject->input->is_precise && !subject->again_loosely &&
+           subject->again_at_any_time * 2 <= subject->shared_rows &&
            (!matching || (matching * 100 <= subject->shared_rows && matches_are_scattered(subject)));
 }
 
@@ -87,20 +91,38 @@ bool overlap_is_in_one_part(const overlap_subject *subject)
            !matches_are_scattered(subject);
 }
 
+bool rewrite_may_change_times(const known_input *input, const input_table *table)
+{
+    const known_input *old = input_table_find(table, input->predecessor);
+    return old->successor == input && input->in_batch == BATCH_WHOLE &&
+           2 * length_of(span_common(input->span, old->span)) > length_of(old->span);
+}
+
+bool rewrite_has_changed_times(const overlap_subject *subject, const known_input *old)
+{
+    return subject->again_at_any_time >= FEW_ROWS && is_nearly_all(subject->again_at_any_time, old->rows) &&
+           subject->again_loosely * 2 <= old->rows;
+}
+
 /* A rotated log may meet its successor by chance, but only at its very end. */
 bool rewrite_has_evidence(const known_input *input, const known_input *old)
 {
     const time_span span = input_span(old);
-    if (!input->rows_again || (input->again_from_us == span.last_us && span.first_us < span.last_us &&
-                               input->span.first_us > span.first_us))
+    if (input->again_from_us == INT64_MAX ||
+        (input->again_from_us == span.last_us && span.first_us < span.last_us &&
+         input->span.first_us > span.first_us))
         return false;
     return input->rows_again >= (input->is_precise ? 3 : FEW_ROWS) || input->rows_again * 2 > old->rows;
 }
 
-/* A file that starts when the old one did has not rolled on, even if its first row was corrected. */
-int64_t rewrite_start_us(const known_input *input, const known_input *old)
+/* A file that starts when it once did has not rolled on, even if its first row was corrected. */
+int64_t rewrite_start_us(const known_input *input, const input_table *table)
 {
-    return input->span.first_us == old->span.first_us ? old->span.first_us : input->again_from_us;
+    for (size_t i = 0; i < table->in_order.count; i++)
+        if (table->in_order.items[i]->successor == input &&
+            table->in_order.items[i]->span.first_us == input->span.first_us)
+            return input->span.first_us;
+    return input->again_from_us;
 }
 
 /* The second case is a file that has little else than old rows, but lacks most of them: one cut short. */

@@ -23,7 +23,8 @@ static ts_status run(cli *c, ts_error *err)
             json_pack("{ss ss? ss* so*}", "reset", c->workspace->config->name, "source", source, "input",
                       input, "rows_replaced", input ? json_integer((json_int_t)rows) : NULL);
     else if (input)
-        cli_print(stderr, "withdrew \"%s\": %" G_GUINT64_FORMAT " events are gone", input, rows);
+        cli_print(stderr, "withdrew \"%s\", with %" G_GUINT64_FORMAT " events that no other input gave",
+                  input, rows);
     else
         cli_print(stderr, "dropped %s \"%s\"", what, name);
     return TS_OK;

@@ -75,7 +75,7 @@ static void add_subject(const decisions *d, subject_list *list, known_input *inp
 static bool is_to_be_judged(const decisions *d, const known_input *input)
 {
     return (input->in_batch == BATCH_WHOLE || input->in_batch == BATCH_APPENDED) && !input->is_request &&
-           input->separate_rows < OVERLAP_SAMPLE_ROWS &&
+           !input->is_of_format_1 && input->separate_rows < OVERLAP_SAMPLE_ROWS &&
            (d->scope.source->overlap != OVERLAP_ADD || input->predecessor);
 }
 
@@ -135,6 +135,11 @@ static const overlap_with *most_matched(const overlap_subject *s)
     return best;
 }
 
+static const char *name_beside(const known_input *earlier, const known_input *later)
+{
+    return g_str_equal(earlier->name, later->name) ? "its earlier content" : earlier->name;
+}
+
 static void ask(decisions *d, const overlap_subject *s)
 {
     const overlap_with *with = most_matched(s);
@@ -142,7 +147,7 @@ static void ask(decisions *d, const overlap_subject *s)
         return;
     ts_error why;
     error_describe(&why, TS_ERR_DATA, "cannot tell whether %s repeats rows of %s or adds to them",
-                   s->input->in_batch ? "it" : s->input->name, with->input->name);
+                   s->input->in_batch ? "it" : s->input->name, name_beside(with->input, s->input));
     error_cause(&why,
                 "%" G_GUINT64_FORMAT " of its %" G_GUINT64_FORMAT
                 " rows in the period that they share match, %" G_GUINT64_FORMAT
@@ -176,8 +181,8 @@ static void make_reexport(decisions *d, const overlap_subject *s)
     decisions_note(d,
                    "%s is a re-export of %s%s: %" G_GUINT64_FORMAT " of its %" G_GUINT64_FORMAT
                    " rows in the period that they share match",
-                   s->input->name, named->input->name, s->earlier.count > 1 ? " and others" : "",
-                   s->alike[SAME_TEXTS], s->shared_rows);
+                   s->input->name, name_beside(named->input, s->input),
+                   s->earlier.count > 1 ? " and others" : "", s->alike[SAME_TEXTS], s->shared_rows);
 }
 
 /* Another input's long period, or one stray time, can hide that all the rows of the period in common match.
@@ -236,6 +241,7 @@ ts_status decide_overlaps(decisions *d, ts_error *err)
 {
     g_auto(subject_list) arrived = {0}, ordered = {0};
     bool has_rewrites = false;
+    find_successors(d->scope.inputs);
     TRY(survey_arrivals(d, &arrived, err));
     TRY(decide_rewrites(d, arrived.all.items, arrived.all.count, &has_rewrites, err));
     if (g_hash_table_size(d->refused) || d->scope.source->overlap == OVERLAP_ADD)

@@ -31,13 +31,17 @@ static ts_status count_record(void *context, str user, str packed, const partiti
     TRY(record_load(w->record, user, packed, err));
     for (const event_row *row = t->rows.items; row < t->rows.items + t->rows.count; row++) {
         bool is_given = false;
+        const input_census *counted = NULL;
         count_in_input given;
         for (row_input_reader each = row_inputs_open(w->record, t, row); row_inputs_next(&each, &given);) {
             const known_input *input = input_table_find(c->scope->inputs, given.input_id);
             input_census *found = &part->inputs[input->rank];
             is_given |= input_gives(input, row->time_us);
-            if (!found->is_wanted || row->time_us < found->from_us)
+            if (found->counts_as && input_gives(input, row->time_us))
+                found = &part->inputs[found->counts_as->rank];
+            if (!found->is_wanted || row->time_us < found->from_us || found == counted)
                 continue;
+            counted = found;
             found->rows += given.count;
             found->span = span_join(found->span, (time_span){row->time_us, row->time_us});
             reviews |= found->reviews;

@@ -18,6 +18,8 @@ typedef struct {
     bool reviews;    /* their users join the batch, so that the merge sees them */
     int64_t from_us; /* earlier rows are passed over */
 
+    const known_input *counts_as; /* if set, the answer goes to that input's, where a row counts once */
+
     uint64_t rows;
     time_span span;
 } input_census;

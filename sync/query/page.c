@@ -103,8 +103,10 @@ ts_status audience_page(store_view *v, const audience_selection *who, const page
     json_t *names = json_pack("[s]", "user_id"), *members = json_array();
     for (size_t i = 0; i < p.columns.count; i++)
         json_array_append_new(names, json_string(p.columns.items[i].name));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         json_array_append(members, json_object_get(p.members, p.ids.items[i].data)); /* NULL adds nothing */
+        json_object_del(p.members, p.ids.items[i].data); /* the index may hold a copy of a document */
+    }
     *out = json_pack("{sI sI so so ss?}", "count", (json_int_t)p.size.members, "suppressed",
                      (json_int_t)p.size.suppressed, "columns", names, "members", members, "next",
                      p.ids.count > count ? p.ids.items[count - 1].data : NULL);

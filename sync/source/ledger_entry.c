@@ -33,7 +33,8 @@ static const size_t FLAGS[] = {AT(is_doubted),
                                AT(input.is_unmeasured),
                                AT(input.replaces),
                                AT(input.is_withdrawn),
-                               AT(input.is_withdrawal_owed)};
+                               AT(input.is_withdrawal_owed),
+                               AT(input.is_of_format_1)};
 
 static void clear_tail(void *item)
 {
@@ -180,11 +181,12 @@ void entry_encode(buffer *out, const ledger_entry *e)
 static void upgrade(ledger_entry *e)
 {
     e->is_unverified = false;
+    e->is_lost |= e->kind == ENTRY_FILE && e->rows.rejected; /* it rejected whole events for one cell */
     e->input = (known_input){.id = e->kind == ENTRY_FILE ? e->input.id : 0,
                              .order_us = (int64_t)(e->stamp.modified_ns / 1000),
                              .span = NO_SPAN,
                              .rows = e->rows.kept + e->tail_rows.kept,
-                             .separate_rows = UINT32_MAX,
+                             .is_of_format_1 = true,
                              .is_unmeasured = e->kind != ENTRY_COPY};
 }
 

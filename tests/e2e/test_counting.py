@@ -333,3 +333,63 @@ def test_a_kill_at_any_moment_of_a_replacement(make_project):
         project.sync()
         assert totals(project) == (295 + 300 + 280 + 60, 295 * 11 + 3020 + 280 * 13 + 120)
         project.assert_index_equals_preview()
+
+
+@pytest.mark.parametrize("change", [lambda t: t - t % 60, lambda t: t - 8 * HOUR, lambda t: t - t % 86400])
+@pytest.mark.parametrize("overlap", [{}, {"overlap": "replace"}])
+def test_a_file_that_is_saved_again_with_other_times_never_doubles(project, change, overlap):
+    rows = [(user, time + n % 60, item, amount) for n, (user, time, item, amount) in enumerate(orders())]
+    configure(project, **overlap).write("logs/a.csv", table(rows))
+    project.sync()
+    project.write("logs/a.csv", table([(user, change(time), *rest) for user, time, *rest in rows]))
+    if not overlap:
+        assert "300 of its 300 rows again, but at other times" in refusal(project)
+        assert totals(project) == (300, 3000)
+    project.sync(*([] if overlap else ["--accept"]))
+    assert totals(project) == (300, 3000)
+    project.assert_index_equals_preview()
+
+
+def test_other_rows_of_the_same_period_at_the_same_path_add_up(project):
+    configure(project).write("logs/a.csv", table(orders()))
+    project.sync()
+    project.write("logs/a.csv", table([(user, time + 5, "b", 1) for user, time, *_ in orders()]))
+    project.sync()
+    assert totals(project) == (600, 3300)
+
+
+def test_a_text_that_is_corrected_in_some_rows_is_no_loss(project):
+    configure(project).write("logs/a.csv", table(orders()))
+    project.sync()
+    project.write("logs/a.csv", table(orders(260) + orders(40, item="b", first=260)))
+    project.sync()
+    assert totals(project) == (300, 3000)
+
+
+def test_a_whole_file_after_a_short_one_says_what_it_says_now(project):
+    configure(project)
+    for rows in (orders(), orders(150, first=150), orders(20) + orders(279, first=21)):
+        project.write("logs/a.csv", table(rows))
+        project.sync()
+    assert totals(project) == (299, 2990)
+
+
+def test_one_old_row_in_a_rolling_export_takes_none_of_its_past(project):
+    configure(project)
+    for rows in (orders(), orders(first=8), orders(1, first=3) + orders(first=16)):
+        project.write("logs/a.csv", table(rows))
+        project.sync()
+    assert totals(project) == (316, 3160)
+
+
+def test_a_file_that_now_ends_earlier_says_so(project):
+    configure(project).write("logs/a.csv", table(orders(200, first=100)))
+    project.sync()
+    project.write("logs/a.csv", table(orders(270)))
+    assert "went up to 2026-09-13T11:00:07Z, and now end at 2026-09-12T05:00:07Z" in refusal(project)
+
+
+@pytest.mark.parametrize("setting", ["id", "key"])
+def test_an_id_that_a_spreadsheet_has_rounded_is_refused(project, setting):
+    configure(project, **{setting: "order"}).write("logs/a.csv", table(orders(), order="2.02611E+15"))
+    assert "has been stored as a rounded number" in refusal(project)
