@@ -91,3 +91,22 @@ def check_corrections_and_kills(make_project, tmp_path):
             kill_at_command(project, number, "sync", "--as-of", CLOCK)
             project.sync()
             assert project.documents() == expected
+
+
+def window(first, without=None):
+    return "user,time,amount\n" + "".join(
+        f"1,{1788220807 + n * 3600},5\n" for n in range(first, first + 30) if n != without
+    )
+
+
+def test_exports_that_format_1_read_follow_the_new_rules(make_project, tmp_path):
+    """0.1.0 read window(0), window(5) and window(10) as rolling.csv, and rejected one row of spoilt.csv."""
+    frozen = ROOT / "tests/data/format-1-exports"
+    shutil.copy(frozen / "dump.rdb", tmp_path)
+    with RedisServer(tmp_path, "--appendonly", "no") as redis:
+        project = make_project(redis, name="test-format-1-exports")
+        shutil.copytree(frozen, project.folder, dirs_exist_ok=True)
+        assert project.run("get", "1").json["t"] == {"rolling_i": 40, "spoilt_i": 2}
+        project.write("rolling.csv", window(15, without=20))
+        project.sync(as_of=CLOCK)
+        assert project.documents()["1"]["t"] == {"rolling_i": 44, "spoilt_i": 3}

@@ -160,6 +160,9 @@ def test_documents_that_someone_edited_put_back_or_deleted(crowd):
     assert listed(crowd) == set(range(3, 21))
     put_document(crowd, "2", cart_i=1, unsubscribed_i=0)
     assert listed(crowd) == set(range(3, 21))
+    crowd.engine.call("PUT", f"/{crowd.name}/_doc/copy?refresh", {"user_id": "5", "crm": {"cart_i": 1}})
+    crowd.sync()
+    assert listed(crowd) == set(range(3, 21))
     for user in ("3", "4"):
         crowd.engine.call("DELETE", f"/{crowd.name}/_doc/{document_id(user)}?refresh")
     assert listed(crowd) == set(range(3, 21))
