@@ -153,13 +153,16 @@ static inline const char *parse_value(parser *p, const char *at)
     if (first == '{' || first == '[') {
         s->nodes[index].kind = first == '{' ? NODE_OBJECT : NODE_ARRAY;
         end = parse_container(p, at, (uint32_t)index, s->nodes[index].path);
-    } else if (first <= '9') {
+    } else if (first <= '9' && !(rest.size > 1 && at[1] == 'I')) {
         s->nodes[index].kind = NODE_NUMBER;
         end = parse_number(rest);
     } else if (take(&rest, STR("null"))) {
         return rest.data;
     } else if (take(&rest, STR("true")) || take(&rest, STR("false"))) {
         s->nodes[index].kind = NODE_BOOLEAN;
+        end = rest.data;
+    } else if (take(&rest, STR("NaN")) || take(&rest, STR("Infinity")) || take(&rest, STR("-Infinity"))) {
+        s->nodes[index].kind = NODE_NUMBER; /* not JSON, but Python writes it */
         end = rest.data;
     }
     if (end)

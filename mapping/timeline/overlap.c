@@ -28,6 +28,7 @@ typedef struct {
     uint32_t paired;     /* of a subject's count */
     uint32_t events;     /* the part of `count` that no earlier input's identical row stands for */
     const void *partner; /* the last subject that was paired with it */
+    bool has_tail;
 } given_row;
 
 struct overlap_survey {
@@ -228,15 +229,19 @@ static void choose_slots(overlap_survey *s)
 static void survey_time(overlap_survey *s)
 {
     given_row *rows = s->rows.items;
-    bool has_subject = false, has_others = false;
+    bool has_subject = false, has_others = false, has_tail = false;
     for (size_t i = 0; i < s->rows.count; i++) {
         has_others |= rows[i].input != rows->input;
+        has_tail |= rows[i].has_tail;
         has_subject |= rows[i].subject != NO_SUBJECT;
         if (rows[i].subject != NO_SUBJECT)
             s->findings[rows[i].subject].shared_rows += rows[i].count;
     }
     if (!has_subject || !has_others)
         return;
+    for (size_t i = 0; has_tail && i < s->rows.count; i++)
+        if (rows[i].subject != NO_SUBJECT)
+            s->findings[rows[i].subject].unfinished++;
     choose_slots(s);
     for (s->level = LIKENESSES; s->level--;) {
         sort_nearly_ordered(rows, s->rows.count, sizeof *rows, by_class_then_order);
@@ -248,10 +253,10 @@ static void survey_time(overlap_survey *s)
     }
 }
 
-static void add_given(overlap_survey *s, const event_row *row, uint64_t input_id, uint32_t count)
+static void add_given(overlap_survey *s, const event_row *row, count_in_input given)
 {
     const overlap_question *q = s->question;
-    known_input *input = input_table_find(q->table, input_id);
+    known_input *input = input_table_find(q->table, given.input_id);
     const bool is_read_again = input->in_batch == BATCH_WHOLE || input->in_batch == BATCH_REREAD;
     if (!input_gives(input, row->time_us + 1) /* see overlap_span_of */ ||
         (!row->arrived_in && is_read_again))
@@ -260,7 +265,7 @@ static void add_given(overlap_survey *s, const event_row *row, uint64_t input_id
     if (ignores_times(s, rewritten) && (row->arrived_in || rewritten->predecessor == input->id)) {
         const str cells = {(const char *)row->cells, s->record->catalog->adopted->slot_count * sizeof(cell)};
         *VECTOR_PUSH(&s->timeless) =
-            (timeless_row){s->subject_of[rewritten->rank], !row->arrived_in, count, hash_str(cells)};
+            (timeless_row){s->subject_of[rewritten->rank], !row->arrived_in, given.count, hash_str(cells)};
     }
     const bool is_later = q->is_of_arrivals && row->arrived_in;
     *VECTOR_PUSH(&s->rows) =
@@ -268,9 +273,10 @@ static void add_given(overlap_survey *s, const event_row *row, uint64_t input_id
                     input,
                     s,
                     input->rank + (is_later ? q->table->in_order.count : 0),
-                    count,
+                    given.count,
                     is_later || !q->is_of_arrivals ? subject_at(s, input, row->time_us) : NO_SUBJECT,
-                    .events = count};
+                    .events = given.count,
+                    .has_tail = given.has_tail};
 }
 
 static int by_subject_and_values(const void *a, const void *b)
@@ -302,9 +308,11 @@ void overlap_survey_add(overlap_survey *s, record *r)
     for (size_t i = 0; i < t->rows.count; i++) {
         count_in_input given;
         if (rows[i].arrived_in)
-            add_given(s, &rows[i], s->question->readings[rows[i].arrived_in - 1]->input_id, 1);
+            add_given(s, &rows[i],
+                      (count_in_input){s->question->readings[rows[i].arrived_in - 1]->input_id, 0, 1,
+                                       rows[i].is_tail});
         for (row_input_reader each = row_inputs_open(r, t, &rows[i]); row_inputs_next(&each, &given);)
-            add_given(s, &rows[i], given.input_id, given.count);
+            add_given(s, &rows[i], given);
         if (i + 1 == t->rows.count || rows[i + 1].time_us != rows[i].time_us) {
             survey_time(s);
             s->rows.count = 0;
@@ -321,6 +329,7 @@ static void add_findings(overlap_subject *sum, const overlap_subject *more)
     if (more->matches.first_us < sum->matches.first_us)
         memcpy(sum->example_user, more->example_user, sizeof sum->example_user);
     sum->matches = span_join(sum->matches, more->matches);
+    sum->unfinished += more->unfinished;
     sum->again += more->again;
     sum->again_at_any_time += more->again_at_any_time;
     sum->again_loosely += more->again_loosely;

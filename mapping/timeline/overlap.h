@@ -19,10 +19,12 @@ typedef struct {
     size_t shared_count;
 
     /* The findings. A row is paired with at most one other. */
-    uint64_t shared_rows;         /* its rows at those times */
-    uint64_t alike[LIKENESSES];   /* its rows that are at least this alike to an earlier one */
-    time_span matches;            /* of those with SAME_TEXTS */
-    uint64_t again;               /* old rows of its path that it has, with SAME_TEXTS */
+    uint64_t shared_rows;       /* its rows at those times */
+    uint64_t alike[LIKENESSES]; /* its rows that are at least this alike to an earlier one */
+    uint64_t
+        unfinished;    /* last lines with no line end that meet others' rows: they may differ by being cut */
+    time_span matches; /* of those with SAME_TEXTS */
+    uint64_t again;    /* old rows of its path that it has, with SAME_TEXTS */
     uint64_t again_loosely;       /* the same, by the likeness that marks a rewritten file */
     int64_t again_from_us;        /* the first of those that its predecessor had */
     uint64_t again_at_any_time;   /* its predecessor's, with equal values; only if rewrite_may_change_times */

@@ -49,7 +49,16 @@ static bool is_contested(const overlap_subject *subject)
         if (overlap_is_with(subject, &subject->earlier.items[i], OVERLAP_UNSTATED))
             rows += subject->earlier.items[i].rows[SAME_EVENT];
     return !is_small_share(rows, subject->shared_rows - MIN(identical, subject->shared_rows)) &&
-           (rows >= FEW_ROWS || (matching && identical * 2 > subject->shared_rows));
+           (rows >= FEW_ROWS || (matching > subject->unfinished && identical * 2 > subject->shared_rows));
+}
+
+/* A few rows may all fall on the hour, and yet be copies from inputs with precise times. */
+static bool is_coarse_by_chance(const overlap_subject *subject)
+{
+    for (size_t i = 0; i < subject->earlier.count; i++)
+        if (!subject->earlier.items[i].input->is_precise)
+            return false;
+    return subject->input->rows < FEW_ROWS;
 }
 
 overlap_verdict overlap_judge(const overlap_subject *subject, overlap_answer answer)
@@ -58,7 +67,7 @@ overlap_verdict overlap_judge(const overlap_subject *subject, overlap_answer ans
     const uint64_t matching = subject->alike[SAME_TEXTS], identical = subject->alike[SAME_CELLS];
     if (input->replaces || (matching && answer == OVERLAP_REPLACE))
         return VERDICT_REEXPORT;
-    if (identical && !input->is_precise)
+    if (identical && !input->is_precise && !is_coarse_by_chance(subject))
         return VERDICT_ASK;
     if (matching < FEW_ROWS)
         return VERDICT_SEPARATE;

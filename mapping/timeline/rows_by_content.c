@@ -283,6 +283,28 @@ static bool may_be_cut(const known_input *later, const known_input *earlier, int
             (time_us == later->span.last_us && earlier->span.last_us > time_us));
 }
 
+/* The greatest count among the row's inputs, apart from those that a re-export has counted anew. */
+static uint32_t most_given(const moment *m, const event_row *row)
+{
+    const known_input *inputs[SNAPSHOT_ROW_MAX_INPUTS + 2];
+    uint32_t counts[G_N_ELEMENTS(inputs)], most = 0;
+    size_t count = 0;
+    count_in_input given;
+    for (row_input_reader each = row_inputs_open(m->r, m->t, row);
+         count < G_N_ELEMENTS(inputs) && row_inputs_next(&each, &given); count++) {
+        inputs[count] = input_table_find(m->table, given.input_id);
+        counts[count] = given.count;
+    }
+    for (size_t i = count; i--;) {
+        bool stands = counts[i] > most;
+        for (size_t k = count; stands && k--;)
+            stands = !inputs[k]->replaces || inputs[k]->rank <= inputs[i]->rank ||
+                     may_be_cut(inputs[k], inputs[i], row->time_us);
+        most = stands ? counts[i] : most;
+    }
+    return most;
+}
+
 static uint32_t copies_of(const moment *m, const merging_row *row, replacer *replacers, size_t replacer_count)
 {
     const known_input *own = row->own;
@@ -291,16 +313,7 @@ static uint32_t copies_of(const moment *m, const merging_row *row, replacer *rep
         (!own->id || (own->replaced_by && !input_table_find(m->table, own->replaced_by)->id)))
         return 0;
 
-    uint32_t most = 0, latest = 0;
-    bool is_cut = false;
-    count_in_input given;
-    for (row_input_reader each = row_inputs_open(m->r, m->t, &row->row); row_inputs_next(&each, &given);) {
-        const known_input *input = input_table_find(m->table, given.input_id);
-        most = MAX(most, given.count);
-        latest = input == own ? given.count : latest;
-        is_cut |= own->replaces && may_be_cut(own, input, row->row.time_us);
-    }
-    uint32_t copies = own->replaces && !is_cut ? latest : most;
+    uint32_t copies = most_given(m, &row->row);
     for (replacer *by = replacers; by < replacers + replacer_count; by++) {
         if (by->event != row->row.cells[SLOT_EVENT] || !input_replaces(m->table, by->input, own))
             continue;

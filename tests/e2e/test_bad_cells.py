@@ -36,6 +36,18 @@ def test_the_event_counts_and_each_cell_is_reported(project):
     ]
 
 
+def test_what_python_writes_for_numbers_that_json_lacks(project):
+    configure(project, files="a.jsonl")
+    amounts = map(float, ["nan", "inf", "-inf", "2"])
+    lines = [
+        json.dumps({"user": 7, "time": 1788256800 + n, "note": "a", "amount": x})
+        for n, x in enumerate(amounts)
+    ]
+    project.write("a.jsonl", "\n".join(lines) + "\n")
+    assert project.sync(code=3)["cells_rejected"] == 2
+    assert project.documents()["7"]["t"] == {"n_i": 4, "sum_d": 2}
+
+
 COLUMNS = {
     "19 bad": (["$5"] * 19, 3),
     "20 bad": (["$5"] * 20, 1),

@@ -393,3 +393,30 @@ def test_a_file_that_now_ends_earlier_says_so(project):
 def test_an_id_that_a_spreadsheet_has_rounded_is_refused(project, setting):
     configure(project, **{setting: "order"}).write("logs/a.csv", table(orders(), order="2.02611E+15"))
     assert "has been stored as a rounded number" in refusal(project)
+
+
+def test_a_twin_that_was_corrected_stays_so_at_the_edge_of_a_later_window(project):
+    configure(project, overlap="replace")
+    days = [[(1, START + day * 86400, "a", amount) for amount in (5, 5)] for day in range(4)]
+    corrected = [days[1][0], (*days[1][1][:3], 7)]
+    for name, rows in [
+        ("a", days[0] + days[1]),
+        ("b", days[0] + corrected + days[2]),
+        ("c", corrected + days[2] + days[3]),
+    ]:
+        project.write(f"logs/{name}.csv", table(rows))
+        project.sync()
+    assert totals(project) == (8, 42)
+
+
+def test_equal_rows_cause_no_question_through_a_cut_line_or_a_midnight(project):
+    between = [(77, time + 1, "a", 10) for _, time, *_ in orders(100)[::10]]
+    midnight = (1, START + 24 * HOUR, "a", 10)
+    configure(project).write("logs/a.csv", table([midnight, *orders(100)], note="xy"))
+    project.sync()
+    project.write("logs/b.csv", table([midnight], note="xy"))
+    project.write("logs/c.csv", table(between + orders(100)[::3][:-1] + orders(1, first=99), note="xy")[:-2])
+    project.sync()
+    project.append("logs/c.csv", "y\n")
+    project.sync()
+    assert totals(project) == (111, 1110)

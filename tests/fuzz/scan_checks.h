@@ -73,7 +73,8 @@ static inline bool is_taken_on_purpose(const json_error_t *refusal)
     const enum json_error_code code = json_error_code(refusal);
     return code == json_error_numeric_overflow || code == json_error_duplicate_key ||
            code == json_error_null_character || code == json_error_null_byte_in_key ||
-           strstr(refusal->text, "invalid Unicode");
+           strstr(refusal->text, "invalid Unicode") || strstr(refusal->text, "'NaN") ||
+           strstr(refusal->text, "'Infinity");
 }
 
 static inline bool json_agrees_with_jansson(str text)
@@ -86,8 +87,9 @@ static inline bool json_agrees_with_jansson(str text)
         json_auto_t *expected = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES, &refusal);
         size_t next = 0;
         /* jansson passes over a NUL that follows a number or a word. */
-        const bool may_differ = expected ? s.is_bad_text || (s.problem && strstr(s.problem, "deep"))
-                                         : is_taken_on_purpose(&refusal);
+        const bool may_differ =
+            expected ? s.is_bad_text || (s.problem && strstr(s.problem, "deep"))
+                     : is_taken_on_purpose(&refusal) || memmem(line.data, line.size, "-Infinity", 9);
         if (!may_differ &&
             (json_is_object(expected) ? s.problem || !members_agree(&s, &next, expected) || next != s.count
                                       : !s.problem))
