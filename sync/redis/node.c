@@ -187,7 +187,7 @@ ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_e
             receive(n);
         }
     }
-    g_assert(n->failure.status != TS_OK);
+
     return error_copy(err, &n->failure);
 }
 
@@ -196,6 +196,7 @@ static ts_status expect_ok(redis_node *n, ts_error *err)
     g_auto(arena) memory = {0};
     const redisReply *reply = NULL;
     TRY(node_read(n, &memory, &reply, err));
+    g_assert(reply);
     if (reply->type != REDIS_REPLY_ERROR)
         return TS_OK;
     replies_explain(reply, n->settings, err);
