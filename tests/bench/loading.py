@@ -93,7 +93,7 @@ def measure_sync(bench: Bench) -> None:
     first, events = column(ours, "first"), ours[0]["events"]
     load = f"First load: {events:,} events, {loaded.first_documents:,} users"
     change = f"Next 1%: {loaded.changed_documents:,} documents change"
-    for work, run, goal in (load, "first", 2), (change, "second", 3):
+    for work, run, goal in (load, "first", 2), (change, "second", 4):
         for mode, theirs in zip(modes, peers, strict=True):
             target = Target(at_least=goal if mode == "tuned" else None)
             print_times(work, column(ours, run), f"`{mode}` pipeline", column(theirs, run), target)
@@ -110,7 +110,7 @@ def measure_sync(bench: Bench) -> None:
             "the CSV",
             show(csv),
             "",
-            *Target(at_most=24).judge(stored, show),
+            *Target(at_most=20).judge(stored, show),
         ]
     )
 
@@ -136,7 +136,7 @@ def compare_previews(bench: Bench, name: str, file: Path, goal: float) -> None:
 
 
 def measure_preview(bench: Bench) -> None:
-    compare_previews(bench, "CSV", bench.month, 4)
+    compare_previews(bench, "CSV", bench.month, 5)
     lines = bench.folder / "month.jsonl"
     duckdb.sql(f"copy (from {peer.read([bench.month])}) to '{lines}' (format json)")
     compare_previews(bench, "JSON Lines", lines, 2)

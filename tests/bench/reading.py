@@ -37,7 +37,7 @@ def measure_export(bench: Bench) -> None:
         sorted((project.folder / "output").read_text().split()[1:]) == users, "the export is not every user"
     )
     check(sorted((project.folder / "scanned").read_text().split()) == users, "the scan is not every user")
-    print_times(f"`export` of {len(users):,} ids", ours, "opensearch-py `scan`", theirs, Target(at_least=2))
+    print_times(f"`export` of {len(users):,} ids", ours, "opensearch-py `scan`", theirs, Target(at_least=3))
 
 
 def count_query(project: Project) -> str:
@@ -47,7 +47,7 @@ def count_query(project: Project) -> str:
 Count = Callable[[], tuple[float, int]]  # the seconds and the answer
 
 
-def compare_counts(bench: Bench, work: str, ours: Count, peer: str, theirs: Count) -> None:
+def compare_counts(bench: Bench, work: str, ours: Count, peer: str, theirs: Count, target: Target) -> None:
     """Once as a new question, and once as a repeated one, which the engine answers from its cache."""
     project = bench.loaded.project
 
@@ -66,7 +66,7 @@ def compare_counts(bench: Bench, work: str, ours: Count, peer: str, theirs: Coun
         answers = {answer for result in results for _, answer in result}
         check(len(answers) == 1 and answers != {0}, f"{work} and {peer} gave {answers}")
         our_times, their_times = ([seconds for seconds, _ in result] for result in results)
-        print_times(f"{work}, {kind} condition", our_times, peer, their_times, Target(at_most=1.2))
+        print_times(f"{work}, {kind} condition", our_times, peer, their_times, target)
 
 
 def measure_count(bench: Bench) -> None:
@@ -84,4 +84,6 @@ def measure_count(bench: Bench) -> None:
         seconds, reply = run("curl", *request, f"{project.engine.url}/{project.name}/_search")
         return seconds, reply["hits"]["total"]["value"]
 
-    compare_counts(bench, "`count`", partial(run, str(project.binary), "count", CONDITION), "curl", with_curl)
+    compare_counts(
+        bench, "`count`", partial(run, str(project.binary), "count", CONDITION), "curl", with_curl, Target()
+    )

@@ -104,7 +104,7 @@ def measure_api_count(bench: Bench, url: str) -> None:
         seconds, content = ask(engine, f"/{project.name}/_search", query)
         return seconds, json.loads(content)["hits"]["total"]["value"]
 
-    compare_counts(bench, "API count", through_api, "the engine", directly)
+    compare_counts(bench, "API count", through_api, "the engine", directly, Target(at_most=1.2))
 
 
 def measure(bench: Bench) -> None:
