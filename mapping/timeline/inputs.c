@@ -46,6 +46,12 @@ known_input *input_table_find(const input_table *table, uint64_t id)
     return (found ? found : table->by_id.items)->input;
 }
 
+known_input *input_rewritten_by(const input_table *table, const known_input *input)
+{
+    known_input *old = input_table_find(table, input->predecessor);
+    return old->successor == input ? old : NULL;
+}
+
 static void move_to_family(input_table *table, known_input *input, uint64_t family)
 {
     const uint64_t old = input->family;

@@ -92,6 +92,9 @@ void input_table_free(input_table *table);
 /* That of the id 0 if there is none. With a NULL table, a blank one that must not be changed. */
 known_input *input_table_find(const input_table *table, uint64_t id);
 
+/* What was at the input's path before, if the input may be a rewriting of it; otherwise NULL. */
+known_input *input_rewritten_by(const input_table *table, const known_input *input);
+
 /* Records that `later` re-exports `earlier`. */
 void input_table_relate(input_table *table, known_input *later, known_input *earlier);
 /* Whether rows of `later` replace those of `earlier` that have the same user, time and event. */

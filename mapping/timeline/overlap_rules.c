@@ -52,7 +52,7 @@ static bool is_contested(const overlap_subject *subject)
            (rows >= FEW_ROWS || (matching > subject->unfinished && identical * 2 > subject->shared_rows));
 }
 
-/* A few rows may all fall on the hour, and yet be copies from inputs with precise times. */
+/* A few rows may all fall on midnight, and yet be copies from inputs with precise times. */
 static bool is_coarse_by_chance(const overlap_subject *subject)
 {
     for (size_t i = 0; i < subject->earlier.count; i++)
@@ -102,8 +102,8 @@ bool overlap_is_in_one_part(const overlap_subject *subject)
 
 bool rewrite_may_change_times(const known_input *input, const input_table *table)
 {
-    const known_input *old = input_table_find(table, input->predecessor);
-    return old->successor == input && input->in_batch == BATCH_WHOLE &&
+    const known_input *old = input_rewritten_by(table, input);
+    return old && input->in_batch == BATCH_WHOLE &&
            2 * length_of(span_common(input->span, old->span)) > length_of(old->span);
 }
 

@@ -176,7 +176,7 @@ struct spill_slice_state {
 
 typedef struct {
     size_t index, slice_count, limit;
-} selection;
+} wanted_slice;
 
 static inline str take_sized(const char **at)
 {
@@ -187,7 +187,7 @@ static inline str take_sized(const char **at)
 }
 
 __attribute__((flatten)) static void collect_pairs(struct spill_slice_state *state, str bytes,
-                                                   const selection *wanted)
+                                                   const wanted_slice *wanted)
 {
     const bool is_passing = wanted->slice_count > 1; /* the bytes do not outlive this call */
     for (const char *at = bytes.data, *end = bytes.size ? at + bytes.size : at; at != end;) {
@@ -235,7 +235,7 @@ ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t li
     if (!out->state)
         out->state = g_new0(struct spill_slice_state, 1);
     struct spill_slice_state *state = out->state;
-    const selection wanted = {index, spill_slice_count(s, partition), limit};
+    const wanted_slice wanted = {index, spill_slice_count(s, partition), limit};
     state->bytes.size = state->pairs.count = state->groups.count = out->count = 0;
     arena_reset(&state->copies);
     text_table_clear(&state->users);

@@ -7,28 +7,22 @@ void decisions_note(decisions *d, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     if (d->made->count < G_N_ELEMENTS(d->made->first))
-        g_strlcpy(d->made->first[d->made->count], text, sizeof *d->made->first);
+        g_vsnprintf(d->made->first[d->made->count], sizeof *d->made->first, format, arguments);
+    va_end(arguments);
     d->made->count++;
 }
 
-void decisions_refuse(decisions *d, const known_input *input, const ts_error *why)
+void decisions_refuse(decisions *d, const char *name, const ts_error *why)
 {
-    g_hash_table_insert(d->refused, g_strdup(input->name), g_memdup2(why, sizeof *why));
-}
-
-static input_census *new_census(const decisions *d)
-{
-    return g_new0(input_census, d->scope.inputs->in_order.count);
+    g_hash_table_insert(d->refused, g_strdup(name), g_memdup2(why, sizeof *why));
 }
 
 /* Once, for a store of format 1. */
 static ts_status measure_spans(decisions *d, ts_error *err)
 {
     const input_table *table = d->scope.inputs;
-    g_autofree input_census *census = new_census(d);
+    g_autofree input_census *census = census_new(table);
     bool has_any = false;
     for (size_t i = 0; i < table->in_order.count; i++) {
         has_any |= table->in_order.items[i]->is_unmeasured;
@@ -51,7 +45,7 @@ static ts_status measure_spans(decisions *d, ts_error *err)
 static ts_status send_withdrawals(decisions *d, source_census *total, ts_error *err)
 {
     const input_table *table = d->scope.inputs;
-    g_autofree input_census *census = new_census(d);
+    g_autofree input_census *census = census_new(table);
     bool has_any = false;
     for (size_t i = 0; i < table->in_order.count; i++) {
         known_input *input = table->in_order.items[i];
@@ -91,7 +85,7 @@ static ts_status take_snapshot(decisions *d, ts_error *err)
                        "the snapshot would lose %" G_GUINT64_FORMAT " of its %" G_GUINT64_FORMAT " rows",
                        lost, total.events);
         error_hint(&why, ACCEPT_HINT);
-        decisions_refuse(d, &(known_input){.name = d->scope.source->name}, &why);
+        decisions_refuse(d, d->scope.source->name, &why);
         d->refuses_all = true;
     }
     return TS_OK;

@@ -26,7 +26,7 @@ ts_status decide_inputs(decisions *d, ts_error *err);
 /* Between decisions.c, overlaps.c and rewrites.c. */
 ts_status decide_overlaps(decisions *d, ts_error *err);
 void decisions_note(decisions *d, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void decisions_refuse(decisions *d, const known_input *input, const ts_error *why);
+void decisions_refuse(decisions *d, const char *name, const ts_error *why);
 /* Gives a successor to what a path has given before, if that path has new content in the batch. */
 void find_successors(const input_table *table);
 /* Applies the rule for rewritten files to what a survey of arrivals has found. */

@@ -123,12 +123,17 @@ static ts_status survey_in_order(decisions *d, input_census *census, subject_lis
     return survey_batch(&d->scope, false, list->all.items, list->all.count, err);
 }
 
+static uint64_t rows_matching(const overlap_with *with)
+{
+    return with->rows[SAME_TEXTS] + with->rows[SAME_VALUES] + with->rows[SAME_CELLS];
+}
+
 static const overlap_with *most_matched(const overlap_subject *s)
 {
     const overlap_with *best = NULL;
     uint64_t most = 0;
     for (const overlap_with *with = s->earlier.items; with < s->earlier.items + s->earlier.count; with++) {
-        const uint64_t rows = with->rows[SAME_TEXTS] + with->rows[SAME_VALUES] + with->rows[SAME_CELLS];
+        const uint64_t rows = rows_matching(with);
         best = rows > most ? with : best;
         most = MAX(most, rows);
     }
@@ -162,10 +167,10 @@ static void ask(decisions *d, const overlap_subject *s)
         d->scope.source->name);
     /* If it is already stored, the question comes from those that have arrived late. */
     if (s->input->in_batch)
-        decisions_refuse(d, s->input, &why);
+        decisions_refuse(d, s->input->name, &why);
     for (size_t i = 0; !s->input->in_batch && i < s->earlier.count; i++)
         if (s->earlier.items[i].input->in_batch && !s->earlier.items[i].input->is_request)
-            decisions_refuse(d, s->earlier.items[i].input, &why);
+            decisions_refuse(d, s->earlier.items[i].input->name, &why);
 }
 
 static void make_reexport(decisions *d, const overlap_subject *s)
@@ -227,8 +232,7 @@ static bool is_told_by_arrivals(const decisions *d, const overlap_subject *s, in
         (is_sensitive || s->alike[SAME_TEXTS] > s->alike[SAME_CELLS]))
         census[input->rank] = wanted;
     for (const overlap_with *with = s->earlier.items; with < s->earlier.items + s->earlier.count; with++) {
-        if (with->input->rank < input->rank ||
-            !(with->rows[SAME_TEXTS] + with->rows[SAME_VALUES] + with->rows[SAME_CELLS]))
+        if (with->input->rank < input->rank || !rows_matching(with))
             continue;
         census[input->rank] = wanted;
         if (!with->input->is_request)
@@ -249,7 +253,7 @@ ts_status decide_overlaps(decisions *d, ts_error *err)
     if (has_rewrites)
         TRY(survey_arrivals(d, &arrived, err));
 
-    g_autofree input_census *census = g_new0(input_census, d->scope.inputs->in_order.count);
+    g_autofree input_census *census = census_new(d->scope.inputs);
     g_autoptr(GPtrArray) ready = g_ptr_array_new();
     for (overlap_subject *s = arrived.all.items; s < arrived.all.items + arrived.all.count; s++)
         if (is_told_by_arrivals(d, s, census))

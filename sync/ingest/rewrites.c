@@ -25,12 +25,6 @@ void find_successors(const input_table *table)
     }
 }
 
-static known_input *predecessor_of(const decisions *d, const known_input *input)
-{
-    known_input *old = input_table_find(d->scope.inputs, input->predecessor);
-    return old->successor == input ? old : NULL;
-}
-
 /* Returns whether some of the old rows stay. */
 static bool withdraw_from(input_table *table, known_input *input, known_input *old, int64_t from_us)
 {
@@ -53,10 +47,10 @@ static void rewrite(decisions *d, known_input *input, int64_t from_us)
 {
     input_table *table = d->scope.inputs;
     bool keeps_some = false;
+    input->predecessor = 0;
     for (size_t i = 0; i < table->in_order.count; i++)
         if (table->in_order.items[i]->successor == input)
             keeps_some |= withdraw_from(table, input, table->in_order.items[i], from_us);
-    input->predecessor = 0;
     decisions_note(d, "%s was rewritten, and replaces its old rows%s%s", input->name,
                    keeps_some ? " from " : "",
                    keeps_some ? time_text_of(from_us, d->scope.source->zone).text : "");
@@ -74,7 +68,7 @@ static void refuse_loss(decisions *d, const known_input *input, const known_inpu
         error_cause(&why, "its rows went up to %s, and now end at %s",
                     time_text_of(old->span.last_us, zone).text, time_text_of(input->span.last_us, zone).text);
     error_hint(&why, ACCEPT_HINT "; to keep those rows, give the file another name");
-    decisions_refuse(d, input, &why);
+    decisions_refuse(d, input->name, &why);
 }
 
 static void refuse_other_times(decisions *d, const overlap_subject *s, const known_input *old)
@@ -89,7 +83,7 @@ static void refuse_other_times(decisions *d, const overlap_subject *s, const kno
                "if they are the same events, run: tagsync sync --accept; if not, give the file another name, "
                "or write `overlap: add` in source %s",
                d->scope.source->name);
-    decisions_refuse(d, s->input, &why);
+    decisions_refuse(d, s->input->name, &why);
 }
 
 static bool has_changed_times(const decisions *d, const overlap_subject *s, const known_input *old)
@@ -144,21 +138,21 @@ ts_status decide_rewrites(decisions *d, const overlap_subject *subjects, size_t 
                           ts_error *err)
 {
     const input_table *table = d->scope.inputs;
-    g_autofree input_census *census = g_new0(input_census, table->in_order.count);
+    g_autofree input_census *census = census_new(table);
     bool has_evidence = false;
     for (const overlap_subject *s = subjects; s < subjects + count; s++) {
-        const known_input *old = predecessor_of(d, s->input);
+        const known_input *old = input_rewritten_by(table, s->input);
         has_evidence |= old && find_old_rows(d, s, old, &census[old->rank]);
     }
     if (!has_evidence)
         return TS_OK;
     for (size_t i = 0; i < table->in_order.count; i++)
         if (table->in_order.items[i]->successor)
-            census[i].counts_as = predecessor_of(d, table->in_order.items[i]->successor);
+            census[i].counts_as = input_rewritten_by(table, table->in_order.items[i]->successor);
     TRY(survey_store(&d->scope, census, &(source_census){0}, err));
 
     for (const overlap_subject *s = subjects; s < subjects + count; s++) {
-        const known_input *old = predecessor_of(d, s->input);
+        const known_input *old = input_rewritten_by(table, s->input);
         *has_any |= old && census[old->rank].is_wanted && decide_rewrite(d, s, old, &census[old->rank]);
     }
     return TS_OK;

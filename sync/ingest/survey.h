@@ -24,12 +24,18 @@ typedef struct {
     time_span span;
 } input_census;
 
+/* One for each input, by rank, with none wanted. g_free it. */
+static inline input_census *census_new(const input_table *inputs)
+{
+    return g_new0(input_census, inputs->in_order.count);
+}
+
 typedef struct {
     uint64_t events;      /* that the source has */
     uint64_t lost_events; /* of those, the ones that no input gives any more */
 } source_census;
 
-/* Reads every record. `inputs` has an element for each input, by rank. */
+/* Reads every record. `inputs` comes from census_new. */
 ts_status survey_store(const survey_scope *scope, input_census *inputs, source_census *total, ts_error *err);
 
 /* Fills in the findings of the subjects, from the users of the batch. It stops at a sample if that shows them

@@ -13,7 +13,7 @@ typedef struct {
     size_t thread;
     store *store;
     record *record;
-} scanner;
+} scan_thread;
 
 struct scan {
     const store_view *view;
@@ -24,7 +24,7 @@ struct scan {
     store_states states;
     bool fetches; /* the candidates, rather than scanning everyone for them */
     user_list candidates[PARTITIONS];
-    scanner scanners[PARALLEL_MAX_THREADS];
+    scan_thread threads[PARALLEL_MAX_THREADS];
 };
 
 bool is_worth_fetching(uint64_t count, const store_states *states)
@@ -36,7 +36,7 @@ bool is_worth_fetching(uint64_t count, const store_states *states)
 static ts_status visit_record(void *context, str user, str packed, const partition_state *state,
                               ts_error *err)
 {
-    const scanner *s = context;
+    const scan_thread *s = context;
     const scan *shared = s->shared;
     const scan_request *request = shared->request;
     const record_header header = record_header_of(packed);
@@ -64,12 +64,12 @@ static ts_status scan_partition(void *context, size_t thread, size_t item, ts_er
     const workspace *w = shared->view->workspace;
     const unsigned partition = (unsigned)item;
     const user_list *candidates = &shared->candidates[partition];
-    scanner *s = &shared->scanners[thread];
+    scan_thread *s = &shared->threads[thread];
     if (shared->fetches && !candidates->count)
         return TS_OK;
     if (!s->record) {
         give_way(shared);
-        *s = (scanner){shared, thread, NULL, record_new(shared->view->root.catalog)};
+        *s = (scan_thread){shared, thread, NULL, record_new(shared->view->root.catalog)};
         s->record->wanted_slots = shared->request->slots;
         TRY(store_clone(w->store, w->observer, &s->store, err));
     }
@@ -91,12 +91,12 @@ ts_status store_view_scan(const store_view *v, const scan_request *request, time
     for (size_t position = 0; shared->fetches && id_set_next(request->only, &position, &user);)
         user_list_borrow(&shared->candidates[partition_of(user)], user);
 
-    const size_t threads = 3 * parallel_thread_count(); /* so that Redis always has a request waiting */
+    const size_t thread_count = 3 * parallel_thread_count(); /* so that Redis always has a request waiting */
     if (status == TS_OK)
-        status = parallel_for(PARTITIONS, threads, scan_partition, shared, err);
+        status = parallel_for(PARTITIONS, thread_count, scan_partition, shared, err);
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
-        store_free(shared->scanners[i].store);
-        record_free(shared->scanners[i].record);
+        store_free(shared->threads[i].store);
+        record_free(shared->threads[i].record);
     }
     for (size_t i = 0; i < PARTITIONS; i++)
         user_list_free(&shared->candidates[i]);

@@ -31,7 +31,6 @@ ts_status selection_compile_for_list(store_view *v, const audience_selection *wh
 
 void selection_free(selection *s)
 {
-
     compiled_free(&s->owner);
 }
 

@@ -226,7 +226,6 @@ static int newest_first(const void *a, const void *b)
 
 static void forget(ledger_entry *forgotten, const ledger_entry *e)
 {
-
     forgotten->rows.kept += e->rows.kept + e->tail_rows.kept;
     forgotten->input.rows += e->input.rows;
     forgotten->input.span = span_join(forgotten->input.span, input_span(&e->input));
