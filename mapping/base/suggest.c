@@ -2,9 +2,10 @@
 
 enum { LONGEST_WORD = 128 };
 
-/* Edits that turn `a` into `b`, ignoring case; swapping two neighbours is one edit. */
-static size_t edit_distance(str a, str b)
+size_t edit_distance(str a, str b)
 {
+    if (b.size > LONGEST_WORD)
+        return MAX(a.size, b.size);
     size_t rows[3][LONGEST_WORD + 1] = {{0}};
     for (size_t j = 0; j <= b.size; j++)
         rows[0][j] = j;

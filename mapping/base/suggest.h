@@ -22,3 +22,6 @@ bool suggestion_hint(const suggestion *s, ts_error *err);
 
 /* The same, or else the hint is "the `kinds` are" and every word. Gives TS_ERR_CONFIG. */
 ts_status suggestion_or_list(const suggestion *s, const char *kinds, ts_error *err);
+
+/* Edits that turn `a` into `b`, ignoring case; swapping two neighbours is one edit. Exact for short words. */
+size_t edit_distance(str a, str b);

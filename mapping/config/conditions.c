@@ -38,6 +38,31 @@ void load_actions(loader *l, const entry *section)
     compile_all(l, &with, private->actions, private->action_count);
 }
 
+/* With a compiler of its own, so that the audiences that it compiles are those that it uses. */
+static void load_suppress(loader *l, const node *text, const audience_scope *checked)
+{
+    config *c = l->c;
+    g_auto(compiled) scratch = {0};
+    ts_error err;
+    audience_scope scope;
+    compiler with = audience_compiler(l->d, c->audiences, &scope, 0, &scratch, &err);
+    scope.trusts_imports = true;
+    for (size_t i = 0; i < c->audiences.count; i++)
+        scope.audiences[i].origin = checked->audiences[i].origin;
+    c->suppress = text->text;
+    loader_check(l, compile_audience_text(&with, str_of(c->suppress), &(term){0}), &with, text);
+
+    json_auto_t *list = json_pack("[s]", c->suppress);
+    for (const named *a = scope.audiences; a < scope.audiences + c->audiences.count; a++) {
+        if (!a->result.node)
+            continue;
+        json_array_append_new(list, json_string(a->name));
+        json_array_append_new(list, json_string(a->text));
+    }
+    g_autofree char *dumped = json_dumps(list, JSON_COMPACT);
+    c->suppress_text = arena_copy(l->memory, str_of(dumped ? dumped : "")).data;
+}
+
 /* Audiences depend on the clock and on what has been imported, so here they are only checked. */
 void load_audiences(loader *l, const entry *section, const entry *suppress)
 {
@@ -60,9 +85,6 @@ void load_audiences(loader *l, const entry *section, const entry *suppress)
         scope.audiences[i].origin = section->value->entries[i].value;
     compile_all(l, &with, scope.audiences, c->audiences.count);
 
-    term t;
-    if (suppress && loader_can_compile(l, suppress->value)) {
-        c->suppress = suppress->value->text;
-        loader_check(l, compile_audience_text(&with, str_of(c->suppress), &t), &with, suppress->value);
-    }
+    if (suppress && loader_can_compile(l, suppress->value))
+        load_suppress(l, suppress->value, &scope);
 }

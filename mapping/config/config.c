@@ -49,6 +49,7 @@ static config *config_new(const char *directory)
     config *c = g_new(config, 1);
     *c = (config){.redis.url = "redis://127.0.0.1:6379",
                   .engine = {.urls = DEFAULT_ENGINE, .shards = -1, .replicas = -1},
+                  .suppress_text = "",
                   .definitions = g_new(definitions, 1)};
     *c->definitions = (definitions){.session_gap_us = HOUR_US / 2, .private = g_new0(definitions_private, 1)};
     c->directory = arena_copy(&c->definitions->private->owner.memory, str_of(directory)).data;
@@ -127,6 +128,7 @@ static void borrow_local_settings(config *c, const config *local)
     c->rejects = local->rejects;
     c->audiences = local->audiences;
     c->suppress = local->suppress;
+    c->suppress_text = local->suppress_text;
     for (size_t i = 0; i < d->source_count; i++) {
         const source_config *same = FIND_BY_NAME(
             local->definitions->sources, local->definitions->source_count, str_of(d->sources[i].name));
@@ -144,6 +146,7 @@ ts_status config_with_definitions(const config *local, const char *text, config 
     json_object_set_new(json, "name", json_string(local->name));
     g_autoptr(config) c = config_new(local->directory);
     loader l;
+    c->definitions->private->is_stored = true;
     loader_init(&l, c, STR(""), "the stored definitions");
     load(&l, node_from_json(json, l.memory));
     TRY(loader_finish(&l, NULL, err));

@@ -12,7 +12,9 @@ typedef struct config {
     const char *rejects; /* NULL for NAME.rejects */
 
     audience_set audiences;
-    const char *suppress;     /* a condition, or NULL */
+    const char *suppress; /* a condition, or NULL */
+    /* For the store: a JSON list of that, then the name and condition of each audience in it; or "". */
+    const char *suppress_text;
     definitions *definitions; /* owned, and holds the memory of all the above */
 } config;
 

@@ -123,6 +123,7 @@ static const setting SOURCE_SETTINGS[] = {
     {"timezone", read_zone, offsetof(source_draft, zone), 0},
     {"user_format", read_user_format, IN_SOURCE(user_is_rowkey), 0},
     {"snapshot", read_boolean, IN_SOURCE(snapshot), 0},
+    {"blocklist", read_boolean, IN_SOURCE(blocklist), 0},
     {"overlap", read_overlap, IN_SOURCE(overlap), FOR_EVENTS},
     {"user", read_later, IN_COLUMNS(user), SETTING_REQUIRED},
     {"time", read_later, IN_COLUMNS(time), 0},
@@ -151,6 +152,9 @@ static void check_combination(loader *l, const entry *e, const source_draft *dra
     if (s->overlap && (draft->given.id || draft->given.key))
         loader_mistake(l, e->key, "remove it: rows with one id are one event, and all others add up",
                        "\"overlap\" is only for a source with no \"id\" or \"key\"");
+    if (s->blocklist && !s->snapshot)
+        loader_mistake(l, e->key, "add snapshot: true, if each file is the whole list",
+                       "\"blocklist\" is only for a snapshot");
     if (s->files && s->command)
         loader_mistake(l, e->key, "make them two sources", "%s has both \"files\" and \"command\"", e->name);
     if ((s->delimiter || s->columns) && s->format != FORMAT_DETECT && s->format != FORMAT_CSV)
@@ -206,6 +210,26 @@ static void assign_slots(const definitions *d, source_config *source)
     }
 }
 
+/* The values of `source`, and of `event` if no source takes that from its rows. */
+static void list_choices(loader *l)
+{
+    const definitions *d = l->d;
+    const char **sources = ARENA_NEW0(l->memory, const char *, d->source_count + 1);
+    const char **events = ARENA_NEW0(l->memory, const char *, d->source_count + 1);
+    size_t count = 0;
+    bool are_events_known = true;
+    for (const source_config *s = d->sources; s < d->sources + d->source_count; s++) {
+        if (s->kind != SOURCE_EVENTS)
+            continue;
+        const str name = source_fixed_event(s);
+        are_events_known &= name.size > 0;
+        events[count] = arena_copy(l->memory, name).data;
+        sources[count++] = s->name;
+    }
+    d->private->choices[SLOT_SOURCE] = count ? sources : NULL;
+    d->private->choices[SLOT_EVENT] = count && are_events_known ? events : NULL;
+}
+
 void load_sources(loader *l, const entry *section, named_zone zone)
 {
     definitions *d = l->d;
@@ -228,6 +252,8 @@ void load_sources(loader *l, const entry *section, named_zone zone)
     }
     for (size_t i = 0; i < count; i++)
         assign_slots(d, &d->sources[i]);
+    if (!l->reported)
+        list_choices(l);
 }
 
 void sources_drop_local(json_t *sources)

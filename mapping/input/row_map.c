@@ -426,3 +426,34 @@ bool row_map_retraction(row_mapper *m, input_row *out)
         m->values[out->value_count++] = value_missing();
     return true;
 }
+
+/* A cell too many may stand before the user's. A lone cell may be a whole row with another delimiter. */
+bool row_map_knows_user(const row_mapper *m, const scanner *s, bool is_tail)
+{
+    const column_ref *ref = &m->plan->source->user;
+    const str user = m->row.user;
+    const size_t width = m->plan->layout->name_count;
+    if (!user.size || user.size > USER_ID_MAX_BYTES || !g_utf8_validate_len(user.data, user.size, NULL))
+        return false;
+    const bool breaks_off = is_tail && (s->problem || s->count < width);
+    if (breaks_off && s->count && str_equal(s->cells[s->count - 1], user) &&
+        s->raw.data[s->raw.size - 1] != '"')
+        return false;
+    if (is_json(m) || s->count == width)
+        return true;
+    if (s->count > width)
+        return !ref->computed && m->plan->columns[ref->input] == 0;
+    for (const char *mark = m->plan->source->kind == SOURCE_EVENTS ? ",;|\t " : ",;|\t";
+         s->count == 1 && *mark; mark++)
+        if (memchr(user.data, *mark, user.size))
+            return false;
+    return true;
+}
+
+int64_t row_map_time_of_rejected(row_mapper *m)
+{
+    const ts_error cause = m->problem;
+    const bool is_read = !m->plan->source->time.computed && read_time(m) == TS_OK;
+    m->problem = cause;
+    return is_read ? MIN(m->row.time_us, m->plan->undated_us) : m->plan->undated_us;
+}

@@ -68,6 +68,10 @@ row_outcome row_map(row_mapper *m, const scanner *cells);
 
 /* For a rejected row of imported tags: its user, with every tag that it may have set unreadable. */
 bool row_map_stand_in(row_mapper *m, const scanner *cells, bool is_tail, input_row *out);
+/* For a rejected row: whether `row.user` is surely whose it is. */
+bool row_map_knows_user(const row_mapper *m, const scanner *cells, bool is_tail);
+/* Its time, if that much can be read; else the date of its input. */
+int64_t row_map_time_of_rejected(row_mapper *m);
 /* For a row that `where` skips in a source with `id`: the retraction of that id's event. */
 bool row_map_retraction(row_mapper *m, input_row *out);
 

@@ -118,10 +118,8 @@ ts_status row_read_tags(row_mapper *m, const scanner *s)
 bool row_map_stand_in(row_mapper *m, const scanner *s, bool is_tail, input_row *out)
 {
     const str user = m->row.user;
-    const bool is_cut = is_tail && (s->problem || s->count < m->plan->layout->name_count);
     if (!user.size || !g_utf8_validate_len(user.data, user.size, NULL) ||
-        (is_cut && s->count && str_equal(s->cells[s->count - 1], user) &&
-         s->raw.data[s->raw.size - 1] != '"'))
+        (is_tail && !row_map_knows_user(m, s, true)))
         return false;
     reserve_values(m, MAX(s->count, m->plan->tag_count));
     *out = (input_row){user, m->plan->undated_us, .is_uncounted = true, .values = m->values, .tags = m->tags};

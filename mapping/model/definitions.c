@@ -42,3 +42,11 @@ ts_status definitions_find_funnel(const definitions *d, const char *name, const 
     error_hint(err, "run tagsync sync");
     return TS_ERR_CONFIG;
 }
+
+str source_fixed_event(const source_config *source)
+{
+    const expr *e = source->event.computed;
+    if (!source->event.is_set)
+        return str_of(source->name);
+    return e && e->op == EXPR_LITERAL && e->type == VALUE_STRING ? value_str(e->literal) : STR("");
+}

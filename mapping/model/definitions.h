@@ -51,6 +51,7 @@ typedef struct {
     const char *encoding, *time_format; /* NULL when not given */
     const time_zone *zone;
     bool user_is_rowkey, snapshot;
+    bool blocklist; /* leaving the snapshot lifts a suppression */
     overlap_answer overlap;
 
     source_input *inputs;
@@ -63,8 +64,8 @@ typedef struct {
     size_t field_count;
     const expr *where;
 
-    /* Changes when any of the above does, the zone's name included, except files, command, fields and
-     * overlap. */
+    /* Changes when any of the above does, the zone's name included, except files, command, fields,
+     * overlap and blocklist. */
     const char *signature;
 } source_config;
 
@@ -118,6 +119,9 @@ typedef struct {
     audience *items; /* sorted by name */
     size_t count;
 } audience_set;
+
+/* The name of all the events of a source, or empty if its rows say. */
+str source_fixed_event(const source_config *source);
 
 /* Each fails with TS_ERR_CONFIG and the nearest name. A NULL source name means the only source. */
 ts_status definitions_find_source(const definitions *d, const char *name, const source_config **out,

@@ -11,4 +11,6 @@ typedef struct definitions_private {
     size_t action_count;
 
     tag_list tags;
+    const char *const *choices[SLOT_FIRST_FIELD]; /* of the built-in slots, as in a tag */
+    bool is_stored; /* read from a store, which opens even if it names what cannot exist */
 } definitions_private;

@@ -30,3 +30,10 @@ char *arrival_put_withdrawal(char *at, const reading *from, uint64_t input_id)
     return fixed_put(varint_put(at, (uint64_t)from->index << ARRIVAL_FLAG_BITS | ARRIVAL_IS_WITHDRAWAL),
                      input_id, 8);
 }
+
+char *arrival_put_doubt(char *at, const reading *from, uint32_t subjects, int64_t time_us, bool is_tail)
+{
+    at = varint_put(at, (uint64_t)from->index << ARRIVAL_FLAG_BITS | ARRIVAL_IS_WITHDRAWAL |
+                            (is_tail ? ARRIVAL_IS_TAIL : 0));
+    return fixed_put(fixed_put(at, (uint64_t)time_us, 8), subjects, 8);
+}

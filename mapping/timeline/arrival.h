@@ -20,8 +20,16 @@ typedef struct {
     bool is_request;   /* its input has many readings, and a row counts as in the one that has it most */
     bool is_undated;   /* imported tags that got their time from the file or the clock */
     bool is_piecemeal; /* a few users pushed at a time, rather than a dump that comes again and again */
-    bool is_stand_in;  /* for the rejected rows of another reading, whose times are unknown; never a dump */
+    bool is_stand_in;  /* for the rejected rows of another reading; never a dump */
     bool is_discarded; /* the reading failed: its rows count for nothing */
+
+    /* Imported tags: what tells news from an echo. */
+    uint32_t origin;       /* stands for its path; never 0 */
+    GArray *earlier_dumps; /* the times of the path's, in order; NULL for a new path or no file. The batch
+                              frees it */
+    int64_t failed_us;     /* the date of the file at this path when it first failed, or 0 */
+    bool is_copy;          /* its content was read before */
+    bool only_adds;        /* its rows were appended, posted or piped in, so each is a new statement */
     /* The batch sets these. */
     bool is_dump; /* its times are among the source's dumps */
     uint32_t index;
@@ -31,17 +39,21 @@ typedef struct {
 typedef struct {
     const reading *from;
     bool is_withdrawal, is_tail, is_uncounted;
+    bool is_doubt;     /* a withdrawal that stands for a rejected event; its fingerprint is a subject_set */
     uint64_t input_id; /* of the reading; or of the tail to withdraw, and 0 only to have the rows reviewed */
     int64_t time_us;
     uint64_t fingerprint, position;
     cursor values; /* events: cells; imported tags: each value after its tag's number, to the end */
 } arrival;
 
-enum { WITHDRAWAL_ROOM = 2 * VARINT_MAX_BYTES };
+enum { WITHDRAWAL_ROOM = 3 * VARINT_MAX_BYTES };
+
 size_t arrival_room(const input_row *row);
 /* These write at `at`, which has that much room, and return the end. */
 char *arrival_put(char *at, const reading *from, const input_row *row);
 char *arrival_put_withdrawal(char *at, const reading *from, uint64_t input_id);
+/* `from` is a reading of stand-ins. Takes WITHDRAWAL_ROOM. */
+char *arrival_put_doubt(char *at, const reading *from, uint32_t subjects, int64_t time_us, bool is_tail);
 
 static inline bool order_of_rows_matters(const source_config *source)
 {
@@ -59,7 +71,10 @@ static inline arrival arrival_unpack(str packed, reading *const *readings)
                  .is_tail = head & ARRIVAL_IS_TAIL,
                  .is_withdrawal = head & ARRIVAL_IS_WITHDRAWAL};
     if (G_UNLIKELY(a.is_withdrawal)) {
-        a.input_id = fixed_at(at, 8);
+        a.is_doubt = a.from->is_stand_in;
+        a.input_id = a.is_doubt ? a.from->input_id : fixed_at(at, 8);
+        a.time_us = a.is_doubt ? (int64_t)fixed_at(at, 8) : 0;
+        a.fingerprint = a.is_doubt ? fixed_at(at + 8, 8) : 0;
         return a;
     }
     a.input_id = a.from->input_id;

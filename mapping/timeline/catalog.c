@@ -1,5 +1,6 @@
 #include "mapping/timeline/catalog.h"
 
+#include "mapping/base/hash.h"
 #include "mapping/input/row.h"
 
 static void clear_column(void *item)
@@ -16,6 +17,7 @@ static void free_source(void *item)
     g_free(source->signature);
     g_array_unref(source->columns);
     g_array_unref(source->dumps);
+    g_array_unref(source->released);
     text_table_free(&source->words);
     arena_free(&source->spellings);
     g_array_unref(source->column_of_tag);
@@ -37,6 +39,7 @@ void catalog_free(catalog *c)
         return;
     g_free(c->store_id);
     g_free(c->definitions);
+    g_free(c->suppress);
     g_ptr_array_unref(c->sources);
     g_free(c);
 }
@@ -47,6 +50,8 @@ stored_source *catalog_append_source(catalog *c, const char *name, const char *s
     *source = (stored_source){.name = g_strdup(name),
                               .signature = g_strdup(signature),
                               .number = number,
+                              .identity = number,
+                              .released = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                               .columns = g_array_new(FALSE, FALSE, sizeof(stored_column)),
                               .dumps = g_array_new(FALSE, FALSE, sizeof(dump)),
                               .column_of_tag = g_array_new(FALSE, FALSE, sizeof(size_t))};
@@ -84,6 +89,14 @@ stored_source *catalog_find(const catalog *c, const char *name)
     return NULL;
 }
 
+const stored_source *catalog_find_identity(const catalog *c, uint64_t identity)
+{
+    for (size_t i = 0; i < c->sources->len; i++)
+        if (catalog_source(c, i)->identity == identity)
+            return catalog_source(c, i);
+    return NULL;
+}
+
 static stored_column *find_field(const stored_source *source, const char *name)
 {
     for (size_t i = ROW_FIRST_FIELD; i < source->columns->len; i++)
@@ -114,13 +127,67 @@ void catalog_demand_sweep(catalog *c)
     c->sweep = ++c->revision;
 }
 
-void catalog_empty_source(catalog *c, stored_source *source)
+void catalog_set_suppress(catalog *c, const char *text)
+{
+    if (*text && g_strcmp0(c->suppress, text) != 0)
+        catalog_demand_sweep(c);
+    g_free(c->suppress);
+    c->suppress = g_strdup(text);
+}
+
+static void renumber_source(catalog *c, stored_source *source)
 {
     catalog_demand_sweep(c);
     source->number = c->revision;
     g_array_set_size(source->columns, 0);
     g_array_set_size(source->dumps, 0);
     text_table_clear(&source->words);
+}
+
+void catalog_empty_source(catalog *c, stored_source *source)
+{
+    renumber_source(c, source);
+    source->identity = source->number;
+    g_array_set_size(source->released, 0);
+}
+
+uint32_t input_token(const stored_source *source, uint64_t input_id)
+{
+    const uint64_t id = GUINT64_TO_LE(input_id);
+    return (uint32_t)hash_seeded((str){(const char *)&id, sizeof id}, source->number) | 1;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+bool stored_source_has_released(const stored_source *source, uint32_t token, bool is_doubt)
+{
+    const uint64_t mended = (uint64_t)token << 1, withdrawn = mended | 1;
+    return g_array_binary_search(source->released, &withdrawn, by_number, NULL) ||
+           (is_doubt && g_array_binary_search(source->released, &mended, by_number, NULL));
+}
+
+void catalog_release_input(catalog *c, stored_source *source, uint64_t input_id, bool is_withdrawn)
+{
+    const uint32_t token = input_token(source, input_id);
+    const uint64_t entry = (uint64_t)token << 1 | is_withdrawn;
+    if (stored_source_has_released(source, token, !is_withdrawn))
+        return;
+    g_array_sort(g_array_append_val(source->released, entry), by_number);
+    c->revision++;
+}
+
+/* No cell is an empty text. */
+void catalog_blank_word(catalog *c, stored_source *source, uint32_t word)
+{
+    const uint32_t count = source->words.count;
+    g_autofree str *words = g_memdup2(source->words.texts, count * sizeof *words);
+    text_table_clear(&source->words);
+    for (uint32_t i = 0; i < count; i++)
+        stored_source_append_word(source, i == word ? STR("") : words[i]);
+    c->revision++;
 }
 
 static void bind_fields(stored_source *stored)
@@ -171,7 +238,7 @@ static void adopt_source(catalog *c, const definitions *next, const source_confi
     stored_source *stored =
         change == SOURCE_NEW ? catalog_append_source(c, source->name, "", 0) : catalog_find(c, source->name);
     if (change == SOURCE_NEW || change == SOURCE_REPLACED) {
-        catalog_empty_source(c, stored);
+        (change == SOURCE_NEW ? catalog_empty_source : renumber_source)(c, stored);
         g_free(stored->signature);
         stored->signature = g_strdup(source->signature);
     }

@@ -35,6 +35,9 @@ typedef struct {
 typedef struct {
     char *name, *signature;
     uint64_t number;
+    uint64_t identity; /* its first number: it outlasts a change of settings, but not a reset */
+    GArray
+        *released; /* uint64_t, in order: an input's token * 2, + 1 if it was withdrawn and not just mended */
     GArray *columns; /* stored_column; for events, the event and the session come first */
     GArray *dumps;
     text_table words; /* see words.h; shared between threads if it has any */
@@ -47,6 +50,7 @@ typedef struct {
 
 typedef struct {
     char *store_id, *definitions;
+    char *suppress; /* what writers go by, as config->suppress_text has it; NULL until a run has said */
     int64_t keep_us;
     uint64_t revision;    /* grows with every change, and by one at least for each dump */
     uint64_t sweep;       /* everyone computed before this revision must be computed again */
@@ -64,6 +68,8 @@ char *catalog_format(const catalog *c);
 
 stored_source *catalog_find(const catalog *c, const char *name); /* NULL if there is none */
 
+const stored_source *catalog_find_identity(const catalog *c, uint64_t identity); /* likewise */
+
 typedef enum { SOURCE_SAME, SOURCE_NEW, SOURCE_GAINS_DATA, SOURCE_REPLACED } source_change;
 
 /* What adopting `next` would mean for one of its sources. */
@@ -71,8 +77,19 @@ source_change catalog_compare(const catalog *c, const definitions *next, const s
 /* Takes the definitions of `next`, and binds the stored numbers to its slots and tags. `next` gains the
  * imported tags that the catalog knows. */
 ts_status catalog_adopt(catalog *c, definitions *next, ts_error *err);
-/* Disowns all that the source has stored, and gives it a new number. */
+/* Has everyone judged again if that is news. */
+void catalog_set_suppress(catalog *c, const char *text);
+/* Disowns all that the source has stored, kept suppressions too, and gives it a new number. */
 void catalog_empty_source(catalog *c, stored_source *source);
+
+/* Stands for an input in kept values. Ids start again under each number of a source. Never 0. */
+uint32_t input_token(const stored_source *source, uint64_t input_id);
+/* Ends the doubts that came from an input, and if it `is_withdrawn` its kept values too. */
+void catalog_release_input(catalog *c, stored_source *source, uint64_t input_id, bool is_withdrawn);
+bool stored_source_has_released(const stored_source *source, uint32_t token, bool is_doubt);
+
+/* Takes a word out of use. The others keep their numbers. */
+void catalog_blank_word(catalog *c, stored_source *source, uint32_t word);
 
 typedef struct {
     size_t number;     /* in the batch's imported_tags */

@@ -30,7 +30,7 @@ static bool unpack_dumps(stored_source *source, const char *text)
 
 static json_t *source_json(const stored_source *source)
 {
-    json_t *columns = json_array(), *words = json_array();
+    json_t *columns = json_array(), *words = json_array(), *released = json_array();
     g_autofree char *dumps = pack_dumps(source);
     for (size_t i = 0; i < source->columns->len; i++) {
         const stored_column *column = source_column(source, i);
@@ -41,8 +41,12 @@ static json_t *source_json(const stored_source *source)
 
     for (const str *word = source->words.texts; json_array_size(words) < source->words.count; word++)
         json_array_append_new(words, json_stringn_nocheck(word->data, word->size));
-    return json_pack("{ss ss sI so so ss}", "name", source->name, "signature", source->signature, "number",
-                     (json_int_t)source->number, "columns", columns, "words", words, "dumps", dumps);
+    for (size_t i = 0; i < source->released->len; i++)
+        json_array_append_new(released,
+                              json_integer((json_int_t)g_array_index(source->released, uint64_t, i)));
+    return json_pack("{ss ss sI so so ss sI so}", "name", source->name, "signature", source->signature,
+                     "number", (json_int_t)source->number, "columns", columns, "words", words, "dumps", dumps,
+                     "identity", (json_int_t)source->identity, "released", released);
 }
 
 char *catalog_format(const catalog *c)
@@ -50,10 +54,10 @@ char *catalog_format(const catalog *c)
     json_t *sources = json_array();
     for (size_t i = 0; i < c->sources->len; i++)
         json_array_append_new(sources, source_json(catalog_source(c, i)));
-    json_auto_t *root =
-        json_pack("{si ss ss sI sI sI sb so}", "format", STORE_FORMAT, "store_id", c->store_id, "definitions",
-                  c->definitions, "keep_us", (json_int_t)c->keep_us, "revision", (json_int_t)c->revision,
-                  "sweep", (json_int_t)c->sweep, "settling", c->is_settling, "sources", sources);
+    json_auto_t *root = json_pack(
+        "{si ss ss sI sI sI sb so ss*}", "format", STORE_FORMAT, "store_id", c->store_id, "definitions",
+        c->definitions, "keep_us", (json_int_t)c->keep_us, "revision", (json_int_t)c->revision, "sweep",
+        (json_int_t)c->sweep, "settling", c->is_settling, "sources", sources, "suppress", c->suppress);
     return json_dumps(root, JSON_COMPACT);
 }
 
@@ -66,6 +70,12 @@ static bool read_source(catalog *c, json_t *object)
                     "columns", &columns, "words", &words, "dumps", &dumps))
         return false;
     stored_source *source = catalog_append_source(c, name, signature, (uint64_t)number);
+    const json_t *released = json_object_get(object, "released");
+    if (json_integer_at(object, "identity"))
+        source->identity = (uint64_t)json_integer_at(object, "identity");
+    for (size_t i = 0; i < json_array_size(released); i++)
+        g_array_append_vals(source->released,
+                            &(uint64_t){(uint64_t)json_integer_value(json_array_get(released, i))}, 1);
     int type = 0, flag = 0;
     json_int_t latest_us = 0;
     for (size_t i = 0; i < json_array_size(columns); i++) {
@@ -94,6 +104,7 @@ static catalog *read_catalog(json_t *root)
     g_autoptr(catalog) c = catalog_new(store_id);
     g_free(c->definitions);
     c->definitions = g_strdup(text);
+    c->suppress = g_strdup(json_text_at(root, "suppress"));
     c->keep_us = keep_us;
     c->revision = (uint64_t)revision;
     c->sweep = (uint64_t)sweep;

@@ -15,6 +15,8 @@ static void offer(dated_value *best, dated_value found, int64_t clock_us, int64_
 static void offer_entry(const track *t, const import_entry *e, dated_value *best, int64_t clock_us,
                         int64_t *next_us)
 {
+    if (e->is_withdrawn)
+        return;
     if (!e->dump_count)
         offer(best, (dated_value){e, e->time_us, 2 * (uint64_t)e->first_dump}, clock_us, next_us);
     /* A record may name dumps that a restored catalog lacks. */
@@ -27,6 +29,13 @@ static void offer_entry(const track *t, const import_entry *e, dated_value *best
             break; /* dumps mostly come in order, which ends this loop at once */
         offer(best, (dated_value){e, d->time_us, 2 * position + 1}, clock_us, next_us);
     }
+}
+
+dated_value import_given_by(const track *t, const import_entry *e, int64_t clock_us)
+{
+    dated_value last = {.time_us = INT64_MIN};
+    offer_entry(t, e, &last, clock_us, &(int64_t){NEVER_US});
+    return last;
 }
 
 /* Whether each whole dump after `from_us`, up to `to_us`, had the user with an unreadable cell. */
@@ -87,14 +96,14 @@ static int by_tag_then_time(const void *a, const void *b)
 
 bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values, int64_t *due_us)
 {
-    if (!t->imports)
+    if (!t->has_imports)
         return false;
     size_t room = 0, count = 0, sources = 0;
-    for (size_t i = 0; i < t->imports->track_count; i++)
-        room += MIN(t->imports->tracks[i].entries.count, t->imports->tracks[i].source->columns->len);
+    for (size_t i = 0; i < t->record->track_count; i++)
+        room += MIN(t->record->tracks[i].entries.count, t->record->tracks[i].source->columns->len);
     current_value *current = ARENA_NEW(t->scratch, current_value, room);
-    for (size_t i = 0; i < t->imports->track_count; i++) {
-        const track *from = &t->imports->tracks[i];
+    for (size_t i = 0; i < t->record->track_count; i++) {
+        const track *from = &t->record->tracks[i];
         const int64_t dump_us =
             from->entries.count ? stored_source_dump_time(from->source, clock_us, due_us) : 0;
         sources += from->entries.count > 0;
@@ -119,31 +128,6 @@ bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values
     return has_any;
 }
 
-/* A doubt lapses, as a value does, once the user is missing from a whole dump. */
-static bool is_doubt_in_force(const track *t, const import_entry *e, size_t first, int64_t clock_us)
-{
-    const dated_value last =
-        import_is_standing_doubt(e) ? (dated_value){e, e->time_us, 0} : imports_last_word(t, first, clock_us);
-    return last.entry == e &&
-           last.time_us >= stored_source_dump_time(t->source, clock_us, &(int64_t){NEVER_US});
-}
-
-bool timeline_has_unreadable(const timeline *t, int64_t clock_us, const bool *wanted)
-{
-    for (size_t i = 0; t->imports && i < t->imports->track_count; i++) {
-        const track *from = &t->imports->tracks[i];
-        for (size_t at = 0, first = 0; at < from->entries.count; at++) {
-            const import_entry *e = &from->entries.items[at];
-            first = e->column == from->entries.items[first].column ? first : at;
-            if (value_is_unreadable(e->value) && e->column < from->source->columns->len &&
-                (!wanted || wanted[source_column(from->source, e->column)->slot]) &&
-                is_doubt_in_force(from, e, first, clock_us))
-                return true;
-        }
-    }
-    return false;
-}
-
 static bool is_seen_after(const track *t, const import_entry *e, int64_t time_us)
 {
     dated_value unused = {0};
@@ -152,20 +136,10 @@ static bool is_seen_after(const track *t, const import_entry *e, int64_t time_us
     return next_us != NEVER_US;
 }
 
-static bool keep_only(track *t, size_t kept)
+void imports_withdraw_tail(track *t, uint64_t input_id)
 {
-    const bool drops = kept < t->entries.count;
-    t->entries.count = kept;
-    return drops;
-}
-
-bool imports_withdraw_tail(track *t, uint64_t input_id)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < t->entries.count; i++)
-        if (!input_id || t->entries.items[i].tail_input_id != input_id)
-            t->entries.items[kept++] = t->entries.items[i];
-    return keep_only(t, kept);
+    for (size_t i = 0; input_id && i < t->entries.count; i++)
+        t->entries.items[i].is_withdrawn |= t->entries.items[i].tail_input_id == input_id;
 }
 
 bool imports_erase(track *t, int64_t erased_us)
@@ -174,16 +148,21 @@ bool imports_erase(track *t, int64_t erased_us)
     for (size_t i = 0; i < t->entries.count; i++)
         if (is_seen_after(t, &t->entries.items[i], erased_us))
             t->entries.items[kept++] = t->entries.items[i];
-    return keep_only(t, kept);
+    const bool drops = kept < t->entries.count;
+    t->entries.count = kept;
+    return drops;
 }
 
-int64_t imports_trim(track *t, int64_t until_us)
+int64_t imports_trim(track *t, int64_t until_us, const bool *spared_tags)
 {
     size_t kept = 0;
     int64_t lost_us = INT64_MIN, unused_us = NEVER_US;
     for (size_t i = 0, end = 0; i < t->entries.count;) {
         const dated_value winner = imports_winner(t, &end, until_us, &unused_us);
-        const bool keeps_all = !winner.entry || winner.entry->tail_input_id; /* a tail may be withdrawn */
+        const uint32_t column = t->entries.items[i].column;
+        const bool keeps_all = !winner.entry || winner.entry->tail_input_id || /* a tail may be withdrawn */
+                               (spared_tags && column < t->source->columns->len &&
+                                spared_tags[source_column(t->source, column)->slot]);
         for (; i < end; i++) {
             if (keeps_all || &t->entries.items[i] == winner.entry ||
                 value_is_unreadable(t->entries.items[i].value) ||
@@ -197,26 +176,33 @@ int64_t imports_trim(track *t, int64_t until_us)
     return lost_us;
 }
 
-enum { IS_UNDATED = 1, HAS_TAIL = 2, REPEATS_WHEN = 4, FLAG_BITS = 3 };
+enum { IS_UNDATED = 1, HAS_TAIL = 2, REPEATS_WHEN = 4, IS_ECHO = 8, RUN_ECHOES = 16, IS_MENDED = 32 };
+enum { FLAG_BITS = 6, FLAG_BITS_OF_FORMAT_1 = 3 };
+
+/* To format 1, this would be a tail of the input 0. */
+static const char FORMAT_2[] = {HAS_TAIL | REPEATS_WHEN, 0};
 
 static bool is_given_alike(const import_entry *a, const import_entry *b)
 {
     return a->first_dump == b->first_dump && a->dump_count == b->dump_count &&
-           a->dump_stride == b->dump_stride && a->time_us == b->time_us;
+           a->dump_stride == b->dump_stride && a->time_us == b->time_us && a->origin == b->origin;
 }
 
 void imports_pack(const track *t, buffer *out)
 {
     const import_entry *previous = &(import_entry){0};
+    buffer_add(out, FORMAT_2, sizeof FORMAT_2);
     for (const import_entry *e = t->entries.items; e < t->entries.items + t->entries.count; previous = e++) {
         const bool repeats = is_given_alike(e, previous);
         buffer_add_varint(out, (uint64_t)(e->column - previous->column) << FLAG_BITS |
                                    (repeats ? REPEATS_WHEN : 0) | (e->tail_input_id ? HAS_TAIL : 0) |
-                                   (e->is_undated ? IS_UNDATED : 0));
+                                   (e->is_undated ? IS_UNDATED : 0) | (e->is_echo ? IS_ECHO : 0) |
+                                   (e->run_echoes ? RUN_ECHOES : 0) | (e->is_mended ? IS_MENDED : 0));
         if (!repeats) {
             buffer_add_varint(out, e->first_dump);
             buffer_add_varint(out, e->dump_count);
             buffer_add_varint(out, e->dump_count ? e->dump_stride : zigzag(e->time_us));
+            buffer_add_fixed(out, e->origin, sizeof e->origin);
         }
         if (e->tail_input_id)
             buffer_add_varint(out, e->tail_input_id);
@@ -236,16 +222,24 @@ static bool fits_column(const track *t, const import_entry *e)
 bool imports_unpack(track *t, str packed)
 {
     cursor from = cursor_of(packed);
+    const bool is_format_2 =
+        packed.size >= sizeof FORMAT_2 && memcmp(packed.data, FORMAT_2, sizeof FORMAT_2) == 0;
+    const unsigned flag_bits = is_format_2 ? FLAG_BITS : FLAG_BITS_OF_FORMAT_1;
+    cursor_bytes(&from, is_format_2 ? sizeof FORMAT_2 : 0);
     for (import_entry e = {0}; cursor_left(&from); *VECTOR_PUSH(&t->entries) = e) {
-        const uint64_t head = cursor_varint(&from);
-        const bool wraps = __builtin_add_overflow(e.column, head >> FLAG_BITS, &e.column);
+        const uint64_t both = cursor_varint(&from), head = both & ((1U << flag_bits) - 1);
+        const bool wraps = __builtin_add_overflow(e.column, both >> flag_bits, &e.column);
         e.is_undated = head & IS_UNDATED;
+        e.is_echo = head & IS_ECHO;
+        e.run_echoes = head & RUN_ECHOES;
+        e.is_mended = head & IS_MENDED;
         if (!(head & REPEATS_WHEN)) {
             e.first_dump = (uint32_t)cursor_varint(&from);
             e.dump_count = (uint32_t)cursor_varint(&from);
             const uint64_t last = cursor_varint(&from);
             e.dump_stride = e.dump_count ? (uint32_t)last : 0;
             e.time_us = e.dump_count ? 0 : unzigzag(last);
+            e.origin = is_format_2 ? (uint32_t)cursor_fixed(&from, sizeof e.origin) : 0;
         }
         e.tail_input_id = head & HAS_TAIL ? cursor_varint(&from) : 0;
         e.value = value_unpack(&from);

@@ -4,12 +4,13 @@
 #include "mapping/timeline/record.h"
 
 /* `arrivals` are rows of the track's source, which it may reorder. Counts those that change something. */
-void imports_merge(record *r, track *t, arrival *arrivals, size_t count);
-/* Each returns whether it dropped anything. */
-bool imports_withdraw_tail(track *t, uint64_t input_id);
+void imports_merge(record *r, track *t, arrival *arrivals, size_t count, bool was_erased);
+/* Takes effect with the merge that follows. */
+void imports_withdraw_tail(track *t, uint64_t input_id);
+/* Returns whether it dropped anything. */
 bool imports_erase(track *t, int64_t erased_us);
 /* Returns the time before which a value is no longer known, or INT64_MIN if nothing was dropped. */
-int64_t imports_trim(track *t, int64_t until_us);
+int64_t imports_trim(track *t, int64_t until_us, const bool *spared_tags);
 
 void imports_pack(const track *t, buffer *out);
 bool imports_unpack(track *t, str packed);
@@ -21,15 +22,44 @@ typedef struct {
     uint64_t order; /* of reading */
 } dated_value;
 
+dated_value import_given_by(const track *t, const import_entry *e, int64_t clock_us);
+
 /* The dated value that wins among the entries of one column, from *at on. Moves *at past them, and lowers
  * *next_us to the first dated value after the clock. */
 dated_value imports_winner(const track *t, size_t *at, int64_t clock_us, int64_t *next_us);
 /* The latest dated value among the entries of the column that starts at `first`, even an unreadable one. */
 dated_value imports_last_word(const track *t, size_t first, int64_t clock_us);
 
-/* An unreadable value with no place in time, as from a rejected row. It holds at every clock, until any
- * readable value arrives for its column. */
+/* An unreadable value with no place in time, as from a rejected row. It holds at every clock, until its path
+ * gives a readable value, or another gives the latest news. */
 static inline bool import_is_standing_doubt(const import_entry *e)
 {
     return value_is_unreadable(e->value) && e->is_undated && !e->dump_count;
 }
+
+/* In imports_news.c. */
+
+/* Visits the tag's values, unreadable ones too, that no news up to the clock has come after, even if they are
+ * dated after the clock or their snapshot has dropped the user. Returns the time of the latest news. */
+typedef void (*standing_visitor)(void *context, const stored_source *source, value v, int64_t time_us);
+int64_t imports_standing(const record *r, size_t tag_index, int64_t clock_us, standing_visitor visit,
+                         void *context);
+
+typedef struct {
+    import_entry *entry; /* NULL if there is none */
+    uint32_t member;     /* of its run */
+    int64_t time_us;
+    bool is_sure; /* that it was this path's */
+} path_word;
+
+/* What a path has said of a column before. */
+typedef struct {
+    path_word word;    /* its last readable value */
+    int64_t unread_us; /* since when something from it could not be read, or NEVER_US */
+} path_history;
+
+/* For a readable value that is about to join the column that starts at `first` and ends the track. The first
+ * marks the path's unreadable cells up to that time as mended. */
+path_history imports_ask_path(const track *t, size_t first, const reading *from, value v, int64_t time_us);
+bool imports_is_echo(const track *t, size_t first, const reading *from, value v, const path_history *history,
+                     bool was_erased);

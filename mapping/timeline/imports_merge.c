@@ -5,12 +5,13 @@
  *
  *     dump 0  Mon  free     entries: (free, dump 0)
  *     dump 1  Tue  free              (free, dumps 0-1)                 the run grows, and nothing is added
- *     dump 2  Wed  pro               (free, dumps 0-1) (pro, dump 2)   news: it differs from Tuesday's
+ *     dump 2  Wed  pro               (free, dumps 0-1) (pro, dump 2)   it differs from Tuesday's
  *     dump 3  Thu  free              the same, and (free, dump 3)      0, 1, 3 is no run: its steps differ
  *
  * A row that is in no dump gives an entry with its own time, unless that is already the last word then.
  * A cell that cannot be read gives an entry too: the old value still wins, but is in doubt. A rejected row
- * has no time, so its doubt stands at every clock, until a readable value comes for the column.
+ * has no time, so its doubt stands at every clock. Each entry also says whether it is news: see
+ * imports_news.c.
  *
  * The merge sorts the new cells by column and time, and walks them beside the old entries, column by column.
  */
@@ -22,6 +23,7 @@ typedef struct {
     value value;
     const arrival *row;
     uint32_t column;
+    bool is_echo; /* once it is merged */
 } imported_cell;
 
 static inline int by_column_time_and_reading(const void *a, const void *b)
@@ -46,14 +48,14 @@ static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals,
     *cell_count = 0;
     for (arrival *a = arrivals; a < arrivals + count; a++) {
         for (uint32_t column = 0; !cursor_left(&a->values) && column < columns; column++)
-            cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, column};
+            cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, .column = column};
         while (cursor_left(&a->values)) {
             const size_t tag_index = a->from->tags->indexes.items[cursor_varint(&a->values)];
             const size_t column = stored_source_column_of(t->source, tag_index);
             const value v = value_unpack(&a->values);
             g_assert(column != NO_SLOT || a->from->is_stand_in); /* a file that fails adds no columns */
             if (column != NO_SLOT)
-                cells[(*cell_count)++] = (imported_cell){v, a, (uint32_t)column};
+                cells[(*cell_count)++] = (imported_cell){v, a, .column = (uint32_t)column};
         }
     }
     sort_nearly_ordered(cells, *cell_count, sizeof *cells, by_column_time_and_reading);
@@ -79,6 +81,7 @@ static import_entry entry_of(const track *t, const imported_cell *c)
     const arrival *a = c->row;
     import_entry e = {.value = c->value,
                       .column = c->column,
+                      .origin = a->from->origin,
                       .tail_input_id = a->is_tail ? a->input_id : 0,
                       .is_undated = a->from->is_undated};
     e.dump_count = a->from->is_dump;
@@ -89,98 +92,200 @@ static import_entry entry_of(const track *t, const imported_cell *c)
 
 static bool extend_run(import_entry *run, const import_entry *next)
 {
-    if (!run->dump_count || run->tail_input_id != next->tail_input_id ||
-        run->is_undated != next->is_undated || value_compare(run->value, next->value) != 0)
+    if (!run->dump_count || run->is_withdrawn || run->is_mended ||
+        run->tail_input_id != next->tail_input_id || run->is_undated != next->is_undated ||
+        value_compare(run->value, next->value) != 0)
         return false;
     const uint32_t last = run->first_dump + (run->dump_count - 1) * run->dump_stride;
-    if (next->first_dump <= last || (run->dump_count > 1 && next->first_dump - last != run->dump_stride))
+    if (next->first_dump <= last || (run->dump_count > 1 && (next->first_dump - last != run->dump_stride ||
+                                                             run->run_echoes != next->is_echo)))
         return false;
     run->dump_stride = next->first_dump - last;
     run->dump_count++;
+    run->run_echoes = next->is_echo;
     return true;
 }
 
-static bool is_last_word(const track *t, size_t first, const import_entry *e, int64_t time_us)
+/* The merge of one column, whose entries start at `first` and end the track. */
+typedef struct {
+    record *record;
+    track *track;
+    size_t first;
+    bool had_any, was_erased;
+    size_t earliest_run; /* that may grow: at equal times the later entry wins */
+} column_merge;
+
+typedef struct {
+    uint64_t source;
+    const path_word *word;
+} correction;
+
+static bool is_corrected(const kept_value *k, const void *context)
 {
-    const dated_value last = imports_last_word(t, first, time_us);
-    return last.entry && last.time_us == time_us && !last.entry->tail_input_id &&
-           value_compare(last.entry->value, e->value) == 0;
+    const correction *c = context;
+    return k->input_count && k->inputs[0].source == c->source && k->time_us == c->word->time_us &&
+           value_compare(k->value, c->word->entry->value) == 0;
 }
 
-/* Adds to the column's entries, which start at `first` and end the track. Returns whether it is news. */
-static bool add_entry(record *r, track *t, size_t first, const import_entry *next, int64_t time_us,
-                      bool had_any)
+/* A path that gives another value for the same time takes its old one back. */
+static void take_back(const column_merge *m, const path_word *word)
 {
-    dated_value known = {0};
-    int64_t unused_us = NEVER_US;
-    if (had_any)
-        known = imports_winner(t, &(size_t){first}, time_us, &unused_us);
-    const bool is_unreadable = value_is_unreadable(next->value);
-    const bool is_news =
-        !is_unreadable && (!known.entry || value_compare(known.entry->value, next->value) != 0);
-    if (had_any && !t->source->config->snapshot &&
-        (is_unreadable || (!is_news && known.time_us == time_us)) && is_last_word(t, first, next, time_us))
+    import_entry *e = word->entry;
+    if (!word->is_sure || word->member + 1 < e->dump_count)
+        return;
+    kept_remove_if(&m->record->kept, is_corrected, &(correction){m->track->source->identity, word});
+    if (word->member)
+        e->dump_count--;
+    else
+        e->is_withdrawn = true;
+}
+
+/* Sets whether the cell is an echo. Returns whether its path has changed its word. */
+static bool compare_with_path(const column_merge *m, imported_cell *c, bool is_first_of_reading)
+{
+    const reading *from = c->row->from;
+    c->is_echo = from->is_copy;
+    if (!m->had_any && !m->was_erased)
         return false;
-    r->is_changed = true;
+    const path_history said = imports_ask_path(m->track, m->first, from, c->value, c->row->time_us);
+    const bool differs = said.word.entry && value_compare(said.word.entry->value, c->value) != 0;
+    if (is_first_of_reading && !from->only_adds)
+        c->is_echo |= imports_is_echo(m->track, m->first, from, c->value, &said, m->was_erased);
+    if (differs && said.word.time_us == c->row->time_us && !c->is_echo)
+        take_back(m, &said.word);
+    m->record->is_changed |= said.unread_us != NEVER_US;
+    return differs;
+}
+
+/* Whether the last word at that time says all that `next` does. Two paths then share it. */
+static bool joins_last_word(const column_merge *m, const import_entry *next, int64_t time_us)
+{
+    const dated_value last = imports_last_word(m->track, m->first, time_us);
+    if (!last.entry || last.time_us != time_us || last.entry->tail_input_id || last.entry->is_mended ||
+        value_compare(last.entry->value, next->value) != 0 ||
+        (m->track->source->config->snapshot && last.order / 2 != next->first_dump))
+        return false;
+    import_entry *e = &m->track->entries.items[last.entry - m->track->entries.items];
+    const bool is_start = !e->dump_count || last.order / 2 == e->first_dump;
+    if ((is_start ? e->is_echo : e->run_echoes) && !next->is_echo)
+        return false;
+    if (is_start && e->origin && e->origin != next->origin) {
+        e->origin = 0;
+        m->record->is_changed = true;
+    }
+    return true;
+}
+
+static void append_entry(column_merge *m, const import_entry *next)
+{
     enum { RUNS_TRIED = 4 };
-    for (size_t i = t->entries.count; next->dump_count && i > first && i + RUNS_TRIED > t->entries.count; i--)
-        if (extend_run(&t->entries.items[i - 1], next))
-            return is_news;
+    track *t = m->track;
+    size_t at = t->entries.count;
+    m->record->is_changed = true;
+    for (; next->dump_count && at > m->earliest_run && at + RUNS_TRIED > t->entries.count; at--) {
+        if (extend_run(&t->entries.items[at - 1], next)) {
+            m->earliest_run = at;
+            return;
+        }
+    }
     *VECTOR_PUSH(&t->entries) = *next;
-    return is_news;
+    m->earliest_run = t->entries.count;
 }
 
-static bool is_replaced_by(const imported_cell *c, const imported_cell *next)
+/* `rival` is the next cell if that has the same time, and so wins. Returns whether the tag's value changes.
+ */
+static bool add_cell(column_merge *m, imported_cell *c, const imported_cell *before,
+                     const imported_cell *rival)
 {
-    return next->row->time_us == c->row->time_us && !next->row->is_tail && !value_is_unreadable(next->value);
+    const int64_t time_us = c->row->time_us;
+    const bool is_tied = before && before->row->time_us == time_us, looks_back = m->had_any || is_tied;
+    const bool is_readable = !value_is_unreadable(c->value);
+    const dated_value known =
+        looks_back && m->track->entries.count > m->first
+            ? imports_winner(m->track, &(size_t){m->first}, time_us, &(int64_t){NEVER_US})
+            : (dated_value){0};
+    const bool changes = is_readable && (!known.entry || value_compare(known.entry->value, c->value) != 0);
+    const bool is_new_word =
+        is_readable && compare_with_path(m, c, !before || before->row->from != c->row->from);
+    import_entry next = entry_of(m->track, c);
+    next.is_echo = c->is_echo;
+    next.first_dump = rival && !next.dump_count ? 0 : next.first_dump;
+    m->earliest_run = is_tied ? m->earliest_run : m->first;
+    if (!looks_back || is_new_word || !joins_last_word(m, &next, time_us))
+        append_entry(m, &next);
+    return changes;
 }
 
-/* Whether one of the cells is readable, and comes from this reading or a later one. */
-static bool has_readable(const imported_cell *cells, size_t count, uint32_t from_reading)
+/* Whether one of the cells from that reading on ends a doubt from the rejected row of a path. */
+static bool ends_doubt(const column_merge *m, const imported_cell *cells, size_t count, uint32_t origin,
+                       uint32_t from_reading)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!value_is_unreadable(cells[i].value) && cells[i].row->from->index >= from_reading)
+    const int64_t latest_us = imports_last_word(m->track, m->first, NEVER_US).time_us;
+    for (const imported_cell *c = cells; c < cells + count; c++)
+        if (!value_is_unreadable(c->value) && c->row->from->index >= from_reading &&
+            (!origin || c->row->from->origin == origin || (!c->is_echo && c->row->time_us >= latest_us)))
             return true;
     return false;
 }
 
-/* A column keeps one standing doubt at most. */
-static bool has_standing_doubt(const track *t, size_t first)
+/* A column keeps one standing doubt for each path. */
+static void merge_doubts(const column_merge *m, const imported_cell *cells, size_t count)
 {
-    for (size_t i = first; i < t->entries.count; i++)
-        if (import_is_standing_doubt(&t->entries.items[i]))
-            return true;
-    return false;
-}
-
-/* Ends the track with one column's old entries and new cells. `is_news` is by arrival, from `arrivals` on. */
-static void merge_column(record *r, track *t, const import_entry *old, size_t old_count,
-                         const imported_cell *cells, size_t count, const arrival *arrivals, bool *is_news)
-{
-    const size_t first = t->entries.count;
-    for (size_t i = 0; i < old_count; i++) {
-        if (import_is_standing_doubt(&old[i]) && has_readable(cells, count, 0))
-            r->is_changed = true;
-        else
-            *VECTOR_PUSH(&t->entries) = old[i];
-    }
-    const bool had_any = t->entries.count > first;
+    track *t = m->track;
+    for (import_entry *e = t->entries.items + m->first; e < t->entries.items + t->entries.count; e++)
+        e->is_withdrawn |= import_is_standing_doubt(e) && ends_doubt(m, cells, count, e->origin, 0);
     for (const imported_cell *c = cells; c < cells + count; c++) {
-        if (c + 1 < cells + count && is_replaced_by(c, c + 1))
+        const reading *from = c->row->from;
+        bool is_needless = !from->is_stand_in;
+        for (const import_entry *e = t->entries.items + m->first;
+             !is_needless && e < t->entries.items + t->entries.count; e++)
+            is_needless = import_is_standing_doubt(e) && !e->is_withdrawn && e->origin == from->origin;
+        if (is_needless || ends_doubt(m, cells, count, from->origin, from->index + 1))
             continue;
-        const import_entry next = entry_of(t, c);
-        if (import_is_standing_doubt(&next) &&
-            (has_standing_doubt(t, first) || has_readable(cells, count, c->row->from->index + 1)))
-            continue;
-        is_news[c->row - arrivals] |= add_entry(r, t, first, &next, c->row->time_us, had_any);
+        const import_entry doubt = entry_of(t, c);
+        *VECTOR_PUSH(&t->entries) = doubt;
+        m->record->is_changed = true;
     }
 }
 
-void imports_merge(record *r, track *t, arrival *arrivals, size_t count)
+/* `is_new` is by arrival, from `arrivals` on. */
+static void merge_cells(column_merge *m, imported_cell *cells, size_t count, const arrival *arrivals,
+                        bool *is_new)
+{
+    const imported_cell *before = NULL;
+    bool changed_in_tie = false;
+    for (imported_cell *c = cells; c < cells + count; c++) {
+        const imported_cell *rival = c + 1 < cells + count ? c + 1 : NULL;
+        if (rival && (rival->row->time_us != c->row->time_us || rival->row->is_tail ||
+                      value_is_unreadable(rival->value)))
+            rival = NULL;
+        /* Within an input the last row is its word. Another input's value stays, as it may suppress. */
+        if (c->row->from->is_stand_in ||
+            (rival && (rival->row->from == c->row->from || value_is_unreadable(c->value))))
+            continue;
+        changed_in_tie |= add_cell(m, c, before, rival);
+        is_new[c->row - arrivals] |= changed_in_tie && !rival;
+        changed_in_tie &= rival != NULL;
+        before = c;
+    }
+    merge_doubts(m, cells, count);
+}
+
+static void drop_withdrawn(record *r, track *t)
+{
+    const size_t count = t->entries.count;
+    t->entries.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!t->entries.items[i].is_withdrawn)
+            t->entries.items[t->entries.count++] = t->entries.items[i];
+    r->is_changed |= t->entries.count < count;
+}
+
+void imports_merge(record *r, track *t, arrival *arrivals, size_t count, bool was_erased)
 {
     size_t cell_count = 0;
-    const imported_cell *cells = sorted_cells(r, t, arrivals, count, &cell_count);
-    bool *is_news = ARENA_NEW0(&r->memory, bool, count);
+    imported_cell *cells = sorted_cells(r, t, arrivals, count, &cell_count);
+    bool *is_new = ARENA_NEW0(&r->memory, bool, count);
     const size_t old_count = t->entries.count;
     import_entry *old = ARENA_NEW(&r->memory, import_entry, old_count);
     for (size_t i = 0; i < old_count; i++)
@@ -190,14 +295,16 @@ void imports_merge(record *r, track *t, arrival *arrivals, size_t count)
     for (size_t i = 0, k = 0; i < old_count || k < cell_count;) {
         const uint32_t column =
             MIN(i < old_count ? old[i].column : UINT32_MAX, k < cell_count ? cells[k].column : UINT32_MAX);
-        const size_t first_old = i, first_cell = k;
+        const size_t first = t->entries.count, first_cell = k;
         while (i < old_count && old[i].column == column)
-            i++;
+            *VECTOR_PUSH(&t->entries) = old[i++];
         while (k < cell_count && cells[k].column == column)
             k++;
-        merge_column(r, t, old + first_old, i - first_old, cells + first_cell, k - first_cell, arrivals,
-                     is_news);
+        column_merge m = {r, t, first, t->entries.count > first, .was_erased = was_erased};
+        if (k > first_cell)
+            merge_cells(&m, cells + first_cell, k - first_cell, arrivals, is_new);
     }
+    drop_withdrawn(r, t);
     for (size_t i = 0; i < count; i++)
-        record_count(r, t, arrivals[i].input_id, is_news[i], 0);
+        record_count(r, t, arrivals[i].input_id, is_new[i], 0);
 }

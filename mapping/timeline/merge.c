@@ -8,7 +8,23 @@ enum { PREFETCHED_ARRIVALS = 64 };
 typedef struct {
     arrival *imports; /* kept until all of a source's are known */
     size_t import_count, accepted;
+    bool was_erased;
 } pending_arrivals;
+
+static void add_doubt(record *r, const arrival *a)
+{
+    const kept_value doubt = {
+        (subject_set)a->fingerprint, .time_us = a->time_us, .is_tail = a->is_tail, .input_count = 1,
+        .inputs = {kept_input_of(r->tracks[a->from->source->index].source, a->input_id)}};
+    r->is_changed |= kept_add_doubt(&r->kept, doubt);
+}
+
+static bool is_tail_of(const kept_value *k, const void *input)
+{
+    const kept_input *withdrawn = input;
+    return k->is_tail && k->input_count && k->inputs[0].source == withdrawn->source &&
+           k->inputs[0].token == withdrawn->token;
+}
 
 static void add_arrival(record *r, arrival *a, pending_arrivals *d, size_t most)
 {
@@ -17,7 +33,9 @@ static void add_arrival(record *r, arrival *a, pending_arrivals *d, size_t most)
     t->needs_review |= a->from->starts_over;
     if (a->is_withdrawal) {
         rows_withdraw_tail(r, t, a->input_id);
-        r->is_changed |= imports_withdraw_tail(t, a->input_id);
+        imports_withdraw_tail(t, a->input_id);
+        const kept_input input = kept_input_of(t->source, a->input_id);
+        r->is_changed |= kept_remove_if(&r->kept, is_tail_of, &input);
         return;
     }
     d->accepted += !a->is_uncounted;
@@ -40,8 +58,7 @@ static void merge_imports(record *r, track *t, pending_arrivals *d)
             d->imports[count++] = a;
         }
     }
-    if (count)
-        imports_merge(r, t, d->imports, count);
+    imports_merge(r, t, d->imports, count, d->was_erased);
 }
 
 static void merge_track(record *r, track *t, pending_arrivals *d, reading *const *readings)
@@ -66,7 +83,7 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
                           int64_t erased_us)
 {
     merge_counts counts = {0};
-    pending_arrivals d = {0};
+    pending_arrivals d = {.was_erased = erased_us != NOT_ERASED};
     for (size_t i = 0; i < count && i < PREFETCHED_ARRIVALS; i++) {
         __builtin_prefetch(arrivals[i].data);
         __builtin_prefetch(arrivals[i].data + arrivals[i].size - 1);
@@ -75,7 +92,9 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
         arrival a = arrival_unpack(arrivals[i], readings);
         if (a.from->is_discarded)
             continue;
-        if (!a.is_withdrawal && a.time_us <= erased_us)
+        if (G_UNLIKELY(a.is_doubt))
+            add_doubt(r, &a);
+        else if (!a.is_withdrawal && a.time_us <= erased_us)
             counts.erased_rows += !a.is_uncounted;
         else
             add_arrival(r, &a, &d, count - i);

@@ -10,7 +10,7 @@ record *record_new(const catalog *c)
     r->tracks = g_new0(track, r->track_count);
     for (size_t i = 0; i < r->track_count; i++)
         r->tracks[i].source = catalog_source(c, i);
-    r->imports = (import_set){r->tracks, r->track_count};
+
     return r;
 }
 
@@ -23,6 +23,7 @@ void record_free(record *r)
         g_free(r->tracks[i].entries.items);
     }
     g_free(r->tracks);
+    g_free(r->kept.items);
     text_table_free(&r->texts);
     arena_free(&r->memory);
     buffer_free(&r->scratch);
@@ -48,8 +49,8 @@ void record_clear(record *r, str user)
         text_table_append(&r->texts, str_of(t->source->name));
     }
     r->is_changed = false;
-    r->changes.count = 0;
-    r->view = (timeline){.user = user, .texts = &r->texts, .scratch = &r->memory};
+    r->changes.count = r->kept.count = 0;
+    r->view = (timeline){.user = user, .texts = &r->texts, .scratch = &r->memory, .record = r};
 }
 
 bool record_is_empty(const record *r)
@@ -57,7 +58,7 @@ bool record_is_empty(const record *r)
     for (size_t i = 0; i < r->track_count; i++)
         if (r->tracks[i].rows.count || r->tracks[i].entries.count)
             return false;
-    return true;
+    return !r->kept.count;
 }
 
 static int by_number(const void *a, const void *b)
@@ -65,8 +66,8 @@ static int by_number(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Returns the time of the last row dropped, or INT64_MIN. */
-static int64_t drop_rows_until(record *r, track *t, int64_t until_us, bool spares_corrections)
+/* Returns the time of the last row dropped, or INT64_MIN. `spared` is NULL for an erasure. */
+static int64_t drop_rows_until(record *r, track *t, int64_t until_us, const spared_data *spared)
 {
     event_row *rows = t->rows.items;
     size_t old = 0, kept = 0;
@@ -76,13 +77,14 @@ static int64_t drop_rows_until(record *r, track *t, int64_t until_us, bool spare
         return INT64_MIN;
     /* With `id`, a correction stays as long as a row that it replaces: else that one would count again. */
     g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (size_t i = old; spares_corrections && t->source->config->id_count && i < t->rows.count; i++)
+    for (size_t i = old; spared && t->source->config->id_count && i < t->rows.count; i++)
         if (!rows[i].copies)
             g_array_append_val(replaced, rows[i].fingerprint);
     g_array_sort(replaced, by_number);
     int64_t last_us = INT64_MIN;
     for (size_t i = 0; i < t->rows.count; i++) {
-        if (i >= old || g_array_binary_search(replaced, &rows[i].fingerprint, by_number, NULL))
+        if (i >= old || g_array_binary_search(replaced, &rows[i].fingerprint, by_number, NULL) ||
+            (spared && spared->has_row && spared->has_row(spared->context, r, &rows[i])))
             rows[kept++] = rows[i];
         else
             last_us = rows[i].time_us;
@@ -92,33 +94,39 @@ static int64_t drop_rows_until(record *r, track *t, int64_t until_us, bool spare
     return last_us;
 }
 
-int64_t record_trim(record *r, int64_t until_us)
+int64_t record_trim(record *r, int64_t until_us, const spared_data *spared)
 {
     int64_t lost_us = INT64_MIN;
     for (size_t i = 0; i < r->track_count; i++) {
-        const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us, true);
-        const int64_t replaced_us = imports_trim(&r->tracks[i], until_us);
+        const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us, spared);
+        const int64_t replaced_us = imports_trim(&r->tracks[i], until_us, spared->tags);
         lost_us = MAX(lost_us, MAX(dropped_us, replaced_us));
     }
     r->is_changed |= lost_us != INT64_MIN;
     return lost_us;
 }
 
+/* The doubt that the erasure itself leaves has no input. */
+static bool is_erased(const kept_value *k, const void *erased_us)
+{
+    return k->input_count && k->time_us <= *(const int64_t *)erased_us;
+}
+
 void record_erase(record *r, int64_t erased_us)
 {
-    bool is_active_again = false;
-    for (size_t i = 0; i < r->track_count; i++) {
-        track *t = &r->tracks[i];
-        drop_rows_until(r, t, erased_us, false);
+    bool is_back = false;
+    for (track *t = r->tracks; t < r->tracks + r->track_count; t++) {
+        drop_rows_until(r, t, erased_us, NULL);
         r->is_changed |= imports_erase(t, erased_us);
-        is_active_again |= t->rows.count > 0;
-        for (size_t k = 0; k < t->entries.count; k++)
-            is_active_again |= !t->entries.items[k].is_undated && !t->source->config->snapshot;
+        is_back |= track_event_count(t) > 0;
     }
-    for (size_t i = 0; !is_active_again && i < r->track_count; i++) {
-        r->is_changed |= r->tracks[i].entries.count > 0;
-        r->tracks[i].entries.count = 0;
-    }
+    r->is_changed |= kept_remove_if(&r->kept, is_erased, &erased_us);
+    if (is_back || record_is_empty(r))
+        return;
+    for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
+        t->rows.count = t->entries.count = 0;
+    r->kept.count = 0;
+    r->is_changed = true;
 }
 
 /* Merges a track's events into the `count` that are at the start of `events`, from the back. At equal times
@@ -139,11 +147,10 @@ timeline *record_timeline(record *r)
 {
     size_t *sizes = ARENA_NEW(&r->memory, size_t, r->track_count);
     size_t total = 0;
-    r->view.imports = NULL;
+    r->view.has_imports = false;
     for (size_t i = 0; i < r->track_count; i++) {
         total += sizes[i] = track_event_count(&r->tracks[i]);
-        if (r->tracks[i].entries.count)
-            r->view.imports = &r->imports;
+        r->view.has_imports |= r->tracks[i].entries.count > 0;
     }
     r->view.events = ARENA_NEW(&r->memory, event, total);
     r->view.event_count = 0;

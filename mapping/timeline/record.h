@@ -6,9 +6,16 @@
 #include "mapping/base/vector.h"
 #include "mapping/timeline/arrival.h"
 #include "mapping/timeline/catalog.h"
+#include "mapping/timeline/kept.h"
 
 enum { RECORD_HEADER_BYTES = 24, USER_MAX_EVENTS = 2000000 };
 #define NOT_ERASED INT64_MIN
+
+/* All that stays of a forgotten user, beside a hash of their id. */
+typedef struct {
+    int64_t time_us;           /* NOT_ERASED for most */
+    subject_set suppressed_by; /* the tags that made `suppress` hold */
+} erasure;
 
 /* Over 30,000 years either way: any time that input can give, with room to add a duration. */
 static inline bool time_is_possible(int64_t time_us)
@@ -44,7 +51,11 @@ typedef struct {
     uint32_t column;
     uint32_t first_dump; /* if dump_count is 0: how many dumps came before it, for breaking ties */
     uint32_t dump_count, dump_stride;
+    uint32_t origin; /* of the reading that began it; 0 if that is not known, or there were several */
     bool is_undated;
+    bool is_echo, run_echoes; /* it was no news at first, and in the later dumps of its run */
+    bool is_mended;           /* it is unreadable, but its path has given a value since */
+    bool is_withdrawn;        /* only while merging */
 } import_entry;
 
 /* What one source has stored. */
@@ -57,11 +68,6 @@ typedef struct {
     cell *blank_cells;            /* ready for this many more rows, which `rows` has room for too */
     size_t blank_count;
 } track;
-
-typedef struct import_set {
-    const track *tracks;
-    size_t track_count;
-} import_set;
 
 typedef struct {
     uint64_t new_rows, repeated_rows, replaced_rows, erased_rows, excess_rows;
@@ -76,16 +82,17 @@ typedef struct {
 
 typedef VECTOR(input_change) input_changes;
 
-typedef struct {
+typedef struct record {
     const catalog *catalog;
     track *tracks; /* in the order of the catalog's sources */
     size_t track_count;
+    kept_values kept;
     const bool *wanted_slots; /* if not NULL, loading leaves the others missing; then it is only to be read */
     bool is_changed;          /* it no longer packs to the bytes that it was loaded from */
     text_table texts;
     arena memory;
     timeline view;
-    import_set imports;
+
     buffer scratch;
     arena merge_memory;    /* for one step of a merge */
     input_changes changes; /* of the last merge */
@@ -115,12 +122,18 @@ merge_counts record_merge(record *r, const str *arrivals, size_t count, reading 
  */
 void record_add_arrivals(record *r, const source_config *source, const str *arrivals, size_t count,
                          reading *const *readings);
-/* Drops all that is dated up to `erased_us`, and undated imports and snapshots unless the user has been
- * active since. */
+/* Drops all that is dated up to `erased_us`, and all the rest too unless the user has had an event since. */
 void record_erase(record *r, int64_t erased_us);
+/* What `keep` leaves alone. A zeroed one is nothing. */
+typedef struct {
+    bool (*has_row)(const void *context, record *r, const event_row *row);
+    const void *context;
+    const bool *tags; /* imported ones, by index */
+} spared_data;
+
 /* Drops events up to `until_us`, and imported values that were already replaced by then. Returns the latest
  * moment of which something was lost, or INT64_MIN. */
-int64_t record_trim(record *r, int64_t until_us);
+int64_t record_trim(record *r, int64_t until_us, const spared_data *spared);
 /* Valid until the record changes. */
 timeline *record_timeline(record *r);
 

@@ -172,4 +172,10 @@ void record_pack(record *r, buffer *out)
             imports_pack(t, out);
         end_sized(out, start);
     }
+    if (!r->kept.count)
+        return;
+    buffer_add_varint(out, KEPT_TRACK);
+    const size_t start = begin_sized(out);
+    kept_pack(&r->kept, out);
+    end_sized(out, start);
 }

@@ -216,6 +216,11 @@ static bool unpack_rows(record *r, track *t, str packed)
 
 static bool unpack_track(record *r, uint64_t number, str packed)
 {
+    if (number == KEPT_TRACK) {
+        const bool is_sound = kept_unpack(&r->kept, packed);
+        r->is_changed |= kept_drop_released(&r->kept, r->catalog);
+        return is_sound;
+    }
     for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
         if (t->source->number == number)
             return !t->rows.count && !t->entries.count &&

@@ -8,9 +8,10 @@ typedef struct timeline {
     str user;
     event *events; /* by time, ties in an order that depends on content alone; some may be after the clock */
     size_t event_count;
-    text_table *texts;                /* evaluation may add strings that live in `scratch` */
-    arena *scratch;                   /* lasts until the next user */
-    const struct import_set *imports; /* NULL if the user has no imported values */
+    text_table *texts;     /* evaluation may add strings that live in `scratch` */
+    arena *scratch;        /* lasts until the next user */
+    struct record *record; /* that it was read from */
+    bool has_imports;
 } timeline;
 
 /* Gives a `session` to each event that has none: among such events, a new one starts after every gap longer
@@ -20,6 +21,3 @@ void timeline_cut_sessions(timeline *t, int64_t gap_us);
 /* Sets values[i] for each imported tag i of the definitions that has a value at the clock, and leaves the
  * others alone. Returns whether any was set. Lowers *due_us to the next moment at which one may change. */
 bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values, int64_t *due_us);
-/* Whether the last word on an imported tag, as of the clock, is a cell or a row that could not be read.
- * `wanted` has a flag for each tag, or is NULL for all. */
-bool timeline_has_unreadable(const timeline *t, int64_t clock_us, const bool *wanted);

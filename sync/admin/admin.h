@@ -9,11 +9,8 @@
  * whether there was such a user. The others' erasures are recorded too, as their rows may yet come. */
 ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_known, ts_error *err);
 
-/* The caller owns `*out`: an object with healthy (boolean), problems (strings), users, documents_pending,
- * oldest_pending_seconds, documents_parked, parked (the first few, each with user_id and reason), clock and
- * last_success (ISO 8601 or null), last_success_age_seconds, last_error, redis_bytes, timeline_bytes, index,
- * index_documents. An engine that is down is a problem, not a failure. So is a last success older than
- * `max_age_us`. */
+/* The caller owns `*out`, which is the Status of sync/server/web/schemas.json. An engine that is down is a
+ * problem, not a failure. So is a last success or a clock that is older than `max_age_us`. */
 ts_status admin_status(workspace *w, int64_t max_age_us, json_t **out, ts_error *err);
 #define ADMIN_MAX_AGE_US (26 * HOUR_US) /* suits a daily run */
 

@@ -6,6 +6,7 @@
 #include "sync/source/rejects.h"
 #include "sync/source/source.h"
 #include "sync/workspace/index_state.h"
+#include "sync/workspace/spelling_notes.h"
 
 static void collect(GArray *problems, ts_status status, const ts_error *err)
 {
@@ -75,16 +76,22 @@ void admin_check(const char *path, const observer *o, GArray *problems)
     g_autoptr(config) c = NULL;
     if (config_load(path, &c, problems, &err) != TS_OK)
         return;
-    for (size_t i = 0; i < c->definitions->source_count; i++)
-        source_check(c, &c->definitions->sources[i], problems);
-    const bool inputs_are_sound = !problems->len;
-    collect(problems, check_rejects_file(c, &err), &err);
-
     g_autoptr(workspace) w = NULL;
     g_auto(store_root) m = {0};
-    collect(problems, workspace_open(path, o, &w, &err), &err);
+    g_autoptr(GArray) of_servers = g_array_new(FALSE, FALSE, sizeof(ts_error));
+    collect(of_servers, workspace_open(path, o, &w, &err), &err);
     if (w)
-        check_servers(w, &m, problems);
+        check_servers(w, &m, of_servers);
+
+    g_autoptr(suppress_rule) rule = suppress_rule_of_text(c->definitions, c->suppress_text, 0);
+    g_autoptr(spelling) names = spelling_of_root(&m, c->definitions, rule);
+    for (size_t i = 0; i < c->definitions->source_count; i++)
+        source_check(c, &c->definitions->sources[i], names, problems);
+    const bool inputs_are_sound = !problems->len;
+    /* Only the start of each file was read, so a name that it lacks says little by itself. */
+    spelling_report(&m, names, m.catalog && g_str_equal(m.catalog->definitions, c->definitions->text), o);
+    collect(problems, check_rejects_file(c, &err), &err);
+    g_array_append_vals(problems, of_servers->data, of_servers->len);
     if (inputs_are_sound)
         check_imported_names(c, m.catalog, problems);
 }

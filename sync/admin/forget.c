@@ -5,6 +5,7 @@
 #include "sync/elastic/control.h"
 #include "sync/ingest/progress.h"
 #include "sync/ingest/step.h"
+#include "sync/ingest/words.h"
 #include "sync/source/rejects.h"
 #include "sync/store/store.h"
 
@@ -55,10 +56,13 @@ static ts_status scrub_ledgers(void *context, operations *along, ts_error *err)
 
 static ts_status save_in_engine(const workspace *w, const erasing *e, ts_error *err)
 {
+    g_autofree erasure *erased = g_new(erasure, e->count);
+    TRY(erasures_find(w->store, e->users, e->count, erased, err));
     bulk_group *entries = bulk_group_new(0, 0);
     for (size_t i = 0; i < e->count; i++)
-        control_add_erasure(entries, str_of(erasure_id_of(w->store, e->users[i]).text), e->erased_us);
-    return control_write(w->engine, entries, err);
+        control_add_erasure(entries, str_of(erasure_id_of(w->store, e->users[i]).text), erased[i]);
+    TRY(control_write(w->engine, entries, err));
+    return control_refresh(w->engine, err);
 }
 
 static ts_status erase_in_engine(erasing *e, bool was_saved, ts_error *err)
@@ -79,7 +83,8 @@ static ts_status erase_locally(erasing *e, ts_error *err)
     maintenance *m = &e->maintenance;
     TRY(maintenance_hold_sources(m->leases, m->stored.root.catalog, err));
     TRY(rejects_forget(m->stored.workspace->config, e->users, e->count, err));
-    return loaded_store_edit(&m->stored, scrub_ledgers, e, err);
+    TRY(loaded_store_edit(&m->stored, scrub_ledgers, e, err));
+    return words_drop_unused(&m->stored, err);
 }
 
 static ts_status erase_stored(erasing *e, ts_error *err)
@@ -88,7 +93,10 @@ static ts_status erase_stored(erasing *e, ts_error *err)
     const bool was_saved = !*note_text(&ls->root, NOTE_UNSAVED);
     e->erased_us = root_now_us(&ls->root);
     TRY(record_number(ls, ON_ERASURES_UNSAVED, e->erased_us, err));
-    TRY(pass_run(&(pass){.stored = ls}, "erasing", erase_partition, e, err));
+    TRY(record_number(ls, ON_WORDS_IN_DOUBT, e->erased_us, err));
+    /* A `suppress` counts from the moment that it is written, and these users will not see the next sync. */
+    pass p = {.stored = ls, .suppress_text = ls->config->suppress ? ls->config->suppress_text : NULL};
+    TRY(pass_run(&p, "erasing", erase_partition, e, err));
 
     ts_error in_engine = {0};
     const ts_status status = erase_in_engine(e, was_saved, &in_engine);
@@ -107,7 +115,8 @@ static ts_status erase_ahead(workspace *w, erasing *e, ts_error *err)
     g_auto(operations) erasures = {0};
     e->erased_us = root_now_us(&e->maintenance.stored.root);
     for (size_t i = 0; i < e->count; i++)
-        erasures_add(&erasures, str_of(erasure_id_of(w->store, e->users[i]).text), e->erased_us);
+        erasures_add(&erasures, str_of(erasure_id_of(w->store, e->users[i]).text),
+                     (erasure){.time_us = e->erased_us});
     TRY(store_run(w->store, &erasures, err));
     TRY(rejects_forget(w->config, e->users, e->count, err));
     return save_in_engine(w, e, err);

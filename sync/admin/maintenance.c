@@ -60,7 +60,7 @@ ts_status admin_rebuild(workspace *w, ts_error *err)
     TRY(maintenance_open(&m, w, true, err));
     TRY(delivery_check(&m.delivery, err));
     /* A restored or different store may still have users who were forgotten. */
-    TRY(journal_recover(&m.stored, &m.delivery.is_apart, err));
+    TRY(journal_recover(&m.stored, true, &m.delivery.is_apart, err));
     TRY(maintenance_compute(&m, err));
     TRY(delivery_rebuild(&m.delivery, err));
     return maintenance_settle(&m, err);

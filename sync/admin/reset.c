@@ -1,4 +1,4 @@
-/* Drops a deployment, or one source of it. Erasures outlive both. */
+/* Drops a deployment, or one source of it. Erasures and member lists outlive both. */
 #include "sync/admin/admin.h"
 #include "sync/admin/maintenance.h"
 #include "sync/deliver/journal.h"
@@ -7,6 +7,7 @@
 #include "sync/ingest/ingest.h"
 #include "sync/source/rejects.h"
 #include "sync/store/store.h"
+#include "sync/workspace/source_activity.h"
 #include "sync/workspace/source_failures.h"
 
 static ts_status drop_engine_side(workspace *w, ts_error *err)
@@ -18,7 +19,7 @@ static ts_status drop_engine_side(workspace *w, ts_error *err)
     TRY(index_delete_all(w->engine, err));
     TRY(control_summarise(w->engine, "", 0, &control, err));
     json_decref(control.later_inputs);
-    return control.erasures ? TS_OK : control_delete(w->engine, err);
+    return control.erasures || control.list_parts ? TS_OK : control_delete(w->engine, err);
 }
 
 ts_status admin_reset(workspace *w, ts_error *err)
@@ -46,7 +47,8 @@ static ts_status empty_source(void *context, operations *along, ts_error *err)
     catalog *c = what->stored->root.catalog;
     stored_source *stored = catalog_source(c, what->source->index);
     root_drop_source(along, stored->number);
-    source_failures_drop(stored->name, along);
+    source_failures_drop(&what->stored->root, stored->name, along);
+    activity_drop(stored->name, along);
     catalog_empty_source(c, stored);
     return TS_OK;
 }
@@ -93,6 +95,7 @@ ts_status admin_reset_input(workspace *w, const char *source, const char *input,
     pass p = {&m.stored, .batch = in->batch, .shares = in->shares};
     TRY(compute_all(&p, err));
     TRY(ingest_confirm(in, err));
+    TRY(ingest_note_outcomes(in, true, err));
     ingest_end(in);
     *rows = p.counts.rows.replaced_rows;
     return maintenance_settle(&m, err);

@@ -35,7 +35,8 @@ const command reset_command = {
     .usage = "--yes",
     .summary = "drop everything stored under this name, or what one source or input gave",
     .example = "tagsync reset --yes --source crm",
-    .details = "Forgotten users stay forgotten. The next sync reads whatever input is still there.",
+    .details = "Forgotten users stay forgotten, and the lists of --changes stay. Suppressions that only the "
+               "dropped input gave are lifted. The next sync reads whatever input is still there.",
     .options =
         (const option[]){{"yes", 0, NULL, "confirm"},
                          {"source", 0, "NAME", "withdraw only this source"},

@@ -16,6 +16,18 @@ static const struct {
     {"redis_bytes", "Redis memory", NULL},
 };
 
+static void print_source(const json_t *source)
+{
+    g_autofree char *label = g_strconcat("source ", json_text_at(source, "name"), NULL);
+    if (!json_text_at(source, "latest_input"))
+        cli_print(stdout, "  %-24s -", label);
+    else
+        cli_print(stdout, "  %-24s %s at %s: %lld rows, %lld rejected, %lld bad cells", label,
+                  json_text_at(source, "latest_input"), json_text_at(source, "latest_input_at"),
+                  json_integer_at(source, "rows"), json_integer_at(source, "rows_rejected"),
+                  json_integer_at(source, "cells_rejected"));
+}
+
 static void print_status(const json_t *status)
 {
     cli_print(stdout, "%s", json_is_true(json_object_get(status, "healthy")) ? "healthy" : "unhealthy");
@@ -27,6 +39,8 @@ static void print_status(const json_t *status)
                                     : g_strdup(json_is_string(v) ? json_string_value(v) : "-");
         cli_print(stdout, "  %-24s %s", LINES[i].label, text);
     }
+    for (size_t i = 0; i < json_array_size(json_object_get(status, "sources")); i++)
+        print_source(json_array_get(json_object_get(status, "sources"), i));
     const json_t *parked = json_object_get(status, "parked"), *problems = json_object_get(status, "problems");
     for (size_t i = 0; i < json_array_size(parked); i++)
         cli_print(stdout, "parked: user %s: %s", json_text_at(json_array_get(parked, i), "user_id"),
@@ -52,14 +66,13 @@ static ts_status run(cli *c, ts_error *err)
 const command status_command = {
     .name = "status",
     .usage = "",
-    .summary = "show the backlog, freshness and memory use",
+    .summary = "show freshness, each source's latest input, the backlog and memory use",
     .example = "tagsync status --max-age 2h",
-    .details = "Exits 1 when the sync is unhealthy: the last run failed, was cut short or is too old, a "
-               "document is parked or has been pending for five minutes, Redis is unsafe or over 90% full, "
-               "or the index is out of reach.",
-    .options =
-        (const option[]){{"max-age", 0, "DURATION", "how old the last success may be; the default is 26h"},
-                         {0}},
+    .details = "Exits 1, and says why, when the tags, the index or the lists cannot be trusted. "
+               "docs/operations.md lists the reasons.",
+    .options = (const option[]){{"max-age", 0, "DURATION",
+                                 "how old the last success and the clock may be; the default is 26h"},
+                                {0}},
     .needs = NEEDS_WORKSPACE,
     .run = run,
 };

@@ -47,7 +47,7 @@ static ts_status run(cli *c, ts_error *err)
     sync_options options;
     TRY(run_options_parse(c, &options, err));
     TRY(cli_duration(c, "every", &options.command_every_us, err));
-    options.accepts_losses = cli_switch(c, "accept");
+    options.accepts = cli_switch(c, "accept");
     options.is_dry_run = cli_switch(c, "dry-run");
     if (cli_switch(c, "watch"))
         return sync_watch(c->workspace, &options, print_round, c, err);
@@ -75,7 +75,8 @@ const command sync_command = {
         (const option[]){OPTION_AS_OF,
                          OPTION_SOURCE,
                          {"dry-run", 0, NULL, "write nothing, and say how many documents would change"},
-                         {"accept", 0, NULL, "let a rewritten file or a snapshot of events lose many rows"},
+                         {"accept", 0, NULL,
+                          "let sudden losses through, and give up the input that lists are waiting for"},
                          {"watch", 0, NULL, "keep following the sources and the clock, until SIGTERM"},
                          {"every", 0, "DURATION", "with --watch, how often commands run; the default is 1m"},
                          {0}},

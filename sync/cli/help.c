@@ -12,13 +12,13 @@ static char *synopsis(const command *cmd)
     return g_strchomp(g_strdup_printf("tagsync %s %s", cmd->name, cmd->usage ? cmd->usage : ""));
 }
 
-static void print_options(const option *options, void (*print)(const char *spelling, const char *help))
+static void print_options(const option *options, void (*print)(const char *written, const char *help))
 {
     for (const option *o = options; o && o->name; o++) {
         const char letter[] = {o->letter ? '-' : '\0', o->letter, ',', ' ', '\0'};
-        g_autofree char *spelling =
+        g_autofree char *written =
             g_strchomp(g_strdup_printf("%s--%s %s", letter, o->name, o->placeholder ? o->placeholder : ""));
-        print(spelling, o->help);
+        print(written, o->help);
     }
 }
 
@@ -37,9 +37,9 @@ static void print_wrapped(const char *text)
     printf("%s\n\n", g_strchomp(copy));
 }
 
-static void print_plain_row(const char *spelling, const char *help)
+static void print_plain_row(const char *written, const char *help)
 {
-    printf("  %-24s %s\n", spelling, help);
+    printf("  %-24s %s\n", written, help);
 }
 
 void help_print_overview(void)
@@ -73,9 +73,9 @@ static char *replaced(const char *text, const char *from, const char *to)
     return g_string_free(result, FALSE);
 }
 
-static void print_markdown_row(const char *spelling, const char *help)
+static void print_markdown_row(const char *written, const char *help)
 {
-    g_autofree char *left = replaced(spelling, "|", "\\|");
+    g_autofree char *left = replaced(written, "|", "\\|");
     g_autofree char *right = replaced(help, "|", "\\|");
     printf("| `%s` | %s |\n", left, right);
 }
@@ -114,10 +114,10 @@ static void print_roff(const char *text)
     printf("\\&%s\n", dashed);
 }
 
-static void print_manual_row(const char *spelling, const char *help)
+static void print_manual_row(const char *written, const char *help)
 {
     puts(".TP\n.B");
-    print_roff(spelling);
+    print_roff(written);
     print_roff(help);
 }
 

@@ -39,7 +39,7 @@ static ts_status refuse_option(const struct cli_state *state, const command *cmd
     return TS_ERR_CONFIG;
 }
 
-static ts_status record(struct cli_state *state, int code, ts_error *err)
+static ts_status record_option(struct cli_state *state, int code, ts_error *err)
 {
     for (size_t i = 0; i < state->count; i++) {
         if (code != FIRST_LONG_CODE + (int)i && code != state->options[i]->letter)
@@ -71,7 +71,7 @@ static ts_status read_options(struct cli_state *state, const command *cmd, int a
         if (code == '?')
             return refuse_option(state, cmd, optopt && optopt < FIRST_LONG_CODE ? letter : argv[optind - 1],
                                  err);
-        TRY(record(state, code, err));
+        TRY(record_option(state, code, err));
     }
     return TS_OK;
 }

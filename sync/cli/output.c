@@ -34,11 +34,20 @@ static void sync_folder(const char *path)
     }
 }
 
+/* An unnamed file can only be given a name that is free. */
+static bool give_name(cli_output *o)
+{
+    g_autofree char *handle = g_strdup_printf("/proc/self/fd/%d", fileno(o->stream));
+    o->is_unnamed = linkat(AT_FDCWD, handle, AT_FDCWD, o->temporary, AT_SYMLINK_FOLLOW) != 0;
+    return !o->is_unnamed;
+}
+
 static ts_status finish(void *context, ts_error *err)
 {
     cli_output *o = context;
     if (fflush(o->stream) != 0 ||
-        (o->temporary && (fsync(fileno(o->stream)) != 0 || rename(o->temporary, o->path) != 0)))
+        (o->temporary && (fsync(fileno(o->stream)) != 0 || (o->is_unnamed && !give_name(o)) ||
+                          rename(o->temporary, o->path) != 0)))
         return error_system(err, "cannot write %s", o->name);
     if (o->temporary)
         sync_folder(o->path);
@@ -46,15 +55,22 @@ static ts_status finish(void *context, ts_error *err)
     return TS_OK;
 }
 
-/* A hidden file beside the real one. A replaced file keeps its permissions, and a link stays a link. */
+/* A file beside the real one. It has no name until it is whole, so a kill leaves no part of a list behind; on
+ * a file system that cannot do that, such as NFS, it is hidden. A replaced file keeps its permissions, and a
+ * link stays a link. */
 static FILE *open_beside(cli_output *o, const struct stat *existing)
 {
     o->path = existing ? realpath(o->name, NULL) : g_strdup(o->name);
     if (!o->path)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(o->path);
-    g_autofree char *temporary = g_build_filename(folder, ".tagsync-XXXXXX", NULL);
-    const int descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, existing ? 0600 : 0666);
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *temporary = g_strdup_printf("%s/.tagsync-%s", folder, unique);
+    const mode_t mode = existing ? 0600 : 0666;
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    o->is_unnamed = descriptor >= 0;
+    if (!o->is_unnamed)
+        descriptor = open(temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
     if (descriptor < 0)
         return NULL;
     o->temporary = g_steal_pointer(&temporary);

@@ -11,6 +11,7 @@ typedef struct {
     FILE *stream;
     const char *name;
     char *path, *temporary; /* NULL when the stream is written directly */
+    bool is_unnamed;        /* the file is yet to be called `temporary` */
     bool is_terminal;
 } cli_output;
 

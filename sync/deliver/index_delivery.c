@@ -6,6 +6,7 @@
 #include "sync/ingest/step.h"
 #include "sync/store/store.h"
 #include "sync/workspace/index_state.h"
+#include "sync/workspace/journal_entry.h"
 
 static void close_writer(index_delivery *d)
 {
@@ -50,11 +51,11 @@ static ts_status require_writer(const index_delivery *d, ts_error *err)
     return TS_ERR_REFUSED;
 }
 
-void delivery_note_input(index_delivery *d, const char *name)
+void delivery_note_input(index_delivery *d, const char *source, const char *mark)
 {
     if (!d->inputs)
         d->inputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_hash_table_add(d->inputs, g_strdup(name));
+    g_hash_table_add(d->inputs, journal_entry_of(source, mark));
 }
 
 static ts_status create_index(index_delivery *d, ts_error *err)
@@ -113,11 +114,11 @@ static ts_status check_run(index_delivery *d, bool *has_restarted, ts_error *err
     return TS_OK;
 }
 
-static ts_status connect_index(index_delivery *d, bool checks_journal, ts_error *err)
+static ts_status connect_index(index_delivery *d, bool checks_journal, bool has_restarted, ts_error *err)
 {
     loaded_store *ls = d->stored;
     if (checks_journal)
-        TRY(journal_recover(ls, &d->is_apart, err));
+        TRY(journal_recover(ls, has_restarted, &d->is_apart, err));
     d->needs_rebuild = false;
     TRY(prepare_index(d, err));
     return d->needs_rebuild ? TS_OK
@@ -129,9 +130,10 @@ ts_status delivery_open(index_delivery *d, bool checks_journal, ts_error *err)
     bool has_restarted = false;
     close_writer(d);
     TRY(check_run(d, &has_restarted, err));
-    checks_journal |= has_restarted || !*note_text(&d->stored->root, NOTE_INDEX);
+    checks_journal |= has_restarted || !*note_text(&d->stored->root, NOTE_INDEX) ||
+                      *note_text(&d->stored->root, NOTE_RESTORING);
     ts_error failure = {0};
-    if (d->failure.status == TS_OK && connect_index(d, checks_journal, &failure) != TS_OK)
+    if (d->failure.status == TS_OK && connect_index(d, checks_journal, has_restarted, &failure) != TS_OK)
         d->failure = failure;
     return d->stored->is_superseded ? loaded_store_refuse_superseded(d->stored, err) : TS_OK;
 }
@@ -190,6 +192,14 @@ static ts_status check_count(index_delivery *d, ts_error *err)
     return TS_OK;
 }
 
+static ts_status write_journal(index_delivery *d, ts_error *err)
+{
+    TRY(journal_record(d->stored, d->inputs, err));
+    g_clear_pointer(&d->inputs, g_hash_table_unref);
+    d->is_journal_urgent = false;
+    return TS_OK;
+}
+
 static ts_status audit(index_delivery *d, ts_error *err)
 {
     loaded_store *ls = d->stored;
@@ -200,8 +210,7 @@ static ts_status audit(index_delivery *d, ts_error *err)
         TRY(pass_run(&p, "sending", retry_parked, parked, err));
         TRY(index_writer_finish(d->writer, ls, err));
     }
-    TRY(journal_record(ls, d->inputs, err));
-    g_clear_pointer(&d->inputs, g_hash_table_unref);
+    TRY(write_journal(d, err));
     return check_count(d, err);
 }
 
@@ -250,6 +259,8 @@ static ts_status deliver(index_delivery *d, delivery_plan how, ts_error *err)
         TRY(delivery_open(d, false, err));
     }
     TRY(require_writer(d, err));
+    if (d->is_journal_urgent)
+        TRY(write_journal(d, err));
     const int64_t began_us = root_now_us(&ls->root);
     TRY(index_writer_finish(d->writer, ls, err));
     TRY(index_writer_clear_backlog(d->writer, ls, how.filed_before_us, err));
@@ -262,6 +273,7 @@ static ts_status deliver(index_delivery *d, delivery_plan how, ts_error *err)
     TRY(mend_if_apart(d, err));
     if (how.audits)
         TRY(delivery_drop_spare(d, how.erases, err));
+    TRY(journal_note_if_restored(ls, err));
     return note_if_delivered(ls, began_us, err);
 }
 

@@ -17,7 +17,8 @@ typedef struct {
     bool is_apart;      /* a reconciling is owed */
     int64_t run_id;
     uint64_t written;
-    GHashTable *inputs; /* names that the engine's journal has yet to get */
+    GHashTable *inputs;     /* entries that the engine's journal has yet to get */
+    bool is_journal_urgent; /* one of them may have unsubscriptions, so it does not wait for an audit */
 } index_delivery;
 
 void delivery_clear(index_delivery *d);
@@ -33,7 +34,7 @@ ts_status delivery_open(index_delivery *d, bool checks_journal, ts_error *err);
 pass delivery_pass(const index_delivery *d);
 /* Fails with `failure`, if there is one. */
 ts_status delivery_check(const index_delivery *d, ts_error *err);
-void delivery_note_input(index_delivery *d, const char *name);
+void delivery_note_input(index_delivery *d, const char *source, const char *mark);
 
 typedef struct {
     /* Older groups in the backlog are sent; a younger one may be another process's. */

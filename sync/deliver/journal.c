@@ -2,12 +2,15 @@
 
 #include "sync/elastic/control.h"
 #include "sync/store/store.h"
+#include "sync/workspace/journal_entry.h"
+#include "sync/workspace/source_failures.h"
 
 ts_status journal_save_erasures(const workspace *w, ts_error *err)
 {
     g_autoptr(bulk_group) all = bulk_group_new(0, 0);
     TRY(erasures_visit(w->store, control_add_erasure, all, err));
-    return control_write(w->engine, g_steal_pointer(&all), err);
+    TRY(control_write(w->engine, g_steal_pointer(&all), err));
+    return control_refresh(w->engine, err);
 }
 
 static ts_status demand_sweep(void *context, operations *along G_GNUC_UNUSED, ts_error *err G_GNUC_UNUSED)
@@ -30,48 +33,59 @@ static ts_status recover_erasures(loaded_store *ls, uint64_t in_engine, bool wen
     g_auto(operations) erasures = {0};
     TRY(control_read_erasures(ls->workspace->engine, erasures_add, &erasures, err));
     TRY(erasures_save(ls->workspace->store, &erasures, &learned, err));
-    if (learned || was_cut_short)
-        TRY(loaded_store_edit(ls, demand_sweep, ls, err));
-    return record_note(ls, ON_ERASURES_RESTORED, NULL, err);
+    if (!learned && !was_cut_short)
+        return record_note(ls, ON_ERASURES_RESTORED, NULL, err);
+    TRY(record_number(ls, ON_WORDS_IN_DOUBT, root_now_us(&ls->root), err));
+    return loaded_store_edit(ls, demand_sweep, ls, err);
 }
 
-/* Returns the time of the latest input that the store does not know of, or `known_us`. */
-static int64_t name_lost_inputs(const loaded_store *ls, const json_t *inputs, int64_t known_us)
+/* Whoever next reads the source finds out which of them are still there. */
+static ts_status note_lost_inputs(loaded_store *ls, const json_t *inputs, int64_t known_us, bool *has_any,
+                                  ts_error *err)
 {
-    int64_t latest_us = known_us;
     for (size_t i = 0; i < json_array_size(inputs); i++) {
-        const char *name = json_text_at(json_array_get(inputs, i), "input");
-        const int64_t read_us = json_integer_at(json_array_get(inputs, i), "read_us");
-        if (!name || read_us <= known_us)
+        const char *entry = json_text_at(json_array_get(inputs, i), "input");
+        if (!entry || json_integer_at(json_array_get(inputs, i), "read_us") <= known_us)
             continue;
-        latest_us = MAX(latest_us, read_us);
-        g_autofree char *path = config_path(ls->config, name);
-        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            observer_note(
-                ls->workspace->observer,
-                "Redis has gone back to before %s was read at %s, and that input is gone: supply it again",
-                name, time_text_of(read_us, ls->config->definitions->zone).text);
+        *has_any = true;
+        g_autofree char *source = journal_entry_source(entry), *mark = journal_entry_mark(entry);
+        g_autofree char *path = config_path(ls->config, name_in_mark(mark));
+        if (*source || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            TRY(source_failures_note_lost(ls->workspace->store, &ls->root, source, mark, true, err));
     }
-    return latest_us;
+    return TS_OK;
 }
 
-ts_status journal_recover(loaded_store *ls, bool *went_back, ts_error *err)
+ts_status journal_recover(loaded_store *ls, bool has_restarted, bool *went_back, ts_error *err)
 {
     control_summary summary = {0};
+    if (has_restarted)
+        TRY(control_refresh(ls->workspace->engine, err));
     TRY(control_summarise(ls->workspace->engine, ls->root.catalog->store_id,
                           note_number(&ls->root, NOTE_JOURNAL, 0), &summary, err));
     json_auto_t *inputs = summary.later_inputs;
     if (json_array_size(inputs)) {
         g_auto(store_root) latest = {0}; /* another process may have written the journal just now */
         TRY(root_load(ls->workspace->store, &latest, err));
-        const int64_t known_us = note_number(&latest, NOTE_JOURNAL, 0);
-        if (name_lost_inputs(ls, inputs, known_us) > known_us) {
+        bool has_lost = false;
+        TRY(note_lost_inputs(ls, inputs, note_number(&latest, NOTE_JOURNAL, 0), &has_lost, err));
+        if (has_lost) {
             *went_back = true;
             TRY(record_note(ls, ON_INDEX_AHEAD, NULL, err));
             TRY(record_number(ls, ON_JOURNAL_ADVANCING, root_now_us(&ls->root), err));
         }
     }
-    return recover_erasures(ls, summary.erasures, *went_back, err);
+    return recover_erasures(ls, summary.erasures, *went_back || has_restarted, err);
+}
+
+ts_status journal_note_if_restored(loaded_store *ls, ts_error *err)
+{
+    if (!*note_text(&ls->root, NOTE_RESTORING))
+        return TS_OK;
+    TRY(loaded_store_reload(ls, err));
+    return ls->states.total.swept < ls->root.catalog->sweep
+               ? TS_OK
+               : record_note(ls, ON_ERASURES_RESTORED, NULL, err);
 }
 
 /* The names in `inputs`, which may be NULL, and those that earlier runs left. */

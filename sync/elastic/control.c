@@ -4,11 +4,12 @@
 #include "mapping/base/hash.h"
 #include "mapping/index/mappings.h"
 #include "mapping/model/user_id.h"
+#include "mapping/timeline/partition.h"
 #include "sync/elastic/http.h"
 #include "sync/elastic/index.h"
 #include "sync/elastic/search.h"
 
-enum { LATER_INPUTS_NAMED = 100, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
+enum { MOST_HITS = 10000, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
 
 static char *alias_of(const engine *e)
 {
@@ -29,9 +30,28 @@ static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entr
     bulk_group_add(entries, id, time_us, str_of(text));
 }
 
-void control_add_erasure(void *entries, str id, int64_t erased_us)
+void control_add_erasure(void *entries, str id, erasure erased)
 {
-    add_entry(entries, id, erased_us, json_pack("{sI}", "erased_us", (json_int_t)erased_us));
+    add_entry(entries, id, erased.time_us,
+              json_pack("{sI sI}", "erased_us", (json_int_t)erased.time_us, "suppressed_by",
+                        (json_int_t)erased.suppressed_by));
+}
+
+#define LIST_PREFIX "list-"
+
+/* A list stands where an input has its store. */
+static char *name_list(const char *list)
+{
+    return g_strdup_printf(LIST_PREFIX "%" G_GINT64_MODIFIER "x", (guint64)hash_str(str_of(list)));
+}
+
+void control_add_members(bulk_group *entries, const char *list, unsigned partition, str members,
+                         int64_t time_us)
+{
+    g_autofree char *name = name_list(list), *id = g_strdup_printf("%s-%u", name, partition);
+    g_autofree char *text = g_base64_encode((const guchar *)members.data, members.size);
+    add_entry(entries, str_of(id), time_us,
+              json_pack("{ss sI ss}", "store", name, "read_us", (json_int_t)time_us, "members", text));
 }
 
 void control_add_input(bulk_group *entries, const char *store_id, const char *input, int64_t read_us)
@@ -79,7 +99,19 @@ ts_status control_write(engine *e, bulk_group *entries, ts_error *err)
         error_cause(err, "%s", bulk_group_item(answered, i).reason);
         return TS_ERR_REFUSED;
     }
-    return index_refresh(e, alias, err);
+    return TS_OK;
+}
+
+ts_status control_refresh(engine *e, ts_error *err)
+{
+    g_autofree char *alias = alias_of(e);
+    return engine_call(e, &(engine_request){"POST", "/_refresh", NULL, HTTP_NOT_FOUND, alias}, NULL, err);
+}
+
+static json_t *later_query(const char *store, int64_t known_us)
+{
+    return json_pack("{s{s[{s{ss}} {s{s{sI}}}]}}", "bool", "filter", "term", "store", store, "range",
+                     "read_us", "gt", (json_int_t)known_us);
 }
 
 static json_t *erasures_query(void)
@@ -91,22 +123,23 @@ ts_status control_summarise(engine *e, const char *store_id, int64_t known_us, c
                             ts_error *err)
 {
     g_autofree char *alias = alias_of(e);
-    json_auto_t *body =
-        json_pack("{si s{s{so}} s{s{s[{s{ss}} {s{s{sI}}}]}}}", "size", LATER_INPUTS_NAMED, "aggs", "erasures",
-                  "filter", erasures_query(), "post_filter", "bool", "filter", "term", "store", store_id,
-                  "range", "read_us", "gt", (json_int_t)known_us);
+    json_auto_t *body = json_pack("{si s{s{so} s{s{s{ss}}}} so}", "size", MOST_HITS, "aggs", "erasures",
+                                  "filter", erasures_query(), "lists", "filter", "prefix", "store",
+                                  LIST_PREFIX, "post_filter", later_query(store_id, known_us));
     json_auto_t *reply = NULL;
     TRY(engine_call(e, &(engine_request){"POST", SEARCH_PATH, body, HTTP_NOT_FOUND, alias}, &reply, err));
-    const json_t *erasures = json_object_get(json_object_get(reply, "aggregations"), "erasures");
+    const json_t *counts = json_object_get(reply, "aggregations");
     const json_t *hits = json_object_get(json_object_get(reply, "hits"), "hits");
-    *out = (control_summary){(uint64_t)json_integer_at(erasures, "doc_count"), json_array()};
+    *out = (control_summary){(uint64_t)json_integer_at(json_object_get(counts, "erasures"), "doc_count"),
+                             (uint64_t)json_integer_at(json_object_get(counts, "lists"), "doc_count"),
+                             json_array()};
     for (size_t i = 0; i < json_array_size(hits); i++)
         json_array_append(out->later_inputs, json_object_get(json_array_get(hits, i), "_source"));
     return TS_OK;
 }
 
 typedef struct {
-    void (*visit)(void *context, str id, int64_t erased_us);
+    void (*visit)(void *context, str id, erasure erased);
     void *context;
 } erasure_reader;
 
@@ -114,12 +147,14 @@ static ts_status read_erasure(void *context, const search_hit *hit, ts_error *er
 {
     const erasure_reader *reader = context;
     g_auto(buffer) id = {0};
+    json_auto_t *entry = json_loadb(hit->source.data, hit->source.size, 0, NULL);
     if (user_id_from_key(&id, hit->key))
-        reader->visit(reader->context, buffer_str(&id), hit->version);
+        reader->visit(reader->context, buffer_str(&id),
+                      (erasure){hit->version, (subject_set)json_integer_at(entry, "suppressed_by")});
     return TS_OK;
 }
 
-ts_status control_read_erasures(engine *e, void (*visit)(void *context, str id, int64_t erased_us),
+ts_status control_read_erasures(engine *e, void (*visit)(void *context, str id, erasure erased),
                                 void *context, ts_error *err)
 {
     g_autofree char *alias = alias_of(e);
@@ -127,9 +162,35 @@ ts_status control_read_erasures(engine *e, void (*visit)(void *context, str id, 
     const search_walk walk = {.index = alias,
                               .query = query,
                               .with_version = true,
+                              .with_source = true,
                               .visit = read_erasure,
                               .context = &(erasure_reader){visit, context}};
     return search_walk_all(e, &walk, err);
+}
+
+/* One at a time, since each may have megabytes. */
+ts_status control_read_members(engine *e, const char *list, int64_t known_us,
+                               void (*visit)(void *context, unsigned partition, str members), void *context,
+                               ts_error *err)
+{
+    g_autofree char *alias = alias_of(e), *name = name_list(list);
+    json_auto_t *body =
+        json_pack("{si so s[s]}", "size", 1, "query", later_query(name, known_us), "sort", "user_id");
+    for (unsigned i = 0; i < PARTITIONS; i++) {
+        json_auto_t *reply = NULL;
+        TRY(engine_call(e, &(engine_request){"POST", SEARCH_PATH, body, HTTP_NOT_FOUND, alias}, &reply, err));
+        const json_t *entry = json_object_get(
+            json_array_get(json_object_get(json_object_get(reply, "hits"), "hits"), 0), "_source");
+        const char *id = json_text_at(entry, "user_id"), *text = json_text_at(entry, "members");
+        if (!id || !text || !g_str_has_prefix(id, name) || !id[strlen(name)])
+            break;
+        gsize size = 0;
+        g_autofree char *members = (char *)g_base64_decode(text, &size);
+        visit(context, (unsigned)(g_ascii_strtoull(id + strlen(name) + 1, NULL, 10) % PARTITIONS),
+              (str){members, size});
+        json_object_set_new(body, "search_after", json_pack("[s]", id));
+    }
+    return TS_OK;
 }
 
 ts_status control_delete(engine *e, ts_error *err)

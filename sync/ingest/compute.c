@@ -2,6 +2,7 @@
 
 #include "sync/ingest/step.h"
 #include "sync/store/store.h"
+#include "sync/workspace/spelling_notes.h"
 
 /* A batch that is dropped half applied has to be read again, so a stop lets one finish if that is quick. */
 enum { STEP_MAX_ROWS = 150000, STOP_GRACE_US = 1500000 };
@@ -116,6 +117,14 @@ static ts_status compute_partition(worker *w, void *context, ts_error *err)
     return w->state.next_due_us <= w->stored->root.clock_us ? compute_due(w, &seen, err) : TS_OK;
 }
 
+void compute_watch_names(loaded_store *ls)
+{
+    const definitions *d = ls->config->definitions;
+    g_autoptr(suppress_rule) rule = suppress_rule_of_text(d, ls->root.catalog->suppress, ls->root.clock_us);
+    spelling_free(ls->names);
+    ls->names = spelling_of_root(&ls->root, d, rule);
+}
+
 ts_status compute_all(pass *p, ts_error *err)
 {
     loaded_store *ls = p->stored;
@@ -124,8 +133,11 @@ ts_status compute_all(pass *p, ts_error *err)
     p->trim_until_us = MIN(ls->root.clock_us, root_now_us(&ls->root)) - ls->config->definitions->keep_us;
     if (p->trims && !p->is_dry_run)
         TRY(record_number(ls, ON_TRIM_PLANNED, p->trim_until_us, err));
+    compute_watch_names(ls);
     batch_position done = {.began_us = g_get_monotonic_time()};
-    return pass_run(p, "computing", compute_partition, &done, err);
+    TRY(pass_run(p, "computing", compute_partition, &done, err));
+    const bool owes_engine = p->counts.has_changed_erasures && !p->is_dry_run;
+    return owes_engine ? record_number(ls, ON_ERASURES_UNSAVED, root_now_us(&ls->root), err) : TS_OK;
 }
 
 ts_status compute_what_is_owed(pass *p, ts_error *err)

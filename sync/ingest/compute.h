@@ -7,3 +7,6 @@
 ts_status compute_all(pass *p, ts_error *err);
 /* Reloads the store, and does the same if anyone is owed a sweep or is due. For a pass with no batch. */
 ts_status compute_what_is_owed(pass *p, ts_error *err);
+
+/* Sets `names`, so that the users who are computed meet them. compute_all does that itself. */
+void compute_watch_names(loaded_store *ls);

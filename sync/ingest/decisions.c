@@ -1,8 +1,6 @@
 /* The decisions that take rows away: a snapshot's, and those of `reset --input`. */
 #include "sync/ingest/decisions.h"
 
-enum { SNAPSHOT_LOSS_PERCENT = 20 };
-
 void decisions_note(decisions *d, const char *format, ...)
 {
     va_list arguments;
@@ -76,7 +74,7 @@ static ts_status take_snapshot(decisions *d, ts_error *err)
     source_census total;
     TRY(send_withdrawals(d, &total, err));
     const uint64_t lost = total.lost_events - MIN(total.lost_events, arrived);
-    if (example && (d->accepts_losses || !is_sudden_loss(lost, total.events, SNAPSHOT_LOSS_PERCENT))) {
+    if (example && (d->accepts || !is_sudden_loss(lost, total.events, SNAPSHOT_LOSS_PERCENT))) {
         decisions_note(d, "the snapshot of source %s no longer has %s%s, whose rows are withdrawn",
                        d->scope.source->name, example->name, gone > 1 ? " and others" : "");
     } else if (example) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     survey_scope scope;
-    bool accepts_losses;
+    bool accepts;
     bool is_everything; /* all that a snapshot gives now has been read */
 
     /* The outcome, beside the changes to the scope's inputs. */
@@ -20,6 +20,7 @@ typedef struct {
 /* For a source of events. */
 ts_status decide_inputs(decisions *d, ts_error *err);
 
+enum { SNAPSHOT_LOSS_PERCENT = 20 };
 #define ACCEPT_HINT                                                                                          \
     "if it is cut short, write it again whole; if the loss is meant, run: tagsync sync --accept"
 

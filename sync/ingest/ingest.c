@@ -1,5 +1,6 @@
 /* The first half of ingesting: leases, and reading the sources into a batch. */
 #include "sync/ingest/ingest.h"
+#include "mapping/compute/tags/feeds.h"
 
 enum { REQUEST_PATIENCE_US = 30000000 };
 
@@ -8,13 +9,15 @@ ingest *ingest_new(loaded_store *ls, const sync_options *options)
     ingest *in = g_new(ingest, 1);
     *in = (ingest){.stored = ls,
                    .options = options,
+                   .sets_suppress = !options->body && !options->withdrawn_input,
                    .sources = g_new0(ingest_source, ls->config->definitions->source_count + 1),
                    .leases = leases_new(ls->workspace->store)};
     for (size_t i = 0; i < ls->config->definitions->source_count; i++)
         in->sources[i] =
             (ingest_source){.config = &ls->config->definitions->sources[i],
                             .refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                            .tags = g_array_new(FALSE, FALSE, sizeof(met_tag))};
+                            .tags = g_array_new(FALSE, FALSE, sizeof(met_tag)),
+                            .releases = g_array_new(FALSE, FALSE, sizeof(input_release))};
     return in;
 }
 
@@ -31,9 +34,12 @@ ts_status ingest_choose_sources(ingest *in, ts_error *err)
 void ingest_end(ingest *in)
 {
     leases_release(in->leases);
-    for (ingest_source *s = in->sources; s->config; s++)
+    for (ingest_source *s = in->sources; s->config; s++) {
         if (s->progress.checkpoint)
             checkpoint_end_batch(s->progress.checkpoint);
+        g_clear_pointer(&s->clues, row_clues_free);
+    }
+    g_clear_pointer(&in->rule, suppress_rule_free);
 
     g_clear_pointer(&in->shares, g_free);
     g_clear_pointer(&in->batch, batch_free);
@@ -49,6 +55,7 @@ void ingest_free(ingest *in)
     for (ingest_source *s = in->sources; s->config; s++) {
         progress_free(&s->progress);
         g_array_unref(s->tags);
+        g_array_unref(s->releases);
         g_hash_table_unref(s->refused);
         buffer_free(&s->checkpoint_changes);
     }
@@ -92,8 +99,7 @@ static input_kind kind_of_input(const source_request *request)
     return request->paths ? INPUT_GIVEN : INPUT_CONFIGURED;
 }
 
-/* Keeps a failure that the round can go on after. */
-static ts_status note_failure(ingest *in, ingest_source *source, input_kind kind, ts_error *err)
+ts_status ingest_fail_source(ingest *in, ingest_source *source, input_kind kind, ts_error *err)
 {
     const ts_status status = err->status;
     source->has_failed = true;
@@ -116,11 +122,11 @@ ts_status ingest_read_source(ingest *in, ingest_source *source, const source_req
 {
     if (!request->paths && !request->body && !source->config->files && !source->config->command)
         return TS_OK;
-    in->totals.imported_tags = source->tags;
+    source->totals.imported_tags = source->tags;
     source->read_input = MAX(source->read_input, kind_of_input(request));
-    return source_read(request, &in->totals, err) == TS_OK
+    return source_read(request, &source->totals, err) == TS_OK
                ? TS_OK
-               : note_failure(in, source, kind_of_input(request), err);
+               : ingest_fail_source(in, source, kind_of_input(request), err);
 }
 
 static ts_status load_progress(ingest *in, ingest_source *s, ts_error *err)
@@ -135,7 +141,10 @@ static ts_status load_progress(ingest *in, ingest_source *s, ts_error *err)
     TRY(progress_load(ls->workspace->store, catalog_find(ls->root.catalog, s->config->name)->number,
                       &s->progress, err));
     progress_check(&s->progress, &ls->states);
-    return TS_OK;
+    /* A request whose run was only cut short got no answer, and is its sender's to repeat. */
+    return s->progress.has_lost_writes && checkpoint_doubts_requests(s->progress.checkpoint)
+               ? ingest_note_lost(in, s, REQUEST_NAME, err)
+               : TS_OK;
 }
 
 static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
@@ -151,6 +160,7 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
                               .paths = s->is_wanted ? in->options->paths : NULL,
                               .body = s->is_wanted ? in->options->body : NULL,
                               .refused = s->refused,
+                              .clues = s->clues,
                               .is_following = in->is_following,
                               .skips_command = s->skips_command};
     if (redefine_applies(in, s))
@@ -164,10 +174,12 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
     if (request.paths || request.body || s->has_failed)
         return TS_OK;
     g_autoptr(GPtrArray) gone = checkpoint_gone(s->progress.checkpoint, true);
-    for (size_t i = 0; i < gone->len; i++)
-        observer_note(request.observer,
-                      "source %s: the store may lack rows of %s, which cannot be read again; supply it again",
-                      s->config->name, (const char *)g_ptr_array_index(gone, i));
+    for (size_t i = 0; i < gone->len; i++) {
+        const char *name = g_ptr_array_index(gone, i);
+        if (!g_str_equal(name, REQUEST_NAME) &&
+            !(s->config->command && g_str_has_prefix(name, EARLIER_OUTPUT)))
+            TRY(ingest_note_lost(in, s, name, err));
+    }
     return TS_OK;
 }
 
@@ -175,7 +187,7 @@ static ts_status read_one(ingest *in, ingest_source *s, ts_error *err)
  * read again without it. */
 static ts_status read_and_decide(ingest *in, ingest_source *s, ts_error *err)
 {
-    const source_totals totals = in->totals;
+
     const size_t decided = in->decisions.count;
     const ts_error failure = in->failure;
     for (bool reads_again = true; reads_again;) {
@@ -185,7 +197,7 @@ static ts_status read_and_decide(ingest *in, ingest_source *s, ts_error *err)
         const ts_status status = ingest_decide(in, s, &reads_again, err);
         if (status != TS_ERR_DATA)
             return status;
-        in->totals = totals;
+        s->totals = (source_totals){0};
         in->decisions.count = decided;
         progress_free(&s->progress);
     }
@@ -193,7 +205,43 @@ static ts_status read_and_decide(ingest *in, ingest_source *s, ts_error *err)
     TRY(ingest_reload(in, err));
     TRY(load_progress(in, s, err));
     *err = refusal;
-    return note_failure(in, s, s->read_input, err);
+    return ingest_fail_source(in, s, s->read_input, err);
+}
+
+static void add_totals(source_totals *sum, const source_totals *part)
+{
+    if (part->rows_added) {
+        sum->first_us = sum->rows_added ? MIN(sum->first_us, part->first_us) : part->first_us;
+        sum->last_us = sum->rows_added ? MAX(sum->last_us, part->last_us) : part->last_us;
+    }
+    sum->rows_added += part->rows_added;
+    sum->rows_repeated += part->rows_repeated;
+    sum->rows_skipped += part->rows_skipped;
+    sum->rows_rejected += part->rows_rejected;
+    sum->cells_rejected += part->cells_rejected;
+}
+
+static ts_status read_held_source(ingest *in, ingest_source *s, ts_error *err)
+{
+    s->clues = s->config->kind == SOURCE_EVENTS ? row_clues_new(in->rule, s->config) : NULL;
+    const ts_status status = read_and_decide(in, s, err);
+    add_totals(&in->totals, &s->totals);
+    if (status == TS_OK && in->options->accepts && s->is_wanted)
+        checkpoint_give_up_gaps(s->progress.checkpoint);
+    return status;
+}
+
+const char *ingest_suppress_text(const ingest *in)
+{
+    const catalog *c = in->stored->root.catalog;
+    return in->sets_suppress || !c || !c->suppress ? in->stored->config->suppress_text : c->suppress;
+}
+
+bool ingest_feeds_suppress(const ingest *in, const ingest_source *s)
+{
+    const catalog *c = in->stored->root.catalog;
+    g_autoptr(suppress_rule) rule = suppress_rule_of_text(c->adopted, c->suppress, 0);
+    return rule && source_feeds_tags(catalog_source(c, s->config->index), c->adopted, rule->wanted);
 }
 
 ts_status ingest_read(ingest *in, bool waits, ts_error *err)
@@ -202,13 +250,16 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
     in->prior_definitions = g_strdup(stored_definitions(ls));
     in->needs_all =
         !g_str_equal(in->prior_definitions, ls->config->definitions->text) || ls->root.catalog->is_settling;
+    in->rule = suppress_rule_of_text(ls->config->definitions, ingest_suppress_text(in), 0);
     in->batch = batch_new();
     in->rejects = rejects_new(ls->config, ls->workspace->observer);
     in->totals = (source_totals){0};
     in->decisions.count = 0;
     in->failure = (ts_error){0};
     for (ingest_source *s = in->sources; s->config; s++) {
-        s->is_held = s->has_failed = false;
+        s->is_held = s->has_failed = s->is_cut_short = false;
+        s->totals = (source_totals){0};
+        g_array_set_size(s->releases, 0);
         s->read_input = s->failed_input = INPUT_NONE;
         s->checkpoint_changes.size = 0;
         g_array_set_size(s->tags, 0);
@@ -222,7 +273,7 @@ ts_status ingest_read(ingest *in, bool waits, ts_error *err)
         if (s->is_wanted && !s->is_held)
             TRY(take_lease(in, s, waits, err));
         if (s->is_held)
-            TRY(read_and_decide(in, s, err));
+            TRY(read_held_source(in, s, err));
     }
     return TS_OK;
 }

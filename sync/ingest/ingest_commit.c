@@ -1,5 +1,6 @@
 /* The second half of ingesting: the commits to the store's root before and after a batch is applied. */
-#include "mapping/timeline/words.h"
+#include "sync/ingest/words.h"
+
 #include "sync/ingest/ingest.h"
 #include "sync/ingest/keys.h"
 #include "sync/store/store.h"
@@ -60,28 +61,6 @@ static ts_status adopt_definitions(loaded_store *ls, operations *along, operatio
     return TS_OK;
 }
 
-/* For each source of events that has got its number since `revision`. Any partition is a fair sample. */
-static ts_status choose_words(ingest *in, uint64_t revision, ts_error *err)
-{
-    enum { SAMPLED_ROWS_A_USER = 1000 };
-    const catalog *c = in->stored->root.catalog;
-    g_auto(spill_slice) sample = {0};
-    size_t unused = 0;
-    for (size_t i = 0; i < c->sources->len; i++) {
-        stored_source *source = catalog_source(c, i);
-        if (source->number <= revision || source->config->kind != SOURCE_EVENTS || !in->shares[i].touches[0])
-            continue;
-        if (!sample.state)
-            TRY(spill_load(batch_rows(in->batch), 0, 0, SAMPLED_ROWS_A_USER, &sample, err));
-        g_auto(word_counts) census = {0};
-        for (const spill_group *user = sample.groups; user < sample.groups + sample.count; user++)
-            word_counts_add(&census, source->config, user->payloads, user->count,
-                            batch_readings(in->batch, &unused));
-        word_counts_finish(&census, source);
-    }
-    return TS_OK;
-}
-
 static ts_status check_still_ours(loaded_store *ls, const ingest_source *s, ts_error *err)
 {
     bool is_overtaken = false;
@@ -136,22 +115,11 @@ static void share_out(ingest *in)
 
 static ts_status test_erased(void *context, const str *users, size_t count, bool *erased, ts_error *err)
 {
-    g_autofree int64_t *erased_us = g_new(int64_t, count + 1);
-    TRY(erasures_find(context, users, count, erased_us, err));
+    g_autofree erasure *found = g_new(erasure, count + 1);
+    TRY(erasures_find(context, users, count, found, err));
     for (size_t i = 0; i < count; i++)
-        erased[i] = erased_us[i] != NOT_ERASED;
+        erased[i] = found[i].time_us != NOT_ERASED;
     return TS_OK;
-}
-
-/* One absurd time must not send readers to the store for ever. */
-static void raise_notes(ingest *in, operations *along)
-{
-    loaded_store *ls = in->stored;
-    const int64_t horizon_us = root_now_us(&ls->root) + DAY_US;
-    notes_record_along(&ls->root, ON_EVENTS_READ, MIN(in->totals.latest_us[SOURCE_EVENTS], horizon_us),
-                       along);
-    notes_record_along(&ls->root, ON_IMPORTS_READ, MIN(in->totals.latest_us[SOURCE_TAGS], horizon_us), along);
-    notes_record_along(&ls->root, ON_UNREADABLE_READ, in->totals.has_unreadable, along);
 }
 
 static void note_written(ingest *in)
@@ -184,21 +152,29 @@ ts_status ingest_record(ingest *in, ts_error *err)
         g_auto(operations) along = {0}, after = {0};
         TRY(ingest_reload(in, err));
         const uint64_t revision = ls->root.catalog ? ls->root.catalog->revision : 0;
+        g_autofree char *suppress = g_strdup(ingest_suppress_text(in));
         TRY(adopt_definitions(ls, &along, &after, err));
-        TRY(choose_words(in, revision, err));
+        catalog_set_suppress(ls->root.catalog, suppress);
+        TRY(words_choose(ls, in->batch, revision, err));
         for (ingest_source *s = in->sources; s->config; s++)
             if (in->shares[s->config->index].batch_number)
                 TRY(record_source(in, s, &along, err));
         TRY(set_clock(in, err));
         if (in->options->is_dry_run)
             return move_keys(in, err);
-        raise_notes(in, &along);
+
         TRY(root_commit(ls->workspace->store, &ls->root, &along, in->totals.rows_added > 0, &committed, err));
         if (committed)
             TRY(store_run(ls->workspace->store, &after, err));
     }
+    in->sets_suppress = false;
     note_written(in);
     return move_keys(in, err);
+}
+
+static bool is_given_whole(const ingest *in, const ingest_source *s)
+{
+    return s->is_wanted && !s->has_failed && !s->is_cut_short && (in->options->paths || in->options->body);
 }
 
 static ts_status write_confirmation(void *context, operations *along, ts_error *err)
@@ -212,13 +188,17 @@ static ts_status write_confirmation(void *context, operations *along, ts_error *
         if (!in->shares[s->config->index].batch_number)
             continue;
         TRY(check_still_ours(ls, s, err));
+        for (size_t i = 0; i < s->releases->len; i++) {
+            const input_release *r = &g_array_index(s->releases, input_release, i);
+            catalog_release_input(ls->root.catalog, stored, r->input_id, r->is_withdrawn);
+        }
         stored->first_new_dump = in->shares[s->config->index].first_new_dump;
         s->progress.has_changed = true;
         s->progress.head.confirmed = s->progress.head.batch;
         progress_write(&s->progress, buffer_str(&s->checkpoint_changes), along);
-        const bool is_given_whole = !s->has_failed && (in->options->paths || in->options->body);
+
         catalog_advance_dumps(ls->root.catalog, stored, DUMP_ARRIVING,
-                              s->is_whole || is_given_whole ? DUMP_COMPLETE : DUMP_HELD);
+                              s->is_whole || is_given_whole(in, s) ? DUMP_COMPLETE : DUMP_HELD);
     }
     ls->root.catalog->is_settling &= !in->needs_all;
     return TS_OK;
@@ -228,6 +208,7 @@ static ts_status write_confirmation(void *context, operations *along, ts_error *
 static ts_status scrub_checkpoint(ingest *in, ingest_source *s, ts_error *err)
 {
     source_share *share = &in->shares[s->config->index];
+    checkpoint_take_releases(s->progress.checkpoint, s->releases);
     TRY(progress_forget_erased(in->stored->workspace->store, &s->progress, err));
     if (share->batch_number) {
         progress_pack_changes(&s->progress, &s->checkpoint_changes);
@@ -253,6 +234,24 @@ static bool is_whole(const ingest *in, ingest_source *s)
            (!s->last_input_us || now_us - s->last_input_us > SNAPSHOT_QUIET_US);
 }
 
+/* A request may be one part of several, so it does not fail. */
+static ts_status hold_if_cut_short(ingest *in, ingest_source *s, ts_error *err)
+{
+    const bool would_complete = s->is_whole || is_given_whole(in, s);
+    const ts_status status = s->config->snapshot && s->config->kind == SOURCE_TAGS && would_complete
+                                 ? snapshot_check(in, s, err)
+                                 : TS_OK;
+    if (status != TS_ERR_DATA)
+        return status;
+    s->is_cut_short = true;
+    s->is_whole = false;
+    if (!in->options->body)
+        return ingest_fail_source(in, s, s->read_input, err);
+    observer_note(in->stored->workspace->observer, "%s; nobody loses tags until the rest has come",
+                  err->message);
+    return TS_OK;
+}
+
 ts_status ingest_confirm(ingest *in, ts_error *err)
 {
     loaded_store *ls = in->stored;
@@ -261,6 +260,7 @@ ts_status ingest_confirm(ingest *in, ts_error *err)
     bool is_needed = ls->root.catalog->is_settling;
     for (ingest_source *s = in->sources; s->config; s++) {
         s->is_whole = is_whole(in, s);
+        TRY(hold_if_cut_short(in, s, err));
         is_needed |=
             s->is_whole && stored_source_has_held_dump(catalog_source(ls->root.catalog, s->config->index));
         if (s->is_held)

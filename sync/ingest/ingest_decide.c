@@ -23,7 +23,7 @@ ts_status ingest_decide(ingest *in, ingest_source *s, bool *reads_again, ts_erro
     g_autoptr(GHashTable) refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     const bool has_stored_rows = s->change != SOURCE_NEW && s->change != SOURCE_REPLACED;
     decisions d = {{in->stored, in->batch, s->config, checkpoint_inputs(read), has_stored_rows},
-                   in->options->accepts_losses,
+                   in->options->accepts,
                    is_everything,
                    &in->decisions,
                    .refused = refused};

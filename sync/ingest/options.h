@@ -11,7 +11,7 @@ typedef struct {
     const str *body;             /* stands in likewise: one request */
     const char *withdrawn_input; /* if not NULL, nothing is read, and this input of the source is withdrawn */
     bool is_dry_run;
-    bool accepts_losses;      /* a rewritten file or a snapshot may lose any number of rows */
+    bool accepts;             /* sudden losses go through, and input that could not be read is given up */
     int64_t command_every_us; /* how often sync_watch runs a command; 0 for a minute */
 } sync_options;
 

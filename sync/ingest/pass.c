@@ -21,8 +21,12 @@ static ts_status visit(void *context, size_t thread, size_t item, ts_error *err)
     if (!ls->connections[thread])
         TRY(store_clone(ls->workspace->store, ls->workspace->observer, &ls->connections[thread], err));
     if (!w->record)
-        *w = (worker){r->pass, ls, ls->connections[thread], record_new(ls->root.catalog),
-                      .profiler = profiler_new(ls->config->definitions)};
+        *w = (worker){r->pass,
+                      ls,
+                      ls->connections[thread],
+                      record_new(ls->root.catalog),
+                      .profiler = profiler_new(ls->config->definitions),
+                      .judge = r->pass->rule ? judge_new(r->pass->rule) : NULL};
     w->thread = thread;
     w->partition = partition;
     w->state = ls->states.of[partition];
@@ -37,6 +41,8 @@ static void end_worker(pass *p, worker *w)
     pass_counts_add(&p->counts, &w->counts);
     record_free(w->record);
     profiler_free(w->profiler);
+    judge_free(w->judge);
+    spelling_memory_free(&w->met);
     spill_slice_free(&w->slice);
     store_step_free(&w->step);
     buffer_free(&w->document);
@@ -53,9 +59,13 @@ ts_status pass_run(pass *p, const char *stage, partition_task task, void *contex
         for (size_t i = 0; p->batch && i < root->catalog->sources->len; i++)
             if (p->shares[i].batch_number)
                 catalog_source(root->catalog, i)->first_new_dump = p->shares[i].first_new_dump;
+        p->rule = suppress_rule_of_text(p->stored->config->definitions,
+                                        p->suppress_text ? p->suppress_text : root->catalog->suppress,
+                                        root->clock_us);
         const ts_status status = parallel_for(PARTITIONS, parallel_thread_count(), visit, &r, err);
         for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
             end_worker(p, &r.workers[i]);
+        g_clear_pointer(&p->rule, suppress_rule_free);
         if (!atomic_exchange(&p->is_stale, false))
             return status;
         TRY(loaded_store_reload(p->stored, err));
@@ -79,4 +89,5 @@ void pass_counts_add(pass_counts *sum, const pass_counts *more)
     if (more->has_trimmed && (!sum->has_trimmed || more->trimmed_us > sum->trimmed_us))
         sum->trimmed_us = more->trimmed_us;
     sum->has_trimmed |= more->has_trimmed;
+    sum->has_changed_erasures |= more->has_changed_erasures;
 }

@@ -1,6 +1,7 @@
 /* A pass takes every partition through a task, on several threads. Each thread has a worker. */
 #pragma once
 
+#include "mapping/compute/suppress/verdict.h"
 #include "mapping/compute/tags/profile.h"
 #include "mapping/timeline/record.h"
 #include "sync/elastic/bulk_group.h"
@@ -13,7 +14,7 @@ enum { USER_MAX_ROWS_A_RUN = 2 * USER_MAX_EVENTS };
 typedef struct {
     merge_counts rows;
     uint64_t users_computed, users_rejected, documents_changed, keys_dropped;
-    bool has_trimmed;
+    bool has_trimmed, has_changed_erasures;
     int64_t trimmed_us; /* the latest moment of which `keep` dropped something */
 } pass_counts;
 
@@ -42,7 +43,9 @@ typedef struct {
     const batch *batch;   /* or NULL */
     source_share *shares; /* by source, if there is a batch */
     document_sink sink;
+    const char *suppress_text; /* in place of the catalog's; or NULL */
 
+    suppress_rule *rule;  /* while it runs; NULL if there is no `suppress` */
     pass_counts counts;   /* of all its runs */
     atomic_bool is_stale; /* a step has met a later catalog */
 } pass;
@@ -53,6 +56,7 @@ typedef struct {
     store *store;
     record *record;
     profiler *profiler;
+    suppress_judge *judge; /* NULL without a rule */
     size_t thread;
     unsigned partition;
     partition_state state; /* as last seen; without its marks */
@@ -61,6 +65,8 @@ typedef struct {
     /* Scratch. */
     spill_slice slice;
     store_step step;
+    profile profile; /* of the last worker_compute */
+    spelling_memory met;
     buffer document, packed;
     input_changes changes; /* of the step at hand */
 } worker;

@@ -54,8 +54,10 @@ ts_status progress_load(store *s, uint64_t source_number, source_progress *p, ts
 void progress_check(source_progress *p, const store_states *states)
 {
     uint64_t doubted_from = p->head.batch > p->head.confirmed ? p->head.batch : UINT64_MAX, latest = 0;
+    p->has_lost_writes = false;
     for (size_t i = 0; i < PARTITIONS; i++) {
         const uint64_t found = state_mark(&states->of[i], p->source_number);
+        p->has_lost_writes |= found < p->head.marks[i];
         if (found < p->head.marks[i])
             doubted_from = MIN(doubted_from, found >> MARK_STEP_BITS);
         latest = MAX(latest, found >> MARK_STEP_BITS);
@@ -75,10 +77,10 @@ ts_status progress_forget_erased(store *s, source_progress *p, ts_error *err)
 {
     g_auto(arena) names = {0};
     g_autoptr(GArray) users = checkpoint_tail_users(p->checkpoint, &names);
-    g_autofree int64_t *erased_us = g_new(int64_t, users->len + 1);
-    TRY(erasures_find(s, (const str *)(void *)users->data, users->len, erased_us, err));
+    g_autofree erasure *erased = g_new(erasure, users->len + 1);
+    TRY(erasures_find(s, (const str *)(void *)users->data, users->len, erased, err));
     for (size_t i = 0; i < users->len; i++) {
-        if (erased_us[i] == NOT_ERASED)
+        if (erased[i].time_us == NOT_ERASED)
             continue;
         const str user = g_array_index(users, str, i);
         bool is_back = false;

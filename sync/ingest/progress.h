@@ -12,6 +12,7 @@ typedef struct {
     checkpoint *checkpoint;
     source_head head, stored; /* as it is now, and as the store has it */
     bool has_changed;
+    bool has_lost_writes; /* of batches that were confirmed, as the last progress_check found */
 } source_progress;
 
 void progress_free(source_progress *p);

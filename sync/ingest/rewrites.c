@@ -88,8 +88,7 @@ static void refuse_other_times(decisions *d, const overlap_subject *s, const kno
 
 static bool has_changed_times(const decisions *d, const overlap_subject *s, const known_input *old)
 {
-    return rewrite_has_changed_times(s, old) &&
-           (d->scope.source->overlap != OVERLAP_ADD || d->accepts_losses);
+    return rewrite_has_changed_times(s, old) && (d->scope.source->overlap != OVERLAP_ADD || d->accepts);
 }
 
 /* Returns whether there is evidence of a rewriting, and then says which old rows to count. */
@@ -115,7 +114,7 @@ static bool decide_rewrite(decisions *d, const overlap_subject *s, const known_i
 {
     known_input *input = s->input;
     if (has_changed_times(d, s, old)) {
-        if (d->accepts_losses || d->scope.source->overlap == OVERLAP_REPLACE)
+        if (d->accepts || d->scope.source->overlap == OVERLAP_REPLACE)
             rewrite(d, input, old_rows->from_us);
         else
             refuse_other_times(d, s, old);
@@ -127,7 +126,7 @@ static bool decide_rewrite(decisions *d, const overlap_subject *s, const known_i
     const uint64_t changed = s->again_loosely - s->again;
     const uint64_t kept = input->rows_again - (changed > s->again ? changed : 0);
     const uint64_t lost = old_rows->rows - MIN(old_rows->rows, kept), of = MAX(old->rows, old_rows->rows);
-    if (!d->accepts_losses && is_sudden_loss(lost, of, REWRITE_LOSS_PERCENT))
+    if (!d->accepts && is_sudden_loss(lost, of, REWRITE_LOSS_PERCENT))
         refuse_loss(d, input, old, lost, of);
     else
         rewrite(d, input, old_rows->from_us);

@@ -1,4 +1,5 @@
 #include "sync/ingest/step.h"
+#include "sync/workspace/spelling_notes.h"
 
 /* One try at a step. */
 typedef struct {
@@ -77,27 +78,92 @@ static void write_record(worker *w, size_t index, str packed, record_header head
     store_step_put(&w->step, index, buffer_str(&w->packed));
 }
 
+/* Rows that are dated ahead must stay out too, when they are read again. */
+static void erase(attempt *a, size_t index)
+{
+    worker *w = a->worker;
+    timeline *t = record_timeline(w->record);
+    erasure erased = w->step.erased[index];
+    /* One who has come back since an earlier erasure is judged by their record. */
+    if (!record_is_empty(w->record) && w->judge)
+        erased.suppressed_by = judge_causes(w->judge, t, a->state->clock_us);
+    erased.time_us = MAX(erased.time_us + 1, a->step->erased_us);
+    if (t->event_count)
+        erased.time_us = MAX(erased.time_us, t->events[t->event_count - 1].time_us);
+    store_step_put_erasure(&w->step, index, erased);
+    record_clear(w->record, t->user);
+}
+
+static ts_status causes_after_merge(attempt *a, size_t index, int64_t erased_us, subject_set *causes,
+                                    ts_error *err)
+{
+    worker *w = a->worker;
+    const spill_group *arrivals = &a->step->arrivals[index];
+    record_merge(w->record, arrivals->payloads, arrivals->count, batch_readings(w->pass->batch, &(size_t){0}),
+                 erased_us);
+    *causes = judge_causes(w->judge, record_timeline(w->record), a->state->clock_us);
+    return record_load(w->record, a->step->users[index], w->step.records[index], err);
+}
+
+/* An unsubscription that an erasure keeps out of the record goes into the erasure. */
+static ts_status update_erasure(attempt *a, size_t index, ts_error *err)
+{
+    erasure *erased = &a->worker->step.erased[index];
+    subject_set of_all = 0, of_kept = 0;
+    TRY(causes_after_merge(a, index, NOT_ERASED, &of_all, err));
+    TRY(causes_after_merge(a, index, erased->time_us, &of_kept, err));
+    if (!(of_all & ~of_kept & ~erased->suppressed_by))
+        return TS_OK;
+    *erased =
+        (erasure){erased->time_us + 1, erased->suppressed_by | (of_all & ~of_kept)}; /* the later one wins */
+    store_step_put_erasure(&a->worker->step, index, *erased);
+    a->counts.has_changed_erasures = true;
+    return TS_OK;
+}
+
+static ts_status change_record(attempt *a, size_t index, ts_error *err)
+{
+    worker *w = a->worker;
+    const step *s = a->step;
+    const str packed = w->step.records[index];
+    const erasure *erased = &w->step.erased[index];
+    const ts_status loaded = record_load(w->record, s->users[index], packed, err);
+    if (s->kind == STEP_ERASE) {
+        if (loaded != TS_OK) /* a damaged record is erased all the same */
+            record_clear(w->record, s->users[index]);
+        erase(a, index);
+        return TS_OK;
+    }
+    TRY(loaded);
+    if (s->arrivals && w->judge && erased->time_us != NOT_ERASED)
+        TRY(update_erasure(a, index, err));
+    /* The arrivals may take away what a new `suppress` has yet to keep. */
+    if (s->arrivals && w->judge && packed.size && a->state->swept < w->stored->root.catalog->sweep)
+        judge_and_keep(w->judge, record_timeline(w->record), NULL, a->state->clock_us, *erased);
+    TRY(worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL, erased->time_us, &a->counts, err));
+    if (!w->pass->trims)
+        return TS_OK;
+    const spared_data spared = suppress_rule_spares(w->pass->rule);
+    const int64_t trimmed_us = record_trim(w->record, w->pass->trim_until_us, &spared);
+    pass_counts_add(&a->counts,
+                    &(pass_counts){.has_trimmed = trimmed_us != INT64_MIN, .trimmed_us = trimmed_us});
+    return TS_OK;
+}
+
 static ts_status update_user(attempt *a, size_t index, ts_error *err)
 {
     worker *w = a->worker;
     const step *s = a->step;
     const str user = s->users[index], packed = w->step.records[index];
     const record_header old = record_header_of(packed);
-    TRY(record_load(w->record, user, s->kind == STEP_ERASE ? (str){0} : packed, err));
-    const int64_t erased_us = w->step.erased_us[index];
-    TRY(worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL, erased_us, &a->counts, err));
-    if (s->kind == STEP_ERASE || (erased_us != NOT_ERASED && packed.size && record_is_empty(w->record)))
-        store_step_forget(&w->step, index, s->kind == STEP_ERASE ? s->erased_us : NOT_ERASED);
-    if (w->pass->trims) {
-        const int64_t trimmed_us = record_trim(w->record, w->pass->trim_until_us);
-        pass_counts_add(&a->counts,
-                        &(pass_counts){.has_trimmed = trimmed_us != INT64_MIN, .trimmed_us = trimmed_us});
-    }
+    TRY(change_record(a, index, err));
     record_header header = worker_compute(w, a->state->clock_us, &a->counts);
+    if (w->judge && !record_is_empty(w->record) &&
+        judge_and_keep(w->judge, &w->record->view, &w->profile, a->state->clock_us, w->step.erased[index])
+            .is_beyond_document)
+        store_step_set_kept(&w->step, index);
     if (record_is_empty(w->record))
         header.due_us = NEVER_US;
-    if (w->record->view.imports && timeline_has_unreadable(&w->record->view, a->state->clock_us, NULL))
-        store_step_set_unreadable(&w->step, index);
 
     const bool is_new_version = header.digest != old.digest || s->kind == STEP_ERASE ||
                                 (s->kind == STEP_OUTBID && old.version < s->index_versions[index]);
@@ -115,9 +181,18 @@ static ts_status update_user(attempt *a, size_t index, ts_error *err)
     return TS_OK;
 }
 
+static ts_status save_names(void *context, ts_error *err)
+{
+    const worker *w = context;
+    return spelling_notes_save(w->store, &w->stored->root, w->stored->names, err);
+}
+
+/* Notes go first, since no later run may meet these users again. */
 static ts_status commit(attempt *a, bool *committed, ts_error *err)
 {
     worker *w = a->worker;
+    if (w->stored->names)
+        TRY(spelling_tell_news(w->stored->names, save_names, w, err));
     const catalog *c = w->stored->root.catalog;
     g_autofree uint64_t *marks = g_new(uint64_t, c->sources->len + 1);
     for (size_t i = 0; i < c->sources->len; i++)

@@ -33,8 +33,11 @@ ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64
 
 record_header worker_compute(worker *w, int64_t clock_us, pass_counts *counts)
 {
-    profile computed;
-    profile_compute(w->profiler, record_timeline(w->record), clock_us, &computed);
+    timeline *t = record_timeline(w->record);
+    profile_compute(w->profiler, t, clock_us, &w->profile);
+    const profile computed = w->profile;
+    if (w->stored->names)
+        spelling_meet_user(w->stored->names, &w->met, t, computed.values);
     counts->users_computed++;
     counts->keys_dropped += computed.keys_dropped;
     if (computed.gave_up && !counts->users_rejected && !w->counts.users_rejected)

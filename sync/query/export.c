@@ -9,6 +9,7 @@
 #include "mapping/base/number_parse.h"
 #include "mapping/output/csv.h"
 #include "sync/base/sorter.h"
+#include "sync/query/changes.h"
 #include "sync/query/members.h"
 #include "sync/store/store.h"
 
@@ -230,18 +231,25 @@ ts_status audience_export(store_view *v, const export_request *request, const ou
     TRY(prepare(&x, v, err));
     if (x.out.format == OUTPUT_CSV)
         write_header(&x);
-    TRY(members_list(&x.selection, (member_sink){take_member, &x, {x.columns, x.order}}, &totals->size, err));
+    index_standing index;
+    TRY(members_check_index(&x.selection, &index, err));
+    TRY(members_list_with(&x.selection, index, (member_sink){take_member, &x, {x.columns, x.order}},
+                          &totals->size, err));
     if (x.ranking) {
         const uint64_t share_rows = totals->size.members * x.limit_share / WHOLE;
         TRY(sorter_drain(x.ranking, MIN(x.limit_rows, share_rows), take_ranked, &x, err));
     }
     if (x.last_list) {
+        if (index != INDEX_OUT_OF_REACH)
+            TRY(changes_recall(v->workspace, request->changes, x.last_list, err));
         TRY(member_list_compare(x.last_list, take_change, &x, err));
         TRY(sorter_drain(x.changed, UINT64_MAX, write_change, &x, err));
     }
     TRY(lines_finish(&x.out, err));
     /* Last of all. Failing here repeats the changes next time; the other order could lose them. */
-    return x.last_list ? member_list_commit(x.last_list, err) : TS_OK;
+    return x.last_list
+               ? changes_commit(v->workspace, request->changes, x.last_list, index != INDEX_OUT_OF_REACH, err)
+               : TS_OK;
 }
 
 json_t *export_totals_json(const export_totals *t)

@@ -1,6 +1,5 @@
 #include "sync/query/index_check.h"
 
-#include "sync/elastic/control.h"
 #include "sync/elastic/search.h"
 #include "sync/workspace/index_state.h"
 
@@ -50,55 +49,23 @@ ts_status index_check_for_counts(store_view *v, ts_error *err)
     return TS_OK;
 }
 
-/* Redis is written before the engine's journal, so it is read after it. */
-static ts_status has_gone_back(const store_view *v, bool is_engine_up, bool *gone_back, ts_error *err)
-{
-    const workspace *w = v->workspace;
-    control_summary journal = {0};
-    if (is_engine_up)
-        (void)control_summarise(w->engine, v->root.catalog->store_id, note_number(&v->root, NOTE_JOURNAL, 0),
-                                &journal, err);
-    json_auto_t *later = journal.later_inputs;
-
-    g_auto(store_root) root = {0};
-    store_health health;
-    uint64_t erasures = 0;
-    TRY(root_load(w->store, &root, err));
-    TRY(store_inspect(w->store, &health, err));
-    if (journal.erasures)
-        TRY(store_count(w->store, SET_ERASED, NULL, &erasures, err));
-    *gone_back = note_number(&root, NOTE_RUN_ID, health.run_id) != health.run_id ||
-                 erasures < journal.erasures || *note_text(&root, NOTE_RESTORING);
-    for (size_t i = 0; i < json_array_size(later); i++)
-        *gone_back |=
-            json_integer_at(json_array_get(later, i), "read_us") > note_number(&root, NOTE_JOURNAL, 0);
-    return TS_OK;
-}
-
 ts_status index_check_for_lists(store_view *v, index_standing *out, ts_error *err)
 {
     index_info index = {0};
-    bool behind = false, gone_back = false;
+    bool behind = false;
     ts_error failure;
     const ts_status found = index_find(v->workspace->engine, &index, &failure);
     TRY(observer_check(v->workspace->observer, err));
     TRY(index_check_owner(v->workspace, &v->root, &index, err));
     TRY(note_if_behind(v, &index, &behind, err));
-    TRY(has_gone_back(v, found == TS_OK, &gone_back, err));
+    if (found == TS_OK)
+        (void)restore_check_ask(&v->restore, v->workspace, &v->root, &failure);
     note_last_sync(v);
-
-    *out = behind || !index.exists || index_is_being_rebuilt(&v->root) ? INDEX_USELESS : INDEX_CURRENT;
-    if (!gone_back)
-        return TS_OK;
-    *out = INDEX_MAY_KNOW_MORE;
-    if (index_follows(&v->root, &index) && index_has_definitions(&v->root))
-        return TS_OK;
-    error_describe(
-        err, TS_ERR_UNAVAILABLE,
-        "Redis has restarted or been restored since the last sync, and the index cannot confirm a list");
-    error_cause(err, "%s", found == TS_OK ? "it does not follow the store" : failure.message);
-    error_hint(err, "run tagsync sync, with the engine up");
-    return TS_ERR_UNAVAILABLE;
+    const bool may_be_ahead =
+        v->restore.is_in_doubt || v->restore.erasures || json_array_size(v->restore.lost_inputs);
+    const bool is_useless = behind || may_be_ahead || !index.exists || index_is_being_rebuilt(&v->root);
+    *out = found != TS_OK ? INDEX_OUT_OF_REACH : is_useless ? INDEX_USELESS : INDEX_CURRENT;
+    return TS_OK;
 }
 
 bool index_is_searchable(const store_view *v)

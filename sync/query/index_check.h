@@ -8,13 +8,12 @@
 ts_status index_check_for_counts(store_view *v, ts_error *err);
 
 typedef enum {
-    INDEX_USELESS, /* out of reach, missing or behind */
-    INDEX_CURRENT,
-    /* Redis may have gone back in time, and lost unsubscriptions or erasures that the index has. */
-    INDEX_MAY_KNOW_MORE
+    INDEX_OUT_OF_REACH,
+    INDEX_USELESS /* missing, behind or ahead */,
+    INDEX_CURRENT
 } index_standing;
 
-/* For lists, which the store gives. Refuses if the index may know more, but cannot be asked. */
+/* For lists, which the store gives. It also has the view ask the journal. */
 ts_status index_check_for_lists(store_view *v, index_standing *out, ts_error *err);
 /* Whether an index that is current can narrow a search: makes it searchable, and checks that it is whole. */
 bool index_is_searchable(const store_view *v);

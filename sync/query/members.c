@@ -1,20 +1,24 @@
 #include "sync/query/members.h"
 
 #include "mapping/base/lock.h"
+#include "mapping/compute/suppress/verdict.h"
 #include "mapping/lang/pattern.h"
 #include "sync/base/parallel.h"
 #include "sync/base/sorter.h"
+#include "sync/query/list_check.h"
 #include "sync/query/unknown_ids.h"
 
 typedef struct {
     const selection *selection;
     member_sink sink;
-    const id_set *confirmed;   /* if not NULL, members must be in it too */
+
     const id_set *unknown_ids; /* of the list to exclude; may be NULL */
     bool *needed;              /* by tag: the wanted ones, and those that decide */
     profiler *profilers[PARALLEL_MAX_THREADS];
+    suppress_judge *judges[PARALLEL_MAX_THREADS];
     pthread_mutex_t lock; /* guards the sink and what follows */
     audience_size size;
+    doubt_tally doubts;
     ts_error failure; /* of the sink, which then gets no more */
 } decision;
 
@@ -35,14 +39,18 @@ static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err
                                  .scratch = t->scratch,
                                  .gave_up = &gave_up};
     const bool meets = !s->condition || expr_holds_tree(s->condition, &values);
-    const bool is_suppressed = meets && s->suppress && expr_holds_tree(s->suppress, &values);
+
     if (gave_up)
         return pattern_refuse(t->user, err);
     if (!meets)
         return TS_OK;
+    if (s->rule && !d->judges[thread])
+        d->judges[thread] = judge_new(s->rule);
+    const suppress_verdict judged =
+        s->rule ? judge_user(d->judges[thread], t, &user, s->view->root.clock_us) : (suppress_verdict){0};
+    const bool is_suppressed = judged.is_suppressed;
     const bool is_excluded = s->who->excluded && id_set_has(s->who->excluded, t->user);
-    const bool is_member =
-        !is_suppressed && !is_excluded && (!d->confirmed || id_set_has(d->confirmed, t->user));
+    const bool is_member = !is_suppressed && !is_excluded;
     if (is_member && d->unknown_ids)
         TRY(unknown_ids_check(d->unknown_ids, t->user, err));
 
@@ -50,6 +58,8 @@ static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err
     d->size.suppressed += is_suppressed && !is_excluded;
     d->size.excluded += is_excluded && !is_suppressed;
     d->size.members += is_member;
+    if (judged.is_in_doubt)
+        doubt_tally_add(&d->doubts, t->user);
     TRY(error_copy(err, &d->failure));
     const ts_status status =
         is_member && d->sink.visit ? d->sink.visit(d->sink.context, t->user, user.values, err) : TS_OK;
@@ -67,16 +77,20 @@ static ts_status decide_all(decision *d, const id_set *candidates, ts_error *err
     for (size_t list = 0; list < G_N_ELEMENTS(d->sink.wanted); list++)
         for (size_t i = 0; i < d->sink.wanted[list].count; i++)
             profile_mark_tags(c, d->sink.wanted[list].items[i].subject, needed);
-    if (s->members)
-        profile_mark_tags(c, s->members, needed);
+    if (s->condition)
+        profile_mark_tags(c, s->condition, needed);
+    if (s->rule)
+        profile_mark_tags(c, s->rule->condition, needed);
     d->needed = needed;
     d->profilers[0] = profiler_new_for(c, needed);
     pthread_mutex_init(&d->lock, NULL);
 
     const scan_request request = {candidates, profiler_slots(d->profilers[0]), .needs_document = true};
     const ts_status status = store_view_scan(s->view, &request, decide, d, err);
-    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
         profiler_free(d->profilers[i]);
+        judge_free(d->judges[i]);
+    }
     pthread_mutex_destroy(&d->lock);
     return status;
 }
@@ -118,36 +132,32 @@ static id_set *propose(const selection *s)
     return candidates;
 }
 
-static ts_status confirm(const selection *s, id_set **out, ts_error *err)
-{
-    json_auto_t *query = NULL;
-    observer_note(
-        s->view->workspace->observer,
-        "Redis has restarted or been restored since the last sync, so this has only the users whom the "
-        "index confirms; run tagsync sync");
-    TRY(query_build(s->view->config->definitions, s->members, &query, err));
-    return search_ids(s, query, out, err);
-}
-
 ts_status members_list_with(const selection *s, index_standing index, member_sink sink, audience_size *size,
                             ts_error *err)
 {
-    g_autoptr(id_set) unknown_ids = NULL, confirmed = NULL;
+    g_autoptr(id_set) unknown_ids = NULL;
     if (s->who->excluded && !s->who->trusts_ids)
         TRY(unknown_ids_find(s->view->workspace->store, s->who->excluded, &unknown_ids, err));
-    if (index == INDEX_MAY_KNOW_MORE)
-        TRY(confirm(s, &confirmed, err));
+
     g_autoptr(id_set) proposed = index == INDEX_CURRENT && !s->who->only ? propose(s) : NULL;
 
-    decision d = {s, sink, confirmed, .unknown_ids = unknown_ids};
+    decision d = {s, sink, .unknown_ids = unknown_ids};
     TRY(decide_all(&d, proposed ? proposed : s->who->only, err));
+    if (!s->view->has_told_doubts)
+        doubt_tally_tell(&d.doubts, s->view->workspace->observer);
     *size = d.size;
     return TS_OK;
+}
+
+ts_status members_check_index(const selection *s, index_standing *out, ts_error *err)
+{
+    TRY(index_check_for_lists(s->view, out, err));
+    return s->is_list && s->rule ? list_check_restore(s->view, s->rule, err) : TS_OK;
 }
 
 ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err)
 {
     index_standing index;
-    TRY(index_check_for_lists(s->view, &index, err));
+    TRY(members_check_index(s, &index, err));
     return members_list_with(s, index, sink, size, err);
 }

@@ -18,7 +18,8 @@ typedef struct {
 
 /* Every member of the selection. */
 ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err);
-/* The same, for a caller that has checked the index. */
+/* The same in two steps, for a caller that wants to know how the index stands. */
+ts_status members_check_index(const selection *s, index_standing *out, ts_error *err);
 ts_status members_list_with(const selection *s, index_standing index, member_sink sink, audience_size *size,
                             ts_error *err);
 /* Only those among these candidates. */

@@ -27,6 +27,7 @@ static ts_status ask_engine(member_page *p, ts_error *err)
     const selection *s = &p->selection;
     const workspace *w = s->view->workspace;
     json_auto_t *query = NULL, *reply = NULL;
+    TRY(selection_prepare_for_engine(&p->selection, err));
     TRY(selection_summarise(s, NULL, &p->size, NULL, err));
     TRY(query_build(s->view->config->definitions, s->members, &query, err));
     json_auto_t *body = search_body(query);
@@ -63,7 +64,7 @@ static ts_status take_id(void *ids, str user, str payload G_GNUC_UNUSED, ts_erro
 static ts_status find_ids(member_page *p, ts_error *err)
 {
     index_standing index;
-    TRY(index_check_for_lists(p->selection.view, &index, err));
+    TRY(members_check_index(&p->selection, &index, err));
     if (index == INDEX_CURRENT && ask_engine(p, err) == TS_OK && index_is_searchable(p->selection.view))
         return TS_OK;
     p->ids.count = 0;

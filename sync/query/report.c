@@ -3,8 +3,10 @@
 
 #include "mapping/base/lock.h"
 #include "mapping/compute/report/analysis.h"
+#include "mapping/compute/suppress/verdict.h"
 #include "sync/base/parallel.h"
 #include "sync/query/selection.h"
+#include "sync/workspace/spelling_notes.h"
 
 typedef struct {
     store_view *view;
@@ -14,7 +16,11 @@ typedef struct {
     json_t *about;
 
     question question;
+    selection mailable; /* has a rule if the answer is a list that leaves the suppressed out */
+    spelling *names;
     analysis *threads[PARALLEL_MAX_THREADS];
+    suppress_judge *judges[PARALLEL_MAX_THREADS];
+    spelling_memory met[PARALLEL_MAX_THREADS];
     pthread_mutex_t sink_lock;
 } run;
 
@@ -34,17 +40,15 @@ static ts_status send_in_turn(void *context, const value *cells, ts_error *err)
 /* Figures count everyone, but a list of users is one that somebody may mail. */
 static ts_status spare_suppressed(run *r, ts_error *err)
 {
-    question *q = &r->question;
-    const expr *suppress = NULL;
-    if (!report_lists(r->request) || r->request->include_suppressed || !r->view->config->suppress)
+    static const audience_selection EVERYONE = {0};
+    if (!report_lists(r->request) || r->request->include_suppressed)
         return TS_OK;
+    return selection_compile_for_list(r->view, &EVERYONE, &r->mailable, err);
+}
 
-    TRY(suppression_compile(r->view, &q->owner, &suppress, err));
-    TRY(suppression_require_input(r->view, suppress, err));
-    arena *memory = &q->owner.memory;
-    q->audience =
-        condition_join(memory, EXPR_AND, q->audience, condition_of(memory, EXPR_NOT, suppress, NULL, 0));
-    return TS_OK;
+static void add_names(void *names, const expr *e)
+{
+    spelling_add_events(names, e);
 }
 
 static ts_status ask(run *r, ts_error *err)
@@ -56,6 +60,8 @@ static ts_status ask(run *r, ts_error *err)
     TRY(spare_suppressed(r, err));
     question_describe(q, r->about);
     r->threads[0] = analysis_new(q);
+    r->names = spelling_new(now.definitions);
+    frame_visit_expressions(&r->threads[0]->frame, add_names, r->names);
     if (!report_lists(r->request)) {
         q->sink = *r->sink;
         return TS_OK;
@@ -70,6 +76,11 @@ static ts_status add_scanned(void *context, size_t thread, timeline *t, ts_error
 
     if (!r->threads[thread])
         r->threads[thread] = analysis_new(&r->question);
+    if (r->mailable.rule && !r->judges[thread])
+        r->judges[thread] = judge_new(r->mailable.rule);
+    spelling_meet_user(r->names, &r->met[thread], t, NULL);
+    if (r->mailable.rule && judge_user(r->judges[thread], t, NULL, r->view->root.clock_us).is_suppressed)
+        return TS_OK;
     return analysis_add(r->threads[thread], t, err);
 }
 
@@ -78,14 +89,16 @@ static ts_status answer(run *r, const id_set *only, ts_error *err)
     if (r->request->user && only)
         return error_set(err, TS_ERR_CONFIG, "give --user or --ids, not both");
     TRY(ask(r, err));
-    const scan_request users = {only, .slots = analysis_slots(r->threads[0])};
+    const scan_request users = {only, .slots = r->mailable.rule ? NULL : analysis_slots(r->threads[0])};
     if (r->request->user) {
         timeline *t = NULL;
         TRY(store_view_get_timeline(r->view, r->request->user, &t, err));
-        TRY(analysis_add(r->threads[0], t, err));
+        TRY(add_scanned(r, 0, t, err));
     } else {
         TRY(store_view_scan(r->view, &users, add_scanned, r, err));
     }
+    if (!r->request->user && !only)
+        spelling_report(&r->view->root, r->names, true, r->view->workspace->observer);
     for (size_t i = 1; i < PARALLEL_MAX_THREADS; i++)
         if (r->threads[i])
             TRY(analysis_merge(r->threads[0], r->threads[i], err));
@@ -98,8 +111,13 @@ ts_status report_run(store_view *v, const report_request *request, const id_set 
     run r = {
         .view = v, .request = request, .sink = sink, .about = about, .sink_lock = PTHREAD_MUTEX_INITIALIZER};
     const ts_status status = answer(&r, only, err);
-    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
         analysis_free(r.threads[i]);
+        judge_free(r.judges[i]);
+        spelling_memory_free(&r.met[i]);
+    }
+    spelling_free(r.names);
+    selection_free(&r.mailable);
     question_free(&r.question);
     return status;
 }

@@ -46,6 +46,7 @@ static ts_status visit_record(void *context, str user, str packed, const partiti
         (request->only && !shared->fetches && !id_set_has(request->only, user)))
         return TS_OK;
     TRY(record_load(s->record, user, packed, err));
+    restore_check_erase(&shared->view->restore, s->store, s->record);
     return shared->visit(shared->context, s->thread, record_timeline(s->record), err);
 }
 

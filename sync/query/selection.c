@@ -1,36 +1,66 @@
 #include "sync/query/selection.h"
+#include "sync/query/list_check.h"
 
-ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
+/* When a column is renamed or left out of an export, new unsubscriptions would not be seen. */
+static ts_status check_tags_are_there(const selection *s, ts_error *err)
+{
+    const definitions *d = s->rule->definitions;
+    for (size_t i = 0; i < d->tag_count; i++) {
+        const stored_source *source =
+            s->rule->wanted[i] ? catalog_find_dropper(s->view->root.catalog, i, s->view->root.clock_us)
+                               : NULL;
+        if (!source)
+            continue;
+        error_describe(err, TS_ERR_CONFIG, "the newest snapshot of source %s no longer has %s", source->name,
+                       d->tags[i].name);
+        error_hint(err, "export it with that column and sync, or change `suppress`");
+        return TS_ERR_CONFIG;
+    }
+    return TS_OK;
+}
+
+static ts_status compile_rule(selection *s, ts_error *err)
+{
+    const config *c = s->view->config;
+    const expr *suppress = NULL;
+    TRY(compile_audience(c->definitions, c->audiences, c->suppress, s->view->root.clock_us, &s->owner,
+                         &suppress, err));
+    s->rule = suppress_rule_new(c->definitions, suppress);
+    return check_tags_are_there(s, err);
+}
+
+static ts_status compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
 {
     const config *c = v->config;
     *s = (selection){.view = v, .who = who};
     if (who->condition)
         TRY(compile_audience(c->definitions, c->audiences, who->condition, v->root.clock_us, &s->owner,
                              &s->condition, err));
-    s->members = s->condition;
-    if (!c->suppress || who->include_suppressed)
-        return TS_OK;
     /* Going on without it would mail the very people whom it is there to spare. */
-    if (suppression_compile(v, &s->owner, &s->suppress, err) != TS_OK) {
-        error_prefix(err, "cannot apply `suppress`: ");
-        err->position = 0;
-        return err->status;
-    }
-    arena *memory = &s->owner.memory;
-    s->members =
-        condition_join(memory, EXPR_AND, s->condition, condition_of(memory, EXPR_NOT, s->suppress, NULL, 0));
-    return TS_OK;
+    if (!c->suppress || who->include_suppressed || compile_rule(s, err) == TS_OK)
+        return TS_OK;
+    error_prefix(err, "cannot apply `suppress`: ");
+    err->position = 0;
+    return err->status;
+}
+
+ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
+{
+    TRY(compile(v, who, s, err));
+    return selection_prepare_for_engine(s, err);
 }
 
 ts_status selection_compile_for_list(store_view *v, const audience_selection *who, selection *s,
                                      ts_error *err)
 {
-    TRY(selection_compile(v, who, s, err));
-    return s->suppress ? suppression_require_input(v, s->suppress, err) : TS_OK;
+    TRY(compile(v, who, s, err));
+    s->is_list = true;
+    return s->rule ? list_check(v, s->rule, err) : TS_OK;
 }
 
 void selection_free(selection *s)
 {
+    suppress_rule_free(s->rule);
     compiled_free(&s->owner);
 }
 

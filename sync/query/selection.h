@@ -1,6 +1,7 @@
 /* A selection once compiled, and the search that gives its figures. */
 #pragma once
 
+#include "mapping/compute/suppress/rule.h"
 #include "mapping/index/query.h"
 #include "mapping/model/names/compile.h"
 #include "sync/elastic/search.h"
@@ -12,16 +13,22 @@ typedef struct {
     const audience_selection *who;
     compiled owner;        /* callers compile their own expressions into it too */
     const expr *condition; /* NULL for everyone */
-    const expr *suppress;  /* NULL when nobody is suppressed */
-    const expr *members;   /* the condition less the suppressed; NULL for everyone */
+    suppress_rule *rule;   /* NULL when nobody is suppressed */
+    bool is_list;
 
+    /* For the engine. */
+    const expr *suppress; /* the rule, and the users whom it leaves out for more than their documents show */
+    const expr *members;  /* the condition less those; NULL for everyone */
 } selection;
 
-/* May ask Redis, for `suppress`. Borrows its arguments. Free `*s`, which starts zeroed, even on failure. */
+/* For figures. May ask Redis, for `suppress`. Borrows its arguments. Free `*s`, which starts zeroed, even on
+ * failure. */
 ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err);
-/* The same for a list that someone will act on: refuses while `suppress` may lack input. */
+/* The same for a list that someone will act on: refuses while `suppress` may lack input. It leaves
+ * out the part for the engine, which the next call adds. */
 ts_status selection_compile_for_list(store_view *v, const audience_selection *who, selection *s,
                                      ts_error *err);
+ts_status selection_prepare_for_engine(selection *s, ts_error *err);
 void selection_free(selection *s);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection, selection_free)
 
@@ -44,9 +51,5 @@ static inline json_int_t result_count(const json_t *object, const char *name)
     return json_integer_value(result_of(object, name, "doc_count"));
 }
 
-/* `suppress`, which must be set, widened to the users of whom the store knows more than the index: those with
- * an unreadable value for a tag that it reads, and those for whom it holds on input that is dated after the
- * clock of the last sync. The result lives in `owner`. */
-ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, ts_error *err);
-/* Before a list of users is made: refuses while a source has missed input that the result could depend on. */
-ts_status suppression_require_input(store_view *v, const expr *suppress, ts_error *err);
+void doubt_tally_add(doubt_tally *tally, str user);
+void doubt_tally_tell(const doubt_tally *tally, const observer *o);

@@ -1,85 +1,67 @@
-/* Only two kinds of user can differ from the index: those in a partition's `unreadable`, and those who are
- * due before the latest input. Notes in the store's root say whether there are any, so usually Redis is not
- * asked. */
+/* The engine can only test `suppress` on documents. So for its figures the condition is widened by the ids of
+ * the users whom the store leaves out for more than their documents show. */
+#include "mapping/base/lock.h"
+#include "mapping/compute/suppress/verdict.h"
+#include "mapping/index/query.h"
+#include "sync/base/parallel.h"
 #include "sync/query/selection.h"
 
-#include "mapping/timeline/record.h"
-#include "sync/store/store.h"
-#include "sync/workspace/source_failures.h"
-
 typedef struct {
-    store_view *view;
-    bool *wanted;     /* the tags that `suppress` reads */
-    int64_t later_us; /* the latest input that it could read, but no later than now nor before the clock */
-    const expr *at_clock, *at_later;
-    record *record;
-    profiler *profiler;
+    const selection *selection;
+    suppress_judge *judges[PARALLEL_MAX_THREADS];
+    pthread_mutex_t lock; /* guards what follows */
     GPtrArray *found;
-    size_t unreadable_count;
-    const char *unreadable_user;
+    doubt_tally doubts;
 } search;
 
-static void search_clear(search *s)
+void doubt_tally_add(doubt_tally *tally, str user)
 {
-    record_free(s->record);
-    profiler_free(s->profiler);
-    g_clear_pointer(&s->found, g_ptr_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(search, search_clear)
-
-static bool holds(search *s, timeline *t, const expr *condition, int64_t clock_us, bool *exists)
-{
-    profile user;
-    profile_compute(s->profiler, t, clock_us, &user);
-    *exists = user.exists;
-    return user.exists &&
-           expr_holds_tree(condition, &(expr_context){.values = user.values, .scratch = t->scratch});
+    if (!tally->count++ || str_compare(user, str_of(tally->example)) < 0)
+        g_snprintf(tally->example, sizeof tally->example, "%.*s", STR_ARG(user));
 }
 
-static ts_status judge_user(void *context, str user, str packed, const partition_state *state G_GNUC_UNUSED,
-                            ts_error *err)
+void doubt_tally_tell(const doubt_tally *tally, const observer *o)
+{
+    if (tally->count)
+        observer_note(o,
+                      "users who are suppressed because a row that may be their unsubscription could not be "
+                      "read: %zu, such as %s",
+                      tally->count, tally->example);
+}
+
+static ts_status judge_candidate(void *context, size_t thread, timeline *t, ts_error *err G_GNUC_UNUSED)
 {
     search *s = context;
-    TRY(record_load(s->record, user, packed, err));
-    timeline *t = record_timeline(s->record);
-    bool exists = false;
-    const bool is_unreadable = timeline_has_unreadable(t, s->later_us, s->wanted);
-    if ((!is_unreadable && !holds(s, t, s->at_later, s->later_us, &exists)) ||
-        holds(s, t, s->at_clock, s->view->root.clock_us, &exists) || !exists)
+    if (!s->judges[thread])
+        s->judges[thread] = judge_new(s->selection->rule);
+    const suppress_verdict v = judge_user(s->judges[thread], t, NULL, s->selection->view->root.clock_us);
+    if (!v.is_beyond_document)
         return TS_OK;
-    char *copy = g_strndup(user.data, user.size);
-    g_ptr_array_add(s->found, copy);
-    s->unreadable_count += is_unreadable;
-    s->unreadable_user = is_unreadable ? copy : s->unreadable_user;
+    HOLD_LOCK(&s->lock);
+    g_ptr_array_add(s->found, g_strndup(t->user.data, t->user.size));
+    if (v.is_in_doubt)
+        doubt_tally_add(&s->doubts, t->user);
     return TS_OK;
 }
 
-static ts_status search_partition(search *s, unsigned partition, const partition_state *state,
-                                  bool has_unreadable, ts_error *err)
+/* Those whom the last sync listed, and those whom it has yet to compute; or NULL for everyone. */
+static ts_status find_candidates(const store_view *v, id_set **out, ts_error *err)
 {
-    workspace *w = s->view->workspace;
+    store *s = v->workspace->store;
+    g_auto(store_states) states = {0};
     g_auto(user_list) users = {0};
-    if (has_unreadable)
-        TRY(store_list(w->store, partition, SET_UNREADABLE, &users, err));
-    if (state->next_due_us <= s->later_us)
-        TRY(store_list_due(w->store, partition, s->later_us, &users, err));
-    g_auto(text_table) distinct = {0};
-    for (size_t i = 0; i < users.count; i++)
-        text_table_add(&distinct, users.items[i]);
-    return store_fetch(w->store, partition, state, distinct.texts, distinct.count, judge_user, s, err);
-}
-
-static void tell_why(const search *s)
-{
-    const observer *o = s->view->workspace->observer;
-    if (s->unreadable_count)
-        observer_note(o,
-                      "users who are suppressed until a readable value arrives for a tag that `suppress` "
-                      "reads: %zu, such as %s",
-                      s->unreadable_count, s->unreadable_user);
-    if (s->found->len > s->unreadable_count)
-        observer_note(o, "users who are suppressed by input dated after the clock of the last sync: %zu",
-                      s->found->len - s->unreadable_count);
+    uint64_t kept[PARTITIONS], total = 0;
+    TRY(states_load(s, &states, err));
+    if (!store_view_is_judged(v, &states))
+        return TS_OK;
+    TRY(store_count(s, SET_KEPT, kept, &total, err));
+    for (unsigned i = 0; i < PARTITIONS; i++) {
+        if (kept[i])
+            TRY(store_list(s, i, SET_KEPT, &users, err));
+        if (states.of[i].next_due_us <= v->root.clock_us)
+            TRY(store_list_due(s, i, v->root.clock_us, &users, err));
+    }
+    return id_set_of(users.items, users.count, out, err);
 }
 
 static int by_text(const void *a, const void *b)
@@ -87,56 +69,23 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static ts_status search_store(search *s, ts_error *err)
+static ts_status search_store(const selection *chosen, ts_error *err)
 {
-    store_view *v = s->view;
-    g_auto(store_states) states = {0};
-    s->record = record_new(v->root.catalog);
-    s->profiler = profiler_new_for(v->config->definitions, s->wanted);
-    s->found = g_ptr_array_new_with_free_func(g_free);
-    uint64_t unreadable[PARTITIONS], total = 0;
-    TRY(states_load(v->workspace->store, &states, err));
-    TRY(store_count(v->workspace->store, SET_UNREADABLE, unreadable, &total, err));
-    for (unsigned i = 0; i < PARTITIONS; i++)
-        TRY(search_partition(s, i, &states.of[i], unreadable[i] > 0, err));
-    tell_why(s);
-    g_ptr_array_sort(s->found, by_text);
-    v->also_suppressed = g_steal_pointer(&s->found);
-    return TS_OK;
-}
-
-/* Sets later_us, and returns whether the store can know more than the index. */
-static bool is_worth_a_search(search *s)
-{
-    const config *c = s->view->config;
-    const store_root *m = &s->view->root;
-    bool reads_imports = false, reads_events = false;
-    for (size_t i = 0; i < c->definitions->tag_count; i++) {
-        reads_imports |= s->wanted[i] && c->definitions->tags[i].origin == TAG_IMPORTED;
-        reads_events |= s->wanted[i] && (c->definitions->tags[i].origin == TAG_MEASURE ||
-                                         c->definitions->tags[i].origin == TAG_FUNNEL);
-    }
-    const int64_t import_us = reads_imports ? note_number(m, NOTE_LAST_IMPORT, INT64_MIN) : INT64_MIN;
-    const int64_t event_us = reads_events ? note_number(m, NOTE_LAST_EVENT, INT64_MIN) : INT64_MIN;
-    const int64_t latest_us = MAX(import_us, event_us), now_us = root_now_us(m);
-    s->later_us = MAX(s->view->root.clock_us, MIN(latest_us, now_us));
-    return s->later_us > s->view->root.clock_us || (reads_imports && *note_text(m, NOTE_UNREADABLE));
-}
-
-/* When a column is renamed or left out of an export, everyone loses the tag, and would be mailable. */
-static ts_status check_tags_are_there(const search *s, ts_error *err)
-{
-    const config *c = s->view->config;
-    for (size_t i = 0; i < c->definitions->tag_count; i++) {
-        const stored_source *source =
-            s->wanted[i] ? catalog_find_dropper(s->view->root.catalog, i, s->view->root.clock_us) : NULL;
-        if (!source)
-            continue;
-        error_describe(err, TS_ERR_CONFIG, "the newest snapshot of source %s no longer has %s", source->name,
-                       c->definitions->tags[i].name);
-        error_hint(err, "export it with that column and sync, or change `suppress`");
-        return TS_ERR_CONFIG;
-    }
+    store_view *v = chosen->view;
+    g_autoptr(id_set) candidates = NULL;
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    TRY(find_candidates(v, &candidates, err));
+    search s = {chosen, {judge_new(chosen->rule)}, PTHREAD_MUTEX_INITIALIZER, .found = found};
+    const scan_request request = {candidates, judge_slots(s.judges[0]), .needs_document = true};
+    const ts_status status = candidates && !id_set_size(candidates)
+                                 ? TS_OK
+                                 : store_view_scan(v, &request, judge_candidate, &s, err);
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
+        judge_free(s.judges[i]);
+    TRY(status);
+    g_ptr_array_sort(found, by_text);
+    v->also_suppressed = g_steal_pointer(&found);
+    v->doubts = s.doubts;
     return TS_OK;
 }
 
@@ -157,27 +106,20 @@ static const expr *or_any_of(const config *c, const expr *condition, const GPtrA
     return condition;
 }
 
-ts_status suppression_compile(store_view *v, compiled *owner, const expr **out, ts_error *err)
+ts_status selection_prepare_for_engine(selection *s, ts_error *err)
 {
-    const config *c = v->config;
-    g_auto(search) s = {.view = v, .wanted = ARENA_NEW0(&owner->memory, bool, c->definitions->tag_count + 1)};
-    TRY(compile_audience(c->definitions, c->audiences, c->suppress, v->root.clock_us, owner, &s.at_clock,
-                         err));
-    *out = s.at_clock;
-    profile_mark_tags(c->definitions, s.at_clock, s.wanted);
-    TRY(check_tags_are_there(&s, err));
-    if (!v->also_suppressed && is_worth_a_search(&s)) {
-        TRY(compile_audience(c->definitions, c->audiences, c->suppress, s.later_us, owner, &s.at_later, err));
-        TRY(search_store(&s, err));
-    }
-    if (v->also_suppressed && v->also_suppressed->len)
-        *out = or_any_of(c, s.at_clock, v->also_suppressed, &owner->memory);
+    store_view *v = s->view;
+    arena *memory = &s->owner.memory;
+    s->members = s->condition;
+    if (!s->rule)
+        return TS_OK;
+    if (!v->also_suppressed)
+        TRY(search_store(s, err));
+    if (!v->has_told_doubts)
+        doubt_tally_tell(&v->doubts, v->workspace->observer);
+    v->has_told_doubts = true;
+    s->suppress = or_any_of(v->config, s->rule->condition, v->also_suppressed, memory);
+    s->members =
+        condition_join(memory, EXPR_AND, s->condition, condition_of(memory, EXPR_NOT, s->suppress, NULL, 0));
     return TS_OK;
-}
-
-ts_status suppression_require_input(store_view *v, const expr *suppress, ts_error *err)
-{
-    g_autofree bool *wanted = g_new0(bool, v->config->definitions->tag_count + 1);
-    profile_mark_tags(v->config->definitions, suppress, wanted);
-    return source_failures_check(&v->root, wanted, err);
 }

@@ -51,6 +51,7 @@ ts_status store_view_open(workspace *w, store_view **out, ts_error *err)
     v->workspace = w;
     *out = NULL;
     TRY(load(v, err));
+    TRY(restore_check_update(&v->restore, w, &v->root, err));
     *out = g_steal_pointer(&v);
     return TS_OK;
 }
@@ -61,6 +62,7 @@ void store_view_free(store_view *v)
         return;
     forget_definitions(v);
     g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
+    restore_check_clear(&v->restore);
     text_table_free(&v->asked);
     operations_free(&v->reads);
     g_free(v);
@@ -69,9 +71,14 @@ void store_view_free(store_view *v)
 ts_status store_view_refresh(store_view *v, ts_error *err)
 {
     bool needs_loading = false;
+    g_autofree char *token = g_strdup(root_note(&v->root, "token"));
     TRY(root_refresh(v->workspace->store, &v->root, &needs_loading, err));
-    g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
-    return needs_loading ? load(v, err) : TS_OK;
+    if (needs_loading || !g_str_equal(token, root_note(&v->root, "token")))
+        g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
+    v->has_told_doubts = false;
+    if (needs_loading)
+        TRY(load(v, err));
+    return restore_check_update(&v->restore, v->workspace, &v->root, err);
 }
 
 static profile_slot *open_slot(store_view *v, profile_slot **slot)
@@ -96,6 +103,7 @@ static ts_status compute(store_view *v, str user, str packed, const profile_slot
     profile_slot *slot = open_slot(v, is_heavy ? &v->heavy : &v->usual);
     if (!is_heavy || slot->packed != packed.data) {
         TRY(record_load(slot->record, user, packed, err));
+        restore_check_erase(&v->restore, v->workspace->store, slot->record);
         slot->timeline = record_timeline(slot->record);
         profile_compute(slot->profiler, slot->timeline, v->root.clock_us, &slot->profile);
         slot->packed = packed.data;
@@ -111,7 +119,12 @@ static ts_status fetch(store_view *v, view_freshness freshness, const str *users
     if (v->heavy)
         v->heavy->packed = NULL;
     TRY(store_get(v->workspace->store, users, count, &v->reads, records, &v->root, &is_old, err));
-    return is_old && freshness == VIEW_LATEST ? store_view_refresh(v, err) : TS_OK;
+    const bool has_connected = v->restore.dials != store_dials(v->workspace->store);
+    if ((is_old || has_connected || v->restore.is_unanswered) && freshness == VIEW_LATEST)
+        return store_view_refresh(v, err);
+    return has_connected || v->restore.is_unanswered
+               ? restore_check_update(&v->restore, v->workspace, &v->root, err)
+               : TS_OK;
 }
 
 ts_status store_view_get(store_view *v, view_freshness freshness, const str *users, size_t count,
@@ -161,6 +174,12 @@ ts_status store_view_get_timeline(store_view *v, const char *typed, timeline **o
     TRY(get_one(v, VIEW_AS_IT_IS, user, typed, &found, err));
     *out = found->timeline;
     return TS_OK;
+}
+
+bool store_view_is_judged(const store_view *v, const store_states *states)
+{
+    const catalog *c = v->root.catalog;
+    return g_strcmp0(c->suppress, v->config->suppress_text) == 0 && states->total.swept >= c->sweep;
 }
 
 void store_view_note_if_old(const store_view *v)

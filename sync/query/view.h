@@ -2,16 +2,28 @@
 #pragma once
 
 #include "mapping/compute/tags/profile.h"
+#include "mapping/model/user_id.h"
 #include "sync/query/ids.h"
+#include "sync/query/restore.h"
+#include "sync/workspace/loaded_store.h"
 #include "sync/workspace/notes.h"
 #include "sync/workspace/workspace.h"
+
+/* The users who are suppressed by input that could not be read. */
+typedef struct {
+    size_t count;
+    char example[USER_ID_MAX_BYTES + 1];
+} doubt_tally;
 
 typedef struct store_view {
     workspace *workspace;
     config *config;  /* the stored definitions and imported tags, with the local audiences */
     store_root root; /* its catalog has adopted `config`, and its clock is `now` for readers */
-    /* The last answer of suppression.c, which a refresh drops. NULL if there is none. */
+    restore_check restore;
+    /* The last answer of suppression.c, which lasts until the root's next commit. NULL if there is none. */
     GPtrArray *also_suppressed;
+    doubt_tally doubts;
+    bool has_told_doubts;           /* since the last refresh */
     int64_t index_trusted_until_us; /* monotonic; for index_check.c */
 
     /* For look-ups. A bot comes up again and again in business rows, and is worth computing once. */
@@ -22,6 +34,11 @@ typedef struct store_view {
 
 /* Borrows the workspace. TS_ERR_REFUSED, saying what to run, if nothing has been synced yet. */
 ts_status store_view_open(workspace *w, store_view **out, ts_error *err);
+/* A writer's, only to scan with. It borrows all that it has, and is not freed. */
+static inline store_view store_view_of(const loaded_store *ls)
+{
+    return (store_view){(workspace *)ls->workspace, ls->config, .root = ls->root};
+}
 /* For a long-lived view: one round trip to catch up with later syncs. `config` may be replaced. */
 ts_status store_view_refresh(store_view *v, ts_error *err);
 void store_view_free(store_view *v); /* accepts NULL */
@@ -56,6 +73,9 @@ ts_status store_view_scan(const store_view *v, const scan_request *request, time
                           void *context, ts_error *err);
 /* Whether this many users are quicker to fetch by name than to find in a scan of everyone. */
 bool is_worth_fetching(uint64_t count, const store_states *states);
+
+/* Whether writers have judged every user by the view's own `suppress`. */
+bool store_view_is_judged(const store_view *v, const store_states *states);
 
 /* Tells the observer if the clock of the last sync is old. */
 void store_view_note_if_old(const store_view *v);

@@ -258,6 +258,7 @@ ts_status node_open(redis_node *n, ts_error *err)
         node_close(n);
     if (!n->connection) {
         n->unsent.size = 0;
+        n->dials++;
         dial(n);
     }
     return n->connection ? TS_OK : error_copy(err, &n->failure);

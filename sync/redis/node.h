@@ -19,6 +19,7 @@ typedef struct {
     redisContext *connection; /* NULL when closed */
     buffer unsent;
     ts_error failure; /* why it was last closed */
+    uint64_t dials;
     bool dial_failed; /* nothing accepted the last attempt to connect */
 } redis_node;
 

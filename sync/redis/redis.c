@@ -115,3 +115,11 @@ ts_status redis_run(redis *r, redis_commands *q, arena *memory, ts_error *err)
     }
     return q->list.count ? cluster_persist(r, run_round, q, err) : TS_OK;
 }
+
+uint64_t redis_dials(const redis *r)
+{
+    uint64_t dials = 0;
+    for (size_t i = 0; i < r->nodes->len; i++)
+        dials += ((const redis_node *)g_ptr_array_index(r->nodes, i))->dials;
+    return dials;
+}

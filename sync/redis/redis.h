@@ -20,6 +20,8 @@ void redis_free(redis *r); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(redis, redis_free)
 /* For messages: no secret is in it. */
 const char *redis_address(const redis *r);
+/* How often it has connected, to any node. */
+uint64_t redis_dials(const redis *r);
 
 /* Commands to be sent together, then their replies. A zeroed one is empty and ready. */
 typedef struct {

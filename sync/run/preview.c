@@ -1,8 +1,10 @@
 #include "sync/run/preview.h"
 
 #include "mapping/base/lock.h"
+#include "sync/ingest/compute.h"
 #include "sync/ingest/ingest.h"
 #include "sync/run/summary.h"
+#include "sync/workspace/spelling_notes.h"
 
 enum { OUTPUT_BYTES = 8 << 20, MOST_PARKED = 4 };
 
@@ -94,6 +96,7 @@ ts_status preview_run(workspace *w, const sync_options *options,
         return (*err = in->failure).status;
     TRY(ingest_record(in, err));
 
+    compute_watch_names(&ls);
     pass p = {.stored = &ls, .is_dry_run = true, .batch = in->batch, .shares = in->shares};
     output out = {write, context, PTHREAD_MUTEX_INITIALIZER, .turn_over = PTHREAD_COND_INITIALIZER};
     const ts_status status = pass_run(&p, "computing", write_partition, &out, err);
@@ -103,5 +106,6 @@ ts_status preview_run(workspace *w, const sync_options *options,
 
     *summary = (sync_summary){.clock_us = ls.root.clock_us};
     summary_add(summary, in, &p.counts);
+    spelling_report(&ls.root, ls.names, true, w->observer);
     return TS_OK;
 }

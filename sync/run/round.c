@@ -2,6 +2,7 @@
 
 #include "sync/deliver/journal.h"
 #include "sync/ingest/compute.h"
+#include "sync/ingest/words.h"
 #include "sync/run/summary.h"
 #include "sync/store/store.h"
 #include "sync/workspace/index_state.h"
@@ -25,6 +26,7 @@ void runner_clear(runner *r)
 {
 
     delivery_clear(&r->delivery);
+    g_free(r->last_review);
     ingest_free(r->ingest);
     loaded_store_clear(&r->stored);
 }
@@ -51,8 +53,17 @@ static void note_inputs(runner *r)
             continue;
         g_autoptr(GPtrArray) names = checkpoint_just_read(s->progress.checkpoint);
         for (size_t i = 0; i < names->len; i++)
-            delivery_note_input(&r->delivery, g_ptr_array_index(names, i));
+            delivery_note_input(&r->delivery, s->config->name, g_ptr_array_index(names, i));
+        r->delivery.is_journal_urgent |= names->len && ingest_feeds_suppress(r->ingest, s);
     }
+}
+
+static bool holds_all_sources(const runner *r)
+{
+    bool holds_all = true;
+    for (const ingest_source *s = r->ingest->sources; s->config; s++)
+        holds_all &= s->is_held;
+    return holds_all;
 }
 
 static ts_status apply(runner *r, round_plan plan, pass *p, ts_error *err)
@@ -66,16 +77,15 @@ static ts_status apply(runner *r, round_plan plan, pass *p, ts_error *err)
     TRY(compute_all(p, err));
     TRY(ingest_confirm(r->ingest, err));
     note_inputs(r);
-    return ingest_note_outcomes(r->ingest, true, err);
+    TRY(ingest_note_outcomes(r->ingest, true, err));
+    return p->is_dry_run || !holds_all_sources(r) ? TS_OK : words_drop_unused(&r->stored, err);
 }
 
 /* Makes the note of what `keep` may have dropped exact, unless another process may be trimming too. */
 static ts_status settle_trimming(runner *r, const pass *p, ts_error *err)
 {
     loaded_store *ls = &r->stored;
-    bool is_alone = !p->is_dry_run && p->trims;
-    for (const ingest_source *s = r->ingest->sources; s->config; s++)
-        is_alone &= s->is_held;
+    const bool is_alone = !p->is_dry_run && p->trims && holds_all_sources(r);
     const int64_t trimmed_us =
         MAX(p->counts.has_trimmed ? p->counts.trimmed_us : INT64_MIN, r->ingest->trimmed_before_us);
     if (!is_alone || note_number(&ls->root, NOTE_TRIMMED, INT64_MIN) != p->trim_until_us)
@@ -98,10 +108,11 @@ static ts_status take_input(runner *r, round_plan plan, sync_summary *summary, b
         status = ingest_record(r->ingest, err);
     *is_recorded = status == TS_OK;
     r->has_defined |= *is_recorded;
+    r->has_new_names |= *is_recorded && r->ingest->needs_all;
     if (status == TS_OK)
         status = apply(r, plan, &p, err);
-    else if (ls->root.catalog) /* the first failure matters more than this one would */
-        (void)ingest_note_failures(r->ingest, &(ts_error){0});
+    if (status != TS_OK) /* the first failure matters more than this one would */
+        (void)ingest_note_unstored(r->ingest, err, &(ts_error){0});
     summary->is_stored = status == TS_OK && r->ingest->failure.status == TS_OK;
     ingest_end(r->ingest);
     p.batch = NULL;
@@ -151,6 +162,8 @@ static void record_outcome(runner *r, const ts_error *outcome, sync_summary *sum
     }
     summary->documents_pending = waiting.pending;
     summary->documents_parked = waiting.parked;
+    if (r->options->body && outcome->status == TS_OK)
+        (void)record_number(ls, ON_POST_SUCCEEDED, root_now_us(&ls->root), &ignored);
     if (r->options->is_dry_run || r->options->body || ls->is_superseded || outcome->status == TS_ERR_STOPPED)
         return;
     if (outcome->status == TS_OK && r->keeps_last_error)
@@ -167,7 +180,11 @@ ts_status runner_round(runner *r, round_plan plan, sync_summary *summary, ts_err
     const observer *o = ls->workspace->observer;
     ts_error outcome = {0}, failure = {0};
     bool is_recorded = false;
-    TRY(check_servers(r, plan, err));
+    if (check_servers(r, plan, err) != TS_OK) {
+        if (err->status != TS_ERR_UNAVAILABLE) /* else Redis is down, and can take no note */
+            (void)ingest_note_unstored(r->ingest, err, &failure);
+        return err->status;
+    }
     const ts_status stored = take_input(r, plan, summary, &is_recorded, &failure);
     if (stored != TS_OK)
         outcome = failure;

@@ -11,6 +11,8 @@ typedef struct {
     index_delivery delivery;
     const sync_options *options;
     bool has_defined;      /* a round has stored the definitions; any others now supersede it */
+    bool has_new_names;    /* a round has changed the definitions */
+    char *last_review;     /* what review_run last said */
     bool keeps_last_error; /* a source that failed is sitting this round out, so the round is no success */
 } runner;
 

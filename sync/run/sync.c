@@ -1,4 +1,5 @@
 /* A whole run: one round, and another for sources that a second process was reading meanwhile. */
+#include "sync/run/review.h"
 #include "sync/run/round.h"
 
 /* A process that died has long stopped waiting for its answers; one that lives has hardly been waiting this
@@ -14,15 +15,6 @@ static bool keep_unread_sources(runner *r)
     return has_any;
 }
 
-static void note_unseen_tags(const runner *r)
-{
-    const definitions *c = r->stored.config->definitions;
-    for (size_t i = 0; i < c->tag_count; i++)
-        if (c->tags[i].origin == TAG_IMPORTED && !c->tags[i].is_seen)
-            observer_note(r->stored.workspace->observer, "a derived tag reads %s, which no input has had yet",
-                          c->tags[i].name);
-}
-
 ts_status sync_run(workspace *w, const sync_options *options, sync_summary *summary, ts_error *err)
 {
     g_auto(runner) r = {0};
@@ -32,11 +24,14 @@ ts_status sync_run(workspace *w, const sync_options *options, sync_summary *summ
                        .delivery = {.filed_before_us = NEVER_US, .audits = true}};
     if (options->body) /* requests are many, and leave the housekeeping to whole runs */
         plan.delivery = (delivery_plan){.filed_before_us = root_now_us(&r.stored.root) - OWN_BACKLOG_US};
-    TRY(runner_round(&r, plan, summary, err));
+    ts_status status = runner_round(&r, plan, summary, err);
     plan.waits_for_sources = true;
-    if (keep_unread_sources(&r))
-        TRY(runner_round(&r, plan, summary, err));
-    if (!options->body)
-        note_unseen_tags(&r);
-    return TS_OK;
+    if (status == TS_OK && keep_unread_sources(&r))
+        status = runner_round(&r, plan, summary, err);
+    if (options->body || !r.stored.names || (status != TS_OK && status != TS_ERR_DATA))
+        return status;
+    ts_error failure;
+    if (review_run(&r, &failure) != TS_OK && status == TS_OK)
+        return (*err = failure).status;
+    return status;
 }

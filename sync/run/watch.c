@@ -1,6 +1,7 @@
 /* `sync --watch`: sleeps until a file changes, a user is due, or a command's turn comes, and then runs a
  * round. */
 #include "sync/base/retry.h"
+#include "sync/run/review.h"
 #include "sync/run/round.h"
 
 enum {
@@ -129,6 +130,8 @@ static ts_status watch(watcher *w, void (*on_round)(void *, const sync_summary *
             (!r->has_defined && (status == TS_ERR_CONFIG || status == TS_ERR_REFUSED) &&
              r->ingest->failure.status == TS_OK))
             return status;
+        if (status == TS_OK && plan.delivery.audits)
+            (void)review_run(r, &(ts_error){0}); /* the next audit tries again */
         set_timers(w, &plan, status, r->options->command_every_us);
         report(w, status == TS_OK ? &(ts_error){0} : err);
         if (status != TS_OK && !summary.is_stored && r->ingest->failure.status == TS_OK)
@@ -141,7 +144,7 @@ ts_status sync_watch(workspace *ws, const sync_options *options,
                      void (*on_round)(void *context, const sync_summary *summary), void *context,
                      ts_error *err)
 {
-    if (options->paths || options->body || options->is_dry_run || options->accepts_losses)
+    if (options->paths || options->body || options->is_dry_run || options->accepts)
         return error_set(
             err, TS_ERR_CONFIG,
             "--watch follows the configured sources, so it takes no files, no --dry-run and no --accept");

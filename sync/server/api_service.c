@@ -115,6 +115,27 @@ static void add_metric(GString *out, const char *name, const char *help, int64_t
     g_string_append_printf(out, "tagsync_%s %" PRId64 "\n", name, n);
 }
 
+/* A source's name needs no escaping. */
+static void add_source_metrics(GString *out, const json_t *sources)
+{
+    static const char *const GAUGES[][2] = {
+        {"latest_input_age_seconds", "Time since the source last gave rows."},
+        {"rows", "Rows in the last run that had any."},
+        {"rows_rejected", "Of those, the rows that could not be read."},
+        {"cells_rejected", "Cells that could not be read in that run."},
+    };
+    for (size_t i = 0; sources && i < G_N_ELEMENTS(GAUGES); i++) {
+        g_autofree char *name = g_strconcat("source_", GAUGES[i][0], NULL);
+        describe_metric(out, name, GAUGES[i][1]);
+        for (size_t k = 0; k < json_array_size(sources); k++) {
+            const json_t *source = json_array_get(sources, k);
+            if (json_is_integer(json_object_get(source, GAUGES[i][0])))
+                g_string_append_printf(out, "tagsync_%s{source=\"%s\"} %lld\n", name,
+                                       json_text_at(source, "name"), json_integer_at(source, GAUGES[i][0]));
+        }
+    }
+}
+
 static void add_status_metrics(GString *out, const json_t *status)
 {
     static const char *const GAUGES[][2] = {
@@ -124,6 +145,7 @@ static void add_status_metrics(GString *out, const json_t *status)
         {"documents_parked", "Documents that the engine rejected."},
         {"oldest_pending_seconds", "How long the oldest pending document has waited."},
         {"last_success_age_seconds", "Time since the last sync that succeeded."},
+        {"clock_age_seconds", "Time since the moment that the tags are as of."},
         {"redis_bytes", "Memory that Redis uses."},
     };
     add_metric(out, "healthy", "1 if the store can be read and the status names no problem.",
@@ -133,6 +155,10 @@ static void add_status_metrics(GString *out, const json_t *status)
         if (json_is_number(n))
             add_metric(out, GAUGES[i][0], GAUGES[i][1], (int64_t)json_number_value(n));
     }
+    if (status)
+        add_metric(out, "lists_wait", "1 while lists of users are refused.",
+                   json_is_true(json_object_get(status, "lists_wait")));
+    add_source_metrics(out, json_object_get(status, "sources"));
 }
 
 /* Answers during an outage too, when it matters most: the store's gauges are then left out. */

@@ -4,6 +4,7 @@
  *
  * A refused request's body is read and dropped, not kept: a client that is cut off while it is still sending
  * seldom gets to see why. The time limit bounds that. */
+#include "sync/server/peer.h"
 #include "sync/server/reply.h"
 #include "sync/server/stream.h"
 
@@ -12,6 +13,7 @@ enum { CONNECTION_MEMORY_BYTES = 32 << 10 };
 typedef struct {
     service *service;
     deadline deadline;
+    bool is_owner;
     request request;
     ts_status status;
     ts_error failure;
@@ -32,6 +34,7 @@ static void exchange_connection_changed(void *shared, struct MHD_Connection *con
         x->service = s;
         x->deadline.socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        x->is_owner = !s->guard.read.is_set && peer_is_owner(x->deadline.socket);
         give_client_its_turn(x);
         deadlines_add(&s->deadlines, &x->deadline);
         s->connections++;
@@ -59,13 +62,16 @@ static ts_status check_body_size(request *r, uint64_t size, ts_error *err)
     return TS_ERR_REFUSED;
 }
 
-static ts_status admit(const service *s, request *r, const char *method, ts_error *err)
+static ts_status admit(exchange *x, const char *method, ts_error *err)
 {
+    const service *s = x->service;
+    request *r = &x->request;
     const credentials given = {
         .host = header(r, MHD_HTTP_HEADER_HOST),
         .origin = header(r, MHD_HTTP_HEADER_ORIGIN),
         .fetch_site = header(r, "Sec-Fetch-Site"),
         .authorization = header(r, MHD_HTTP_HEADER_AUTHORIZATION),
+        .is_owner = x->is_owner,
     };
     const char *length = header(r, MHD_HTTP_HEADER_CONTENT_LENGTH);
     str name = {0};
@@ -144,7 +150,7 @@ static exchange *begin(struct MHD_Connection *connection, const char *path, cons
         .takes_chunks = !g_str_equal(version, MHD_HTTP_VERSION_1_0),
         .memory = x->request.memory,
     };
-    x->status = admit(x->service, &x->request, method, &x->failure);
+    x->status = admit(x, method, &x->failure);
     return x;
 }
 

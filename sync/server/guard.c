@@ -2,7 +2,8 @@
  *
  *   Host    a page that points its own name at 127.0.0.1 still sends that name
  *   Origin  a page elsewhere that calls us by our name sends its origin, or at least Sec-Fetch-Site
- *   token   everything else; only digests are kept, and they are compared in constant time */
+ *   token   everything else, unless there is none and the client is root or the server's own account;
+ *           only digests are kept, and they are compared in constant time */
 #include "sync/server/guard.h"
 
 #include <arpa/inet.h>
@@ -139,6 +140,13 @@ ts_status guard_admit(const guard *g, const credentials *given, access_level nee
         error_describe(err, TS_ERR_REFUSED,
                        "this server has no write token, so it neither writes nor erases");
         error_hint(err, "start it with " WRITE_TOKEN_VARIABLE " set, or with --write-token-file");
+    } else if (needed == ACCESS_READ && !expected->is_set && !given->is_owner) {
+        refusal = MHD_HTTP_UNAUTHORIZED;
+        error_describe(
+            err, TS_ERR_REFUSED,
+            "this server has no read token, so it answers only root and the account that started it");
+        error_hint(err, "start it with " READ_TOKEN_VARIABLE
+                        " set, and send the header Authorization: Bearer TOKEN");
     } else if (needed != ACCESS_PUBLIC && expected->is_set && !carries(given->authorization, expected)) {
         refusal = MHD_HTTP_UNAUTHORIZED;
         error_describe(err, TS_ERR_REFUSED, "this request needs the %s token",

@@ -10,7 +10,7 @@
 #define WRITE_TOKEN_VARIABLE "TAGSYNC_WRITE_TOKEN"
 
 typedef enum {
-    ACCESS_READ,  /* the read token, if one is set */
+    ACCESS_READ,  /* the read token; if none is set, root or the server's own account */
     ACCESS_WRITE, /* the write token, always */
     ACCESS_PUBLIC /* holds no data */
 } access_level;
@@ -41,6 +41,7 @@ void guard_clear(guard *g);
 /* A request's headers; NULL where absent. */
 typedef struct {
     const char *host, *origin, *fetch_site, *authorization;
+    bool is_owner; /* as peer.h tells it; only needed when there is no read token */
 } credentials;
 
 /* Fails with TS_ERR_REFUSED, and sets `*http_status` to 401 if a token would help, else to 403. */

@@ -87,9 +87,9 @@ typedef struct {
 static enum MHD_Result visit_query_pair(void *context, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *key,
                                         const char *escaped)
 {
-    query_reading *reading = context;
-    reading->status = read_query_pair(reading->request, key, escaped, reading->err);
-    return reading->status == TS_OK ? MHD_YES : MHD_NO;
+    query_reading *query = context;
+    query->status = read_query_pair(query->request, key, escaped, query->err);
+    return query->status == TS_OK ? MHD_YES : MHD_NO;
 }
 
 /* A whole number serves where text is wanted, as an id or a limit. The caller owns the result. */
@@ -123,9 +123,9 @@ static ts_status read_json_body(request *r, ts_error *err)
 
 ts_status request_read_parameters(request *r, ts_error *err)
 {
-    query_reading reading = {.request = r, .err = err};
-    MHD_get_connection_values(r->connection, MHD_GET_ARGUMENT_KIND, visit_query_pair, &reading);
-    TRY(reading.status);
+    query_reading query = {.request = r, .err = err};
+    MHD_get_connection_values(r->connection, MHD_GET_ARGUMENT_KIND, visit_query_pair, &query);
+    TRY(query.status);
     if (r->route->also_posts && r->body.size)
         TRY(read_json_body(r, err));
     const parameter *p = NULL;

@@ -32,6 +32,7 @@ static void free_reading(void *item)
 {
     tracked_reading *tracked = item;
     g_clear_pointer(&tracked->times, g_hash_table_unref);
+    g_clear_pointer(&tracked->public.earlier_dumps, g_array_unref);
     g_free(tracked);
 }
 
@@ -147,6 +148,15 @@ ts_status batch_withdraw_tail(batch *b, size_t thread, const reading *from, str 
     spill_place place;
     TRY(begin_arrival(b, thread, from, user, WITHDRAWAL_ROOM, &place, err));
     spill_end(place, arrival_put_withdrawal(place.payload, from, input_id));
+    return TS_OK;
+}
+
+ts_status batch_add_doubt(batch *b, size_t thread, const reading *from, const input_row *row,
+                          uint32_t subjects, ts_error *err)
+{
+    spill_place place;
+    TRY(begin_arrival(b, thread, from, row->user, WITHDRAWAL_ROOM, &place, err));
+    spill_end(place, arrival_put_doubt(place.payload, from, subjects, row->time_us, row->is_tail));
     return TS_OK;
 }
 

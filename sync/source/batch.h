@@ -22,6 +22,10 @@ ts_status batch_add_row(batch *b, size_t thread, const reading *from, const inpu
  * With the id 0, it only has the user's rows reviewed. */
 ts_status batch_withdraw_tail(batch *b, size_t thread, const reading *from, str user, uint64_t input_id,
                               ts_error *err);
+/* Puts subjects of `suppress` in doubt for the user of a rejected event. `from` is a reading of stand-ins. */
+ts_status batch_add_doubt(batch *b, size_t thread, const reading *from, const input_row *row,
+                          uint32_t subjects, ts_error *err);
+
 /* Gives the source's readings so far their table of inputs, or with NULL discards them. */
 void batch_settle_source(batch *b, const source_config *source, const input_table *inputs);
 

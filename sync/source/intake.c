@@ -88,10 +88,11 @@ reading *intake_begin_reading(const intake *in, int64_t order_us)
 
 void intake_begin_stand_ins(const intake *in, row_reader *p)
 {
-    if (in->request->source->kind != SOURCE_TAGS)
+    if (in->request->source->kind != SOURCE_TAGS && !in->request->clues)
         return;
     p->stand_ins = batch_begin_reading(in->request->batch, in->request->source);
     p->stand_ins->is_stand_in = p->stand_ins->is_undated = true;
+    p->stand_ins->origin = p->spans->reading->origin;
 }
 
 static void add_tag_once(GArray *tags, met_tag met)
@@ -112,9 +113,8 @@ void intake_count(source_totals *totals, const row_reader *p)
     if (t->rows.kept) {
         totals->first_us = totals->rows_added ? MIN(totals->first_us, t->first_us) : t->first_us;
         totals->last_us = totals->rows_added ? MAX(totals->last_us, t->last_us) : t->last_us;
-        int64_t *latest_us = &totals->latest_us[p->request->source->kind];
-        *latest_us = MAX(*latest_us, t->last_us);
     }
+    totals->rows_read += row_total(t->rows);
     totals->rows_added += t->rows.kept;
     totals->rows_skipped += t->rows.filtered + t->rows.userless;
     totals->rows_rejected += t->rows.rejected + t->all_unreadable;
@@ -154,15 +154,19 @@ static void note_keys_seen(intake *in, const row_reader *p)
 
 ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err)
 {
-    if (status == TS_OK && in->request->source->snapshot && p->stand_ins)
+    if (status == TS_OK && in->request->source->snapshot && in->request->source->kind == SOURCE_TAGS)
         status = row_reader_keep_in_dump(p, p->spans->reading, err);
-    in->totals->has_unreadable |= p->stand_ins && (p->counts.stand_ins || p->counts.cells_rejected);
+    /* Lists wait for a file of events that fails, and mending it must leave no doubt behind. */
+    if (p->stand_ins && in->request->clues)
+        p->stand_ins->is_discarded = status != TS_OK && !in->request->body;
     for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
         s->reading->is_discarded = status != TS_OK;
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
     if (status != TS_OK)
         return status;
     intake_count(in->totals, p);
+    if (row_total(p->counts.rows))
+        g_strlcpy(in->totals->latest_input, p->plan.file, sizeof in->totals->latest_input);
     note_quirks(in, p);
     note_keys_seen(in, p);
     return TS_OK;
@@ -173,6 +177,12 @@ void intake_record(const row_reader *p, ledger_entry *e, share_of_batch share)
     const read_counts *t = &p->counts;
     for (const span *s = p->spans; s; s = s->end == UINT64_MAX ? NULL : s + 1)
         s->reading->input_id = e->input.id;
+    if (p->stand_ins)
+        p->stand_ins->input_id = e->input.id;
+    const bool keeps_unread = share == BATCH_APPENDED && e->unread_line;
+    e->unread_line = keeps_unread ? e->unread_line : t->unread_line;
+    e->has_unread_tail = t->has_unread_tail;
+    e->gave_doubts |= t->doubts > 0;
     known_input *input = &e->input;
     input->rows = e->rows.kept + e->tail_rows.kept;
     input->is_precise |= t->is_precise;
@@ -187,6 +197,16 @@ void intake_record(const row_reader *p, ledger_entry *e, share_of_batch share)
         span_join(input->in_batch ? input->batch_span : NO_SPAN, (time_span){t->first_us, t->last_us});
     input->span = span_join(input->span, input->batch_span);
     input->in_batch = input->in_batch ? input->in_batch : share;
+}
+
+void intake_record_columns(const row_reader *p, ledger_entry *e)
+{
+    const source_request *request = p->request;
+    if (request->source->kind != SOURCE_TAGS || request->source->snapshot)
+        return;
+    const bool is_one_table = entry_is_file(e) || e->kind == ENTRY_COMMAND;
+    e->has_header = is_one_table && p->feed->layout.dialect.format != FORMAT_JSONL;
+    entry_note_columns(request->checkpoint, e, row_reader_header(p), e->has_header);
 }
 
 ts_status intake_absorb(intake *in, const char *name, ts_status status, ts_error *err)

@@ -28,8 +28,7 @@ ts_status source_open_feed(const source_config *source, stream_origin origin, fe
 ts_status intake_prepare(intake *in, row_reader *p, ts_error *err);
 /* Its input id is set once the input has an entry. */
 reading *intake_begin_reading(const intake *in, int64_t order_us);
-/* Follows the reader's other readings. This one is never discarded: a failed file may hold unsubscriptions.
- */
+/* Follows the reader's other readings, the first of which has its origin. */
 void intake_begin_stand_ins(const intake *in, row_reader *p);
 /* Adds the reader's rows and imported tags to the totals. */
 void intake_count(source_totals *totals, const row_reader *p);
@@ -37,6 +36,8 @@ void intake_count(source_totals *totals, const row_reader *p);
 ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err);
 /* Records in the entry, and in the readings, what the reader has read. */
 void intake_record(const row_reader *p, ledger_entry *e, share_of_batch share);
+/* For a table of tags: records its columns in the entry, which stands for its path. */
+void intake_record_columns(const row_reader *p, ledger_entry *e);
 /* A failure of one input, whose `name` (which may be NULL) goes before the message, is kept for the end, and
  * the result is then TS_OK. One that ends the whole run is passed on. */
 ts_status intake_absorb(intake *in, const char *name, ts_status status, ts_error *err);

@@ -12,6 +12,7 @@ ledger *checkpoint_new(uint64_t last_number)
                   .entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
                   .by_name = g_hash_table_new(g_str_hash, g_str_equal),
                   .deleted = g_array_new(false, false, sizeof(uint64_t)),
+                  .unread_files = g_hash_table_new(g_str_hash, g_str_equal),
                   .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return l;
 }
@@ -23,6 +24,8 @@ void checkpoint_free(ledger *l)
     g_hash_table_unref(l->by_name);
     g_hash_table_unref(l->entries);
     g_hash_table_unref(l->failed);
+    g_hash_table_unref(l->unread_files);
+    json_decref(l->headers);
     g_array_unref(l->deleted);
     input_table_free(&l->inputs);
     g_free(l);
@@ -53,10 +56,12 @@ static void unname(ledger *l, const ledger_entry *e)
         g_hash_table_remove(l->by_name, e->name);
 }
 
-static void ledger_delete(ledger *l, ledger_entry *e)
+void ledger_delete(ledger *l, ledger_entry *e)
 {
     const uint64_t key = e->key;
     unname(l, e);
+    if (e->kind == ENTRY_FAILED)
+        g_hash_table_remove(l->unread_files, e->name);
     g_array_append_val(l->deleted, key);
     g_hash_table_remove(l->entries, &key);
 }
@@ -85,8 +90,7 @@ void ledger_place(ledger *l, ledger_entry *e, const char *name, file_stamp stamp
 {
     unname(l, e);
     ledger_entry *former = g_hash_table_lookup(l->by_name, name);
-    if (former || g_strcmp0(e->name, name) != 0)
-        entry_move_columns(e, former);
+    entry_move_columns(e, former);
     if (former)
         former->is_replaced = former->is_changed = true;
     char *copy = g_strdup(name);
@@ -117,6 +121,8 @@ ts_status checkpoint_load(ledger *l, str key, str entry, ts_error *err)
     g_hash_table_insert(l->entries, &e->key, e);
     if (entry_is_file(e) && !e->is_replaced)
         g_hash_table_replace(l->by_name, e->name, e);
+    if (e->kind == ENTRY_FAILED)
+        g_hash_table_replace(l->unread_files, e->name, e);
     l->last_number = MAX(l->last_number, MAX(e->key, e->input.id));
     return TS_OK;
 }
@@ -242,7 +248,9 @@ void ledger_prune(ledger *l, bool has_listed_all)
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
         const bool is_gone = entry_is_file(e) ? has_listed_all && !e->is_claimed
                                               : e->kind == ENTRY_STREAM || e->kind == ENTRY_RUN;
-        if (is_gone && !e->input.is_withdrawal_owed && !e->input.in_batch)
+        const bool is_owed =
+            e->input.is_withdrawal_owed || e->is_mended || e->is_reset || entry_has_unread_rows(e);
+        if (is_gone && !is_owed && !e->input.in_batch)
             g_ptr_array_add(gone, e);
     }
     g_ptr_array_sort(gone, newest_first);

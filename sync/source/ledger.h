@@ -10,7 +10,7 @@
 #include "sync/source/source.h"
 #include "sync/source/stream.h"
 
-enum { KEPT_TAILS = 8, KEPT_STRETCHES = 16, KEPT_RUNS = 16 };
+enum { KEPT_TAILS = 8, KEPT_STRETCHES = 16, KEPT_RUNS = 16, KEPT_FORMER_IDS = 256 };
 
 /* The numbers are part of the stored format. */
 typedef enum {
@@ -19,7 +19,8 @@ typedef enum {
     ENTRY_STREAM,    /* one stream, or a day's requests */
     ENTRY_COMMAND,   /* when the command has run */
     ENTRY_FORGOTTEN, /* gone input, once there is too much to remember one by one; it is the input 0 */
-    ENTRY_RUN        /* the output of one run of the command */
+    ENTRY_RUN,       /* the output of one run of the command */
+    ENTRY_FAILED     /* a path whose file could not be read, with its stamp at the first attempt */
 } entry_kind;
 
 /* With `id`: the bytes up to `size` that no earlier stretch has were first read at this place in order. */
@@ -54,7 +55,14 @@ typedef struct {
     uint64_t read_us; /* when it last gave rows */
     uint64_t last_batch, withdrawn_batch, original;
     GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
-    json_t *columns; /* in a table of tags: whether the header has each tag that one at this path has had */
+    GArray *former_ids;               /* of what its path had before, for `reset --input`; likewise */
+    json_t *columns;                  /* of a table of tags: see ledger_columns.c */
+    uint64_t origin;                  /* as in a reading */
+    uint64_t unread_line;             /* these two are as in read_counts */
+    bool has_unread_tail;
+    bool has_header; /* so its rows set no tags but its columns */
+    bool gave_doubts;
+    bool is_mended, is_reset; /* the catalog has yet to release it */
     bool is_doubted, is_unresumable;
     bool is_lost;        /* it was in doubt and gone: should it come back, it is read from the start */
     bool is_waiting;     /* it has a tail that was too fresh to read */
@@ -71,11 +79,13 @@ typedef struct {
 
 typedef struct checkpoint {
     uint64_t last_number;
-    input_table inputs;  /* while a batch is at hand */
-    GHashTable *entries; /* by key; owns them */
-    GHashTable *by_name; /* files and copies that are not replaced */
-    GArray *deleted;     /* keys */
-    GHashTable *failed;  /* name to the file_stamp at which reading failed */
+    input_table inputs;       /* while a batch is at hand */
+    GHashTable *entries;      /* by key; owns them */
+    GHashTable *by_name;      /* files and copies that are not replaced */
+    GArray *deleted;          /* keys */
+    GHashTable *failed;       /* name to the file_stamp at which reading failed */
+    GHashTable *unread_files; /* each ENTRY_FAILED, by name */
+    json_t *headers;          /* the distinct `columns` of the entries; made on first use */
     bool was_saved, has_listed_all;
     const config *config; /* of the last source_read */
     const source_config *source;
@@ -112,7 +122,12 @@ static inline bool entry_is_withdrawn(const ledger_entry *e)
 static inline bool entry_gave_rows(const ledger_entry *e)
 {
     return e->kind != ENTRY_COPY && !entry_is_withdrawn(e) &&
-           (e->rows.kept || e->tail_rows.kept || e->gave_stand_ins);
+           (e->rows.kept || e->tail_rows.kept || e->gave_stand_ins || e->gave_doubts);
+}
+
+static inline bool entry_has_unread_rows(const ledger_entry *e)
+{
+    return e->unread_line || e->has_unread_tail;
 }
 
 static inline bool entry_needs_reading_again(const ledger_entry *e)
@@ -127,6 +142,7 @@ static inline size_t list_length(const GArray *list)
 
 /* Its key, which is also its id as an input, is the counter's next number. */
 ledger_entry *ledger_add(ledger *l, entry_kind kind);
+void ledger_delete(ledger *l, ledger_entry *e);
 ledger_entry *ledger_by_key(const ledger *l, uint64_t key);
 /* The one entry of this kind and name. NULL if there is none and not `adds`. */
 ledger_entry *ledger_summary(ledger *l, entry_kind kind, const char *name, bool adds);
@@ -141,10 +157,17 @@ void ledger_prune(ledger *l, bool has_listed_all);
 /* Whether the entry's path still leads to its file. */
 bool entry_is_on_disk(const ledger_entry *e, const config *c);
 
-/* In ledger_columns.c. The tags of the entry's header; none if it has no header, or they do not matter. */
-void entry_note_columns(ledger_entry *e, const imported_tags *names, const size_t *tags, size_t count);
-/* The entry comes to another path, where `former`, which may be NULL, has been. */
+/* In ledger_columns.c. Takes the header. Unless it `is_whole_header`, a column that it lacks is not lost. */
+void entry_note_columns(ledger *l, ledger_entry *e, json_t *header, bool is_whole_header);
+/* The entry comes to a path where `former`, which may be NULL, has been. */
 void entry_move_columns(ledger_entry *e, const ledger_entry *former);
+void entry_add_lost_columns(const ledger_entry *e, const char *name, json_t *gaps);
+void entry_accept_lost_columns(ledger_entry *e);
+
+/* In ledger_unread.c. */
+void ledger_note_failure(ledger *l, const char *name, file_stamp stamp);
+void ledger_end_failure(ledger *l, const char *name, file_stamp stamp, bool is_following);
+void entry_end_unread_rows(ledger_entry *e);
 /* The caller frees it with g_free. */
 static inline char *command_entry_name(const source_config *source)
 {
@@ -153,6 +176,7 @@ static inline char *command_entry_name(const source_config *source)
 
 void entry_add_tail(ledger_entry *e, uint64_t input_id, str user);
 void entry_add_stretch(ledger_entry *e, stretch added);
+void entry_add_former_id(ledger_entry *e, uint64_t id);
 void entry_add_run(ledger_entry *e, command_run run);
 void entry_free(void *entry);
 void entry_encode(buffer *out, const ledger_entry *e);

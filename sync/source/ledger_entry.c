@@ -1,5 +1,5 @@
 /* One entry's bounded lists, and its stored form: a version, the kind, the flags, the name, the numbers in
- * the order of NUMBERS, the three lists, and the columns as JSON if there are any. Every number is a varint.
+ * the order of NUMBERS, the four lists, and the columns as JSON if there are any. Every number is a varint.
  */
 #include "sync/source/ledger.h"
 
@@ -18,7 +18,7 @@ static const size_t NUMBERS[] = {
     AT(read_us), AT(withdrawn_batch), AT(input.order_us), AT(input.span.first_us), AT(input.span.last_us),
     AT(input.rows), AT(input.new_rows), AT(input.replaced_rows), AT(input.separate_rows), AT(input.family),
     AT(input.replaced_by), AT(input.predecessor), AT(input.rows_again), AT(input.again_from_us),
-    AT(input.withdrawn_from_us)};
+    AT(input.withdrawn_from_us), AT(origin), AT(unread_line)};
 enum { NUMBERS_IN_BOTH = 22, NUMBERS_ONLY_IN_1 = 8 };
 
 static const size_t FLAGS[] = {AT(is_doubted),
@@ -34,7 +34,12 @@ static const size_t FLAGS[] = {AT(is_doubted),
                                AT(input.replaces),
                                AT(input.is_withdrawn),
                                AT(input.is_withdrawal_owed),
-                               AT(input.is_of_format_1)};
+                               AT(input.is_of_format_1),
+                               AT(has_unread_tail),
+                               AT(has_header),
+                               AT(gave_doubts),
+                               AT(is_mended),
+                               AT(is_reset)};
 
 static void clear_tail(void *item)
 {
@@ -66,6 +71,12 @@ void entry_add_stretch(ledger_entry *e, stretch added)
     g_array_remove_index(e->stretches, 0);
 }
 
+void entry_add_former_id(ledger_entry *e, uint64_t id)
+{
+    if (appended(&e->former_ids, &id, sizeof id)->len > KEPT_FORMER_IDS)
+        g_array_remove_index(e->former_ids, 0);
+}
+
 void entry_add_run(ledger_entry *e, command_run run)
 {
     if (appended(&e->runs, &run, sizeof run)->len > KEPT_RUNS)
@@ -78,6 +89,7 @@ void entry_free(void *entry)
     g_clear_pointer(&e->stretches, g_array_unref);
     g_clear_pointer(&e->tails, g_array_unref);
     g_clear_pointer(&e->runs, g_array_unref);
+    g_clear_pointer(&e->former_ids, g_array_unref);
     json_decref(e->columns);
     g_free(e->name);
     g_free(e);
@@ -165,6 +177,7 @@ void entry_encode(buffer *out, const ledger_entry *e)
         buffer_add_varint(out, G_STRUCT_MEMBER(const uint64_t, members, NUMBERS[i]));
     encode_list(out, e->stretches);
     encode_list(out, e->runs);
+    encode_list(out, e->former_ids);
     buffer_add_varint(out, list_length(e->tails));
     for (size_t i = 0; i < list_length(e->tails); i++) {
         const given_tail *tail = &g_array_index(e->tails, given_tail, i);
@@ -194,7 +207,7 @@ bool entry_decode(str bytes, ledger_entry *e)
 {
     cursor from = cursor_of(bytes);
     const uint64_t version = cursor_varint(&from), kind = cursor_varint(&from), flags = cursor_varint(&from);
-    if (version < 1 || version > ENTRY_VERSION || kind > ENTRY_RUN)
+    if (version < 1 || version > ENTRY_VERSION || kind > ENTRY_FAILED)
         return false;
     e->kind = (entry_kind)kind;
     for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++)
@@ -209,6 +222,8 @@ bool entry_decode(str bytes, ledger_entry *e)
         upgrade(e);
     decode_list(&from, &e->stretches, sizeof(stretch), version == 1);
     decode_list(&from, &e->runs, sizeof(command_run), 0);
+    if (version > 1)
+        decode_list(&from, &e->former_ids, sizeof(uint64_t), 0);
     for (uint64_t left = cursor_varint(&from); left && !from.failed; left--) {
         const uint64_t input_id = cursor_varint(&from);
         entry_add_tail(e, input_id, cursor_sized(&from));

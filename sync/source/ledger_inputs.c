@@ -4,7 +4,8 @@
 /* Format 1 did not say which stream gave a row, so those entries have no id. */
 static bool is_input(const ledger_entry *e)
 {
-    return e->kind != ENTRY_COPY && e->kind != ENTRY_COMMAND && (e->input.id || e->kind == ENTRY_FORGOTTEN);
+    return e->kind != ENTRY_COPY && e->kind != ENTRY_COMMAND && e->kind != ENTRY_FAILED &&
+           (e->input.id || e->kind == ENTRY_FORGOTTEN);
 }
 
 /* It gave a file a new id whenever it read that from the start, and with `id` for each stretch. */
@@ -170,5 +171,7 @@ ts_status checkpoint_withdraw(ledger *l, const config *c, const char *name, cons
     if (entry_is_on_disk(e, c))
         observer_note(o, "%s is still there: remove it, or the next sync reads it again", name);
     input_withdraw(&e->input, INT64_MIN);
+    entry_end_unread_rows(e);
+    e->is_reset = true;
     return TS_OK;
 }

@@ -28,8 +28,17 @@ static GHashTable *new_names(void)
 
 static void add_name(GHashTable *names, const ledger_entry *e)
 {
-    g_hash_table_add(names, g_strconcat(e->kind == ENTRY_COMMAND || e->kind == ENTRY_RUN ? "earlier " : "",
-                                        e->name, NULL));
+    g_hash_table_add(
+        names,
+        g_strconcat(e->kind == ENTRY_COMMAND || e->kind == ENTRY_RUN ? EARLIER_OUTPUT : "", e->name, NULL));
+}
+
+/* A log is known by its start, however it grows. What an undated table says depends on all of it, and on its
+ * date. */
+static uint64_t hash_for_mark(const ledger *l, const ledger_entry *e)
+{
+    return e->kind == ENTRY_FILE && !l->source->time.is_set ? (e->tail_hash + e->stamp.modified_ns) | 1
+                                                            : e->head;
 }
 
 GPtrArray *checkpoint_just_read(const ledger *l)
@@ -38,8 +47,22 @@ GPtrArray *checkpoint_just_read(const ledger *l)
     ledger_entry *e = NULL;
     for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
         if (e->was_just_read)
-            g_hash_table_add(names, g_strdup(e->name));
+            g_hash_table_add(names,
+                             g_strdup_printf("%" G_GINT64_MODIFIER "x %s", hash_for_mark(l, e), e->name));
     return sorted(names);
+}
+
+bool checkpoint_has_found(const ledger *l, const char *mark)
+{
+    char *name = NULL;
+    const uint64_t hash = g_ascii_strtoull(mark, &name, 16);
+    ledger_entry *e = NULL;
+    for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);) {
+        if (e->is_found && !(entry_is_file(e) && e->is_doubted) &&
+            (hash ? hash_for_mark(l, e) == hash : *name && g_str_equal(e->name, name + 1)))
+            return true;
+    }
+    return false;
 }
 
 GPtrArray *checkpoint_paths(const ledger *l, const config *c)
@@ -50,6 +73,15 @@ GPtrArray *checkpoint_paths(const ledger *l, const config *c)
         if (entry_is_on_disk(e, c))
             g_hash_table_add(paths, config_path(c, e->name));
     return sorted(paths);
+}
+
+bool checkpoint_doubts_requests(const ledger *l)
+{
+    ledger_entry *e = NULL;
+    for (GHashTableIter at = entry_walk(l); entry_next(&at, &e);)
+        if (e->is_doubted && e->kind == ENTRY_STREAM && g_str_equal(e->name, REQUEST_NAME))
+            return true;
+    return false;
 }
 
 GPtrArray *checkpoint_gone_by_stat(const ledger *l, const config *c)

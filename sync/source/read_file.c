@@ -1,4 +1,5 @@
 #include "sync/source/read_file.h"
+#include "sync/source/path_history.h"
 
 enum { FRESH_SECONDS = 5 };
 
@@ -6,6 +7,7 @@ typedef struct {
     intake *in;
     const listed_file *file;
     recognition known;
+    GHashTable *index;
     bool resumes;
     int64_t order_us; /* of the new bytes */
     span spans[KEPT_STRETCHES + 1];
@@ -21,12 +23,9 @@ bool file_is_fresh(file_stamp stamp)
     return ABS(g_get_real_time() - (int64_t)(stamp.modified_ns / 1000)) < FRESH_SECONDS * SECOND_US;
 }
 
-/* The last file with rows that had this one's path, or NULL. */
-static const ledger_entry *file_at_path(const file_pass *pass)
+static ledger_entry *file_at_path(const file_pass *pass)
 {
-    const ledger *l = pass->in->request->checkpoint;
-    const ledger_entry *e = g_hash_table_lookup(l->by_name, pass->file->name);
-    return e && e->kind == ENTRY_COPY ? ledger_by_key(l, e->input.predecessor) : e;
+    return ledger_at_path(pass->in->request->checkpoint, pass->file->name);
 }
 
 static bool is_undated(const file_pass *pass)
@@ -63,13 +62,17 @@ static void begin_readings(file_pass *pass)
     pass->order_us = place_in_order(pass);
     *next = (span){UINT64_MAX, intake_begin_reading(pass->in, pass->order_us)};
     next->reading->starts_over = e && !pass->resumes;
+    next->reading->only_adds = pass->resumes;
+    if (pass->in->request->source->kind == SOURCE_TAGS)
+        path_describe_reading(pass->in->request->checkpoint, pass->file->name, pass->known, next->reading);
     pass->reader.spans = pass->spans;
     intake_begin_stand_ins(pass->in, &pass->reader);
 }
 
 static bool may_have_given_tail(const ledger_entry *e)
 {
-    return e->tail_rows.kept || (e->tail_rows.filtered && e->gave_stand_ins);
+    return e->tail_rows.kept || (e->tail_rows.filtered && e->gave_stand_ins) ||
+           (e->tail_rows.rejected && e->gave_doubts);
 }
 
 /* The store may have missed earlier withdrawals if it missed rows, and repeating them is harmless. */
@@ -129,13 +132,14 @@ static void record_stretch(const file_pass *pass, ledger_entry *e, prefix_mark e
         entry_add_stretch(e, (stretch){end.size, end.hash, (uint64_t)pass->order_us});
 }
 
-static ledger_entry *record(file_pass *pass)
+static ledger_entry *record_file(file_pass *pass)
 {
     const row_reader *p = &pass->reader;
     ledger *l = pass->in->request->checkpoint;
-    ledger_entry *e = pass->known.entry;
+    const source_request *request = pass->in->request;
+    reading *from = pass->spans->reading;
+    ledger_entry *e = pass->known.entry, *before = e ? NULL : file_at_path(pass);
     if (!e) {
-        const ledger_entry *before = file_at_path(pass);
         e = ledger_add(l, ENTRY_FILE);
         e->input.order_us = pass->order_us;
         if (before) /* an export may have been seen with its header alone */
@@ -143,7 +147,7 @@ static ledger_entry *record(file_pass *pass)
                 row_total(before->rows) || before->tail_size ? before->input.id : before->input.predecessor;
     }
     const prefix_mark end = prefix_mark_of(&p->feed->passed);
-    if (pass->in->request->source->id_count)
+    if (request->source->id_count)
         record_stretch(pass, e, end);
     if (may_have_given_tail(e)) /* withdrawing it is news for the store too */
         ledger_note_reading(e);
@@ -160,9 +164,12 @@ static ledger_entry *record(file_pass *pass)
     if (p->tail_user.size)
         entry_add_tail(e, e->input.id, buffer_str(&p->tail_user));
     ledger_place(l, e, pass->file->name, stream_stamp(p->feed->stream));
-    entry_note_columns(e, pass->in->imports, p->plan.tags,
-                       pass->in->request->source->snapshot ? 0 : p->plan.tag_count);
+    intake_record_columns(p, e);
     intake_record(p, e, pass->resumes ? BATCH_APPENDED : pass->known.is_same ? BATCH_REREAD : BATCH_WHOLE);
+    e->origin = from->origin;
+    from->is_copy |= is_undated(pass) && entry_has_older_twin(e, pass->index);
+    if (before)
+        entry_succeed(e, before, request->source, request->clues != NULL);
     return e;
 }
 
@@ -178,16 +185,16 @@ static ts_status read_from_prefix(file_pass *pass, ledger_entry **out, ts_error 
     TRY(intake_prepare(pass->in, &pass->reader, err));
     begin_readings(pass);
     TRY(intake_settle(pass->in, &pass->reader, read_rows(pass, err), err));
-    *out = record(pass);
+    *out = record_file(pass);
     return TS_OK;
 }
 
-ts_status read_file(intake *in, const listed_file *file, feed *f, recognition known, ledger_entry **out,
-                    ts_error *err)
+ts_status read_file(intake *in, const listed_file *file, feed *f, recognition known, GHashTable *index,
+                    ledger_entry **out, ts_error *err)
 {
     ledger_entry *e = known.entry;
     const file_stamp stamp = stream_stamp(f->stream);
-    file_pass pass = {.in = in, .file = file, .known = known};
+    file_pass pass = {.in = in, .file = file, .known = known, .index = index};
     pass.reader = (row_reader){
         .feed = f, .plan = {.file = file->name, .undated_us = (int64_t)(stamp.modified_ns / 1000)}};
     *out = NULL;

@@ -175,7 +175,7 @@ static ts_status read_changed(survey *s, const changed_file *c, ts_error *err)
         return TS_OK;
     }
     ledger_entry *e = NULL;
-    TRY(read_file(s->in, file, &f, known, &e, err));
+    TRY(read_file(s->in, file, &f, known, s->index, &e, err));
     if (e)
         entry_index_add(s->index, e);
     return TS_OK;
@@ -218,6 +218,13 @@ static void add_overtaken(survey *s)
     }
 }
 
+/* Emptying a file that failed does not mend it. */
+static bool has_rows(const survey *s, const listed_file *file)
+{
+    const ledger_entry *e = g_hash_table_lookup(s->ledger->by_name, file->name);
+    return e && e->is_claimed && (e->kind == ENTRY_FILE || e->original);
+}
+
 static ts_status read_all_changed(survey *s, ts_error *err)
 {
     intake *in = s->in;
@@ -240,6 +247,10 @@ static ts_status read_all_changed(survey *s, ts_error *err)
             g_hash_table_insert(s->ledger->failed, g_strdup(c->file->name),
                                 g_memdup2(&c->file->stamp, sizeof(file_stamp)));
         TRY(intake_absorb(in, c->file->name, status, err));
+        if (status != TS_OK)
+            ledger_note_failure(s->ledger, c->file->name, c->file->stamp);
+        else if (has_rows(s, c->file))
+            ledger_end_failure(s->ledger, c->file->name, c->file->stamp, in->request->is_following);
         in->done_bytes += c->file->stamp.size;
     }
     g_array_set_size(s->changed, 0);

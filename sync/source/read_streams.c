@@ -3,6 +3,7 @@
 #include "sync/source/intake.h"
 
 #include "sync/source/command.h"
+#include "sync/source/path_history.h"
 
 /* What the command's end has to say. A failed command keeps its whole lines, but half a snapshot would take
  * their tags from all the other users. */
@@ -28,7 +29,7 @@ static bool is_same_input(const ledger_entry *e, const source_request *request, 
            !order_of_rows_matters(request->source) && !e->input.replaced_by;
 }
 
-static void record(intake *in, const row_reader *p, entry_kind kind, const char *name)
+static ledger_entry *record_stream(intake *in, const row_reader *p, entry_kind kind, const char *name)
 {
     const source_request *request = in->request;
     const prefix_mark content = prefix_mark_of(&p->feed->passed);
@@ -52,6 +53,7 @@ static void record(intake *in, const row_reader *p, entry_kind kind, const char 
     e->prefix = content;
     e->rows = row_counts_add(from->is_request ? e->rows : (row_counts){0}, p->counts.rows);
     intake_record(p, e, from->is_request ? BATCH_APPENDED : is_known ? BATCH_REREAD : BATCH_WHOLE);
+    return e;
 }
 
 static ts_status read_rows(intake *in, feed *f, const char *name, running_command *command, ts_error *failure,
@@ -62,6 +64,8 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
     TRY(intake_prepare(in, &p, err));
     const span whole = {UINT64_MAX, intake_begin_reading(in, g_get_real_time())};
     p.spans = &whole;
+    whole.reading->origin = origin_of_name(name);
+    whole.reading->only_adds = !command;
     intake_begin_stand_ins(in, &p);
     ts_status status = row_reader_rows(&p, err);
     if (status == TS_OK)
@@ -70,12 +74,10 @@ static ts_status read_rows(intake *in, feed *f, const char *name, running_comman
     if (status == TS_OK)
         status = row_reader_judge(&p, (row_counts){0}, false, err);
     TRY(intake_settle(in, &p, status, err));
-    if (!row_reader_gave_rows(&p))
+    if (!row_reader_gave_rows(&p) && !p.counts.unread_line)
         return TS_OK;
-    record(in, &p, command ? ENTRY_RUN : ENTRY_STREAM, name);
-    if (command && !in->request->source->snapshot)
-        entry_note_columns(ledger_summary(l, ENTRY_COMMAND, name, true), in->imports, p.plan.tags,
-                           p.plan.tag_count);
+    ledger_entry *e = record_stream(in, &p, command ? ENTRY_RUN : ENTRY_STREAM, name);
+    intake_record_columns(&p, command ? ledger_summary(l, ENTRY_COMMAND, name, true) : e);
     return TS_OK;
 }
 
@@ -123,7 +125,7 @@ ts_status intake_read_command(intake *in, ts_error *err)
     if (status == TS_OK) {
         ledger_entry *e = ledger_summary(request->checkpoint, ENTRY_COMMAND, name, true);
         entry_add_run(e, (command_run){.started_us = (uint64_t)started_us});
-        e->is_changed = true;
+        e->is_changed = e->is_found = true;
     }
     return intake_absorb(in, name, status, err);
 }

@@ -14,7 +14,8 @@ typedef struct {
     scanner cells, line; /* `line` is for looking inside a row of several lines */
     row_mapper mapper;
     read_counts counts;
-    field_counts *fields;  /* the mapper counts the readable cells */
+    field_counts *fields; /* the mapper counts the readable cells */
+    spelling_memory names;
     buffer rejected_users; /* of a snapshot; each with its size */
     bool is_tail;
 } reader_thread;
@@ -56,10 +57,42 @@ static ts_status set_aside(row_reader *p, reader_thread *w, const bad_cell *bad,
     return p->request->rejects ? rejects_add(p->request->rejects, &row, err) : TS_OK;
 }
 
+static ts_status cast_doubt(row_reader *p, size_t thread, reader_thread *w, subject_set subjects,
+                            int64_t time_us, ts_error *err)
+{
+    const input_row row = {w->mapper.row.user, time_us, .is_tail = w->is_tail};
+    if (!subjects)
+        return TS_OK;
+    if (w->is_tail && !p->tail_user.size)
+        buffer_add_str(&p->tail_user, row.user);
+    w->counts.doubts++;
+    return batch_add_doubt(p->request->batch, thread, p->stand_ins, &row, subjects, err);
+}
+
+/* A last line that breaks off is most often still being written, so it needs more than to be rejected. */
+static void note_unread(row_reader *p, reader_thread *w, const scanner *cells)
+{
+    const row_clues *clues = p->request->clues;
+    if (!w->is_tail && !w->counts.unread_line)
+        w->counts.unread_line = w->cells.line;
+    w->counts.has_unread_tail |=
+        w->is_tail && (clues ? row_clues_match(clues, cells->raw) != row_clues_match(clues, STR(""))
+                             : !cells->problem && cells->count >= p->feed->layout.name_count);
+}
+
 /* The mapper has just been through these cells. */
 static ts_status stand_in_for(row_reader *p, size_t thread, reader_thread *w, const scanner *cells,
                               ts_error *err)
 {
+    const row_clues *clues = p->request->clues;
+    const subject_set subjects = clues ? row_clues_match(clues, cells->raw) : 0;
+    const bool knows_user = row_map_knows_user(&w->mapper, cells, w->is_tail);
+    if (!knows_user && (subjects || !clues))
+        note_unread(p, w, cells);
+    if (clues)
+        return knows_user ? cast_doubt(p, thread, w, subjects, row_map_time_of_rejected(&w->mapper), err)
+                          : TS_OK;
+
     input_row row;
     if (!row_map_stand_in(&w->mapper, cells, w->is_tail, &row))
         return TS_OK;
@@ -90,7 +123,8 @@ static ts_status reject_row(row_reader *p, size_t thread, reader_thread *w, ts_e
     return TS_OK;
 }
 
-__attribute__((cold)) static ts_status reject_cells(row_reader *p, reader_thread *w, ts_error *err)
+__attribute__((cold)) static ts_status reject_cells(row_reader *p, size_t thread, reader_thread *w,
+                                                    ts_error *err)
 {
     const row_mapper *m = &w->mapper;
     w->counts.cells_rejected += m->cells_rejected;
@@ -104,6 +138,11 @@ __attribute__((cold)) static ts_status reject_cells(row_reader *p, reader_thread
             f->problem = bad->why;
         }
         TRY(set_aside(p, w, bad, err));
+        const row_clues *clues = p->request->clues;
+        if (clues)
+            TRY(cast_doubt(p, thread, w,
+                           row_clues_readers(clues, bad->field) & row_clues_match(clues, w->cells.raw),
+                           m->row.time_us, err));
     }
     return TS_OK;
 }
@@ -137,8 +176,12 @@ static ts_status keep_row(row_reader *p, size_t thread, reader_thread *w, const 
     w->counts.rows.kept++;
     watch_row(p, w);
     if (G_UNLIKELY(w->mapper.cells_rejected))
-        TRY(reject_cells(p, w, err));
-    return p->request->batch ? batch_add_row(p->request->batch, thread, (*place)->reading, row, err) : TS_OK;
+        TRY(reject_cells(p, thread, w, err));
+    if (G_LIKELY(p->request->batch))
+        return batch_add_row(p->request->batch, thread, (*place)->reading, row, err);
+    if (p->request->names && p->plan.source->kind == SOURCE_EVENTS)
+        spelling_meet_event(p->request->names, &w->names, value_str(row->values[ROW_EVENT]));
+    return TS_OK;
 }
 
 static ts_status retract(row_reader *p, size_t thread, reader_thread *w, const span **place, ts_error *err)
@@ -230,6 +273,10 @@ static void merge_counts_into(read_counts *into, const read_counts *part)
     into->bad_text += part->bad_text;
     into->all_unreadable += part->all_unreadable;
     into->stand_ins += part->stand_ins;
+    into->doubts += part->doubts;
+    into->has_unread_tail |= part->has_unread_tail;
+    if (part->unread_line && (!into->unread_line || part->unread_line < into->unread_line))
+        into->unread_line = part->unread_line;
     into->cells_rejected += part->cells_rejected;
     into->first_us = MIN(into->first_us, part->first_us);
     into->last_us = MAX(into->last_us, part->last_us);
@@ -304,6 +351,24 @@ const size_t *row_reader_imported_tags(const row_reader *p, size_t *count)
     return in_json->size ? (const size_t *)(const void *)in_json->data : p->plan.tags;
 }
 
+json_t *row_reader_header(const row_reader *p)
+{
+    const layout *l = &p->feed->layout;
+    json_t *header = json_object();
+    size_t count = 0;
+    const size_t *tags = row_reader_imported_tags(p, &count);
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(header, imported_tag(p->plan.imports, tags[i])->name, json_true());
+    for (size_t i = p->plan.ignored_column; i < l->name_count; i++) {
+        g_auto(buffer) name = {0};
+        if (tag_name_of_column(&name, l->names[i]))
+            continue;
+        g_autofree char *marked = g_strdup_printf("-%.*s", STR_ARG(l->names[i]));
+        json_object_set_new(header, marked, json_true());
+    }
+    return header;
+}
+
 ts_status row_reader_keep_in_dump(const row_reader *p, const reading *from, ts_error *err)
 {
     input_row row = {.time_us = p->counts.last_us, .position = LAST_POSITION, .is_uncounted = true};
@@ -330,6 +395,7 @@ void row_reader_free(row_reader *p)
             continue;
         buffer_free(&w->block.rows);
         buffer_free(&w->rejected_users);
+        spelling_memory_free(&w->names);
         scanner_free(&w->cells);
         scanner_free(&w->line);
         row_mapper_free(&w->mapper);

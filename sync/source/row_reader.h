@@ -12,6 +12,9 @@ typedef struct {
     uint64_t future, bad_text, cells_rejected;
     uint64_t all_unreadable; /* kept rows of imported tags in which every cell was rejected */
     uint64_t stand_ins;      /* added to the batch for rows that were rejected or skipped */
+    uint64_t doubts;         /* likewise, for events that may have been unsubscriptions */
+    uint64_t unread_line;    /* of a rejected row that may have been one, and has no known user; or 0 */
+    bool has_unread_tail;    /* the last line is such a row */
     int64_t first_us, last_us;
     bool is_precise;       /* some time is, by row_time_is_precise */
     uint64_t problem_line; /* of the earliest rejected row */
@@ -37,7 +40,7 @@ typedef struct {
     feed *feed;
     row_plan plan;      /* bound */
     const span *spans;  /* the last has no end */
-    reading *stand_ins; /* for the rejected rows of imported tags; otherwise NULL */
+    reading *stand_ins; /* for rejected rows that may matter to `suppress`; otherwise NULL */
 
     uint64_t done_bytes, total_bytes; /* for progress: of other input before this, and of all */
 
@@ -57,6 +60,9 @@ ts_status row_reader_last_line(row_reader *p, bool is_tail, ts_error *err);
 bool row_reader_never_saw(const row_reader *p, size_t input);
 /* The number of each imported tag that the input has. */
 const size_t *row_reader_imported_tags(const row_reader *p, size_t *count);
+/* Its columns, as ledger_columns.c has them. The caller owns the object. */
+json_t *row_reader_header(const row_reader *p);
+
 /* After that, for a snapshot: the users of its rejected rows are in the dump, so they keep the tags they
  * had. */
 ts_status row_reader_keep_in_dump(const row_reader *p, const reading *from, ts_error *err);
@@ -76,7 +82,7 @@ static inline row_counts row_counts_add(row_counts a, row_counts b)
 
 static inline bool row_reader_gave_rows(const row_reader *p)
 {
-    return p->counts.rows.kept || p->counts.stand_ins;
+    return p->counts.rows.kept || p->counts.stand_ins || p->counts.doubts;
 }
 
 static inline row_counts row_reader_whole_rows(const row_reader *p)

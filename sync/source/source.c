@@ -5,7 +5,7 @@
 
 static bool has_had_input(const ledger *l)
 {
-    return g_hash_table_size(l->entries) > 0;
+    return g_hash_table_size(l->entries) > g_hash_table_size(l->unread_files);
 }
 
 /* One glob of several may well have nothing yet, as for the compressed logs of a new service. */
@@ -82,7 +82,7 @@ static bool has_body(const source_request *request)
 
 static ts_status read_body(intake *in, ts_error *err)
 {
-    return intake_read_stream(in, "request body", (stream_origin){.bytes = in->request->body}, err);
+    return intake_read_stream(in, REQUEST_NAME, (stream_origin){.bytes = in->request->body}, err);
 }
 
 static bool has_files(const source_request *request)
@@ -154,4 +154,18 @@ bool source_has_news(const config *c, const source_config *source, const checkpo
             return true;
     }
     return false;
+}
+
+char *source_missing_folder(const config *c, const source_config *source)
+{
+    g_autofree char *first = NULL;
+    for (const char *const *pattern = source->files; pattern && *pattern; pattern++) {
+        g_autofree char *fixed = g_strndup(*pattern, strcspn(*pattern, "*?[{\\"));
+        g_autofree char *folder = g_path_get_dirname(fixed);
+        g_autofree char *path = config_path(c, folder);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            return NULL;
+        first = first ? first : g_steal_pointer(&folder);
+    }
+    return g_steal_pointer(&first);
 }

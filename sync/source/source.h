@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "mapping/compute/spelling.h"
+#include "mapping/compute/suppress/clues.h"
 #include "mapping/config/config.h"
 #include "mapping/timeline/catalog.h"
 #include "sync/base/observer.h"
@@ -44,15 +46,31 @@ GPtrArray *checkpoint_gone(checkpoint *l, bool only_doubted);
 /* After source_read on an empty checkpoint `fresh`: the same names for input in `old` that `fresh` did not
  * find, neither as it was nor as the start of a longer file. */
 GPtrArray *checkpoint_gone_since(const checkpoint *old, const checkpoint *fresh);
-/* The names of the input that the last source_read took rows from, freed likewise. */
+/* A *mark* for each input that the last source_read took rows from, freed likewise: a hash that tells it
+ * again in hex, a space, and its name. */
 GPtrArray *checkpoint_just_read(const checkpoint *l);
+/* Whether the last source_read found that file, under any name, or ran that command. */
+bool checkpoint_has_found(const checkpoint *l, const char *mark);
+#define REQUEST_NAME "request body"
+#define EARLIER_OUTPUT "earlier " /* how the name of a command's gone output starts */
+bool checkpoint_doubts_requests(const checkpoint *l);
 /* The paths of known files that are still where they were, freed likewise. */
 GPtrArray *checkpoint_paths(const checkpoint *l, const config *c);
 /* Like checkpoint_gone, with no source_read: a file is gone unless its path still leads to it. */
 GPtrArray *checkpoint_gone_by_stat(const checkpoint *l, const config *c);
-/* After source_read: {TAG: INPUT} for each tag whose column a file that is still there, or the command, once
- * had and now lacks. The caller owns it. */
-json_t *checkpoint_lost_columns(const checkpoint *l);
+/* The *gaps*: input that could not be read, and has not been mended. The caller owns the array. Each is
+ * {"why": words, "tags": [all that it can have set], "instead": a tag that may have its values}, of which the
+ * last two may be absent. */
+json_t *checkpoint_gaps(const checkpoint *l);
+void checkpoint_give_up_gaps(checkpoint *l);
+
+typedef struct {
+    uint64_t input_id;
+    bool is_withdrawn; /* rather than mended */
+} input_release;
+
+/* Appends what the catalog is to release once the batch has been applied. */
+void checkpoint_take_releases(checkpoint *l, GArray *releases);
 
 /* What is known of the inputs, and of their part in the batch at hand. The caller may change them. The table
  * lasts until checkpoint_end_batch. Ask for it once the source has been read; asking again fills the same one
@@ -88,17 +106,19 @@ typedef struct {
     const char *const *paths; /* stand in for the source's files or command; "-" is stdin; NULL for none */
     const str *body;          /* stands in likewise: one request, in the format that its content shows */
     GHashTable *refused;      /* files that fail without being read: name to ts_error; or NULL */
+    const row_clues *clues;   /* NULL unless it has events that `suppress` may read */
+    spelling *names;          /* with no batch: meets the events; or NULL */
     bool is_following;        /* called again and again: wait for a fresh last line to be finished */
     bool skips_command;       /* not its turn yet */
 } source_request;
 
 typedef struct {
+    uint64_t rows_read;
     uint64_t rows_added;    /* to the batch, by readings that were kept */
     uint64_t rows_repeated; /* in copies of known files, which are not parsed */
     uint64_t rows_skipped, rows_rejected, cells_rejected;
     int64_t first_us, last_us; /* the range of the times added; meaningless while rows_added is 0 */
-    int64_t latest_us[2];      /* by source_kind: the latest of those times, or 0 */
-    bool has_unreadable;       /* imported tags were put in doubt */
+    char latest_input[256];    /* the last that had rows */
     GArray *imported_tags;     /* if not NULL, gets a met_tag for each tag column */
 } source_totals;
 
@@ -110,4 +130,8 @@ ts_status source_read(const source_request *request, source_totals *totals, ts_e
 bool source_has_news(const config *c, const source_config *source, const checkpoint *l);
 /* For `check`: appends a ts_error for each input whose start cannot be read as configured. The definitions
  * gain the tags that it has, as in a sync. */
-void source_check(config *c, const source_config *source, GArray *problems);
+void source_check(config *c, const source_config *source, spelling *names, GArray *problems);
+
+/* The folder of the source's first glob, if no glob's is there; else NULL. The caller frees it with g_free.
+ */
+char *source_missing_folder(const config *c, const source_config *source);

@@ -23,10 +23,10 @@ static ts_status check_file(intake *in, const listed_file *file, ts_error *err)
     return row_reader_judge(&p, (row_counts){0}, f.passed.size < file->stamp.size / 2, err);
 }
 
-void source_check(config *c, const source_config *source, GArray *problems)
+void source_check(config *c, const source_config *source, spelling *names, GArray *problems)
 {
     g_autoptr(checkpoint) unused = checkpoint_new(0);
-    const source_request request = {.config = c, .source = source, .checkpoint = unused};
+    const source_request request = {.config = c, .source = source, .checkpoint = unused, .names = names};
     g_auto(imported_tags) imports = {0};
     g_autoptr(GArray) met = g_array_new(FALSE, FALSE, sizeof(met_tag));
     source_totals totals = {.imported_tags = met};

@@ -57,6 +57,7 @@ struct store {
     const struct backend *backend;
     const char *name, *address;
     const observer *observer;
+    uint64_t dials; /* for store_dials; `run` keeps it up */
 };
 
 typedef struct backend {
@@ -105,6 +106,4 @@ int64_t decimal_value(str text, int64_t absent);
 size_t state_request(operations *ops, unsigned partition);
 partition_state state_unpack(str packed); /* that of no bytes is an empty partition's */
 void state_pack(buffer *out, const partition_state *state, const catalog *c, const uint64_t *marks);
-/* Adds to a step's writes those that take a partition's users out of every member list. */
-ts_status member_lists_drop(store *s, unsigned partition, text_table *users, operations *writes,
-                            ts_error *err);
+str erasure_format(operations *ops, erasure erased);

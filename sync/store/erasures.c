@@ -1,4 +1,6 @@
-/* A partition's hash "erased" maps an erasure's id to its time. */
+/* A partition's hash "erased" maps an erasure's id to its time, and after a space the subject_set that
+ * suppressed the user, if there was one. */
+#include "mapping/base/take.h"
 #include "sync/store/backend.h"
 
 erasure_id erasure_id_of(const store *s, str user)
@@ -10,7 +12,20 @@ erasure_id erasure_id_of(const store *s, str user)
     return id;
 }
 
-ts_status erasures_find(store *s, const str *users, size_t count, int64_t *erased_us, ts_error *err)
+str erasure_format(operations *ops, erasure erased)
+{
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT " %u", erased.time_us, erased.suppressed_by);
+    return erased.suppressed_by ? arena_copy(&ops->memory, str_of(text)) : ops_number(ops, erased.time_us);
+}
+
+static erasure parse_erasure(str text)
+{
+    const char *space = text.size ? memchr(text.data, ' ', text.size) : NULL;
+    return (erasure){decimal_value(text, NOT_ERASED),
+                     space ? (subject_set)decimal_value(str_between(space, text.data + text.size), 0) : 0};
+}
+
+ts_status erasures_find(store *s, const str *users, size_t count, erasure *found, ts_error *err)
 {
     enum { USERS_A_TRIP = 4096 };
     g_auto(operations) ops = {0};
@@ -23,7 +38,7 @@ ts_status erasures_find(store *s, const str *users, size_t count, int64_t *erase
         TRY(store_run(s, &ops, err));
         for (const operation *op = ops.list.items; op < ops.list.items + ops.list.count; op++)
             for (size_t i = 0; i < op->count; i++)
-                *erased_us++ = decimal_value(op->values[i], NOT_ERASED);
+                *found++ = parse_erasure(op->values[i]);
     }
     return TS_OK;
 }
@@ -36,17 +51,17 @@ ts_status erasures_visit(store *s, erasure_visitor visit, void *context, ts_erro
     TRY(store_run(s, &ops, err));
     for (const operation *pairs = ops.list.items; pairs < ops.list.items + PARTITIONS; pairs++)
         for (size_t i = 0; i + 1 < pairs->value_count; i += 2)
-            visit(context, pairs->values[i], decimal_value(pairs->values[i + 1], 0));
+            visit(context, pairs->values[i], parse_erasure(pairs->values[i + 1]));
     return TS_OK;
 }
 
-void erasures_add(void *changes, str id, int64_t erased_us)
+void erasures_add(void *changes, str id, erasure erased)
 {
     if (id.size != ERASURE_ID_BYTES)
         return;
     const unsigned partition =
         (unsigned)(g_ascii_xdigit_value(id.data[0]) * 16 + g_ascii_xdigit_value(id.data[1])) % PARTITIONS;
-    ops_put(changes, hash_in(partition, "erased"), id, ops_number(changes, erased_us), PUT_IF_GREATER,
+    ops_put(changes, hash_in(partition, "erased"), id, erasure_format(changes, erased), PUT_IF_GREATER,
             STR(""), STR(""));
 }
 

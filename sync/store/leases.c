@@ -134,7 +134,7 @@ ts_status leases_wait(leases *l, const char *name, int64_t patience_us, ts_error
     }
 }
 
-ts_status leases_any_held(store *s, bool *held, ts_error *err)
+ts_status leases_any_held(store *s, const char *name, bool *held, ts_error *err)
 {
     g_autoptr(leases) here = leases_new(s);
     g_auto(operations) ops = {0};
@@ -144,6 +144,7 @@ ts_status leases_any_held(store *s, bool *held, ts_error *err)
     *held = false;
     for (size_t i = 1; i < ops_reply(&ops, 0)->value_count; i += 2)
         *held |=
+            (!name || str_equal(ops_reply(&ops, 0)->values[i - 1], str_of(name))) &&
             *living_owner(here, ops_reply(&ops, 0)->values[i], ops_reply(&ops, 1)->number, &ops.memory) != 0;
     return TS_OK;
 }

@@ -11,7 +11,8 @@ struct member_list {
     char *name, *edition;
     char *current; /* the edition to compare with; "" if there is none */
     spill *next;
-    int64_t began_us;
+    int64_t time_us, began_us;
+    str recalled[PARTITIONS]; /* with NULL data where the store's share holds */
     arena fields;
 };
 
@@ -28,10 +29,12 @@ ts_status member_list_begin(store *s, const char *name, member_list **out, ts_er
     g_auto(operations) ops = {0};
     ops_set(&ops, EDITIONS, field_of(list, "next"), str_of(list->edition));
     const size_t current = ops_get(&ops, EDITIONS, field_of(list, "current"));
+    const size_t time = ops_get(&ops, EDITIONS, field_of(list, "time"));
     const size_t now = ops_add(&ops, OP_TIME, EDITIONS, NULL, 0);
     TRY(store_run(s, &ops, err));
     list->current = g_strdup(arena_copy(&ops.memory, ops_value(&ops, current)).data);
-    list->began_us = ops_reply(&ops, now)->number;
+    list->time_us = decimal_value(ops_value(&ops, time), 0);
+    list->began_us = MAX(ops_reply(&ops, now)->number, list->time_us + 1);
     *out = g_steal_pointer(&list);
     return TS_OK;
 }
@@ -48,11 +51,27 @@ void member_list_free(member_list *list)
     g_free(list);
 }
 
+int64_t member_list_time(const member_list *list)
+{
+    return list->time_us;
+}
+
+int64_t member_list_next_time(const member_list *list)
+{
+    return list->began_us;
+}
+
+void member_list_recall(member_list *list, unsigned partition, str members)
+{
+    list->recalled[partition] = arena_copy(&list->fields, members);
+}
+
 ts_status member_list_add(member_list *list, str user, str payload, ts_error *err)
 {
     return spill_add(list->next, 0, user, payload, err);
 }
 
+/* With no slice, compares with nobody. */
 static ts_status compare_partition(member_list *list, unsigned partition, spill_slice *slice,
                                    change_visitor visit, void *context, ts_error *err)
 {
@@ -60,11 +79,12 @@ static ts_status compare_partition(member_list *list, unsigned partition, spill_
     ops_get(&ops, hash_in(partition, "marks"), field_of(list, list->current));
     TRY(store_run(list->store, &ops, err));
     g_auto(text_table) before = {0};
-    for (cursor from = cursor_of(ops_value(&ops, 0)); cursor_left(&from);)
+    const str members = list->recalled[partition].data ? list->recalled[partition] : ops_value(&ops, 0);
+    for (cursor from = cursor_of(members); cursor_left(&from);)
         text_table_append(&before, cursor_sized(&from));
 
     g_autofree bool *stays = g_new0(bool, before.count + 1);
-    for (size_t s = 0; s < spill_slice_count(list->next, partition); s++) {
+    for (size_t s = 0; slice && s < spill_slice_count(list->next, partition); s++) {
         TRY(spill_load(list->next, partition, s, 1, slice, err));
         for (const spill_group *member = slice->groups; member < slice->groups + slice->count; member++) {
             const uint32_t known = text_table_find(&before, member->user);
@@ -100,31 +120,21 @@ ts_status member_list_compare(member_list *list, change_visitor visit, void *con
     return check_claim(list, "next", err);
 }
 
-/* Leaves out members erased since the export read them, whom `forget` has not found here. */
-static ts_status pack_members(member_list *list, unsigned partition, const spill_slice *slice, buffer *packed,
-                              ts_error *err)
+ts_status member_list_visit(member_list *list, change_visitor visit, void *context, ts_error *err)
 {
-    g_auto(operations) ops = {0};
-    g_auto(text_table) recent = {0};
-    TRY(store_ask(list->store, &ops, OP_GET_ALL, hash_in(partition, "erased"), NULL, err));
-    const operation *pairs = ops_reply(&ops, 0);
-    for (size_t i = 0; i + 1 < pairs->value_count; i += 2)
-        if (decimal_value(pairs->values[i + 1], 0) >= list->began_us)
-            text_table_append(&recent, pairs->values[i]);
-    for (const spill_group *member = slice->groups; member < slice->groups + slice->count; member++)
-        if (!recent.count ||
-            text_table_find(&recent, str_of(erasure_id_of(list->store, member->user).text)) == TEXT_NONE)
-            buffer_add_sized(packed, member->user);
+    for (unsigned p = 0; p < PARTITIONS; p++)
+        TRY(compare_partition(list, p, NULL, visit, context, err));
     return TS_OK;
 }
 
-static ts_status write_partition(member_list *list, unsigned partition, spill_slice *slice, ts_error *err)
+static ts_status write_partition(member_list *list, unsigned partition, spill_slice *slice, buffer *packed,
+                                 ts_error *err)
 {
     const hash_id hash = hash_in(partition, "marks");
-    g_auto(buffer) packed = {0};
     for (size_t s = 0; s < spill_slice_count(list->next, partition); s++) {
         TRY(spill_load(list->next, partition, s, 1, slice, err));
-        TRY(pack_members(list, partition, slice, &packed, err));
+        for (const spill_group *member = slice->groups; member < slice->groups + slice->count; member++)
+            buffer_add_sized(packed, member->user);
     }
     g_auto(operations) read = {0}, write = {0};
     TRY(store_ask(list->store, &read, OP_FIELDS, hash, NULL, err));
@@ -138,39 +148,59 @@ static ts_status write_partition(member_list *list, unsigned partition, spill_sl
             !str_equal(field, spared))
             ops_delete(&write, hash, field);
     }
-    ops_put(&write, hash, field_of(list, list->edition), buffer_str(&packed), PUT_ALWAYS, STR(""), STR(""));
+    ops_put(&write, hash, field_of(list, list->edition), buffer_str(packed), PUT_ALWAYS, STR(""), STR(""));
     return store_run(list->store, &write, err);
 }
 
-ts_status member_list_commit(member_list *list, ts_error *err)
+/* It has the ids of users who have been erased since. */
+static ts_status drop_last_edition(member_list *list, ts_error *err)
+{
+    g_auto(operations) ops = {0};
+    for (unsigned p = 0; p < PARTITIONS; p++)
+        ops_delete(&ops, hash_in(p, "marks"), field_of(list, list->current));
+    return store_run(list->store, &ops, err);
+}
+
+ts_status member_list_commit(member_list *list, void (*saw)(void *context, unsigned partition, str members),
+                             void *context, ts_error *err)
 {
     g_auto(spill_slice) slice = {0};
-    for (unsigned p = 0; p < PARTITIONS; p++)
-        TRY(write_partition(list, p, &slice, err));
+    for (unsigned p = 0; p < PARTITIONS; p++) {
+        g_auto(buffer) packed = {0};
+        TRY(write_partition(list, p, &slice, &packed, err));
+        saw(context, p, buffer_str(&packed));
+    }
 
     g_auto(operations) ops = {0};
     ops_set(&ops, EDITIONS, field_of(list, "current"), str_of(list->edition));
+    ops_set(&ops, EDITIONS, field_of(list, "time"), ops_number(&ops, list->began_us));
     const store_guard guard = {EDITIONS, field_of(list, "next").data, str_of(list->edition), true};
     bool committed = false;
     TRY(list->store->backend->run_if(list->store, &guard, &ops, &committed, err));
-    return committed ? TS_OK : check_claim(list, "current", err);
+    if (!committed)
+        TRY(check_claim(list, "current", err));
+    (void)drop_last_edition(list, &(ts_error){0}); /* else the next update does */
+    return TS_OK;
 }
 
-ts_status member_lists_drop(store *s, unsigned partition, text_table *users, operations *writes,
-                            ts_error *err)
+ts_status member_lists_older_than(store *s, int64_t time_us, GPtrArray *names, ts_error *err)
 {
     g_auto(operations) ops = {0};
-    TRY(store_ask(s, &ops, OP_GET_ALL, hash_in(partition, "marks"), NULL, err));
-    const operation *lists = ops_reply(&ops, 0);
-    for (size_t i = 0; i + 1 < lists->value_count; i += 2) {
-        g_auto(buffer) kept = {0};
-        for (cursor from = cursor_of(lists->values[i + 1]); cursor_left(&from);) {
-            const str user = cursor_sized(&from);
-            if (text_table_find(users, user) == TEXT_NONE)
-                buffer_add_sized(&kept, user);
-        }
-        if (kept.size != lists->values[i + 1].size)
-            ops_set(writes, hash_in(partition, "marks"), lists->values[i], buffer_str(&kept));
+    TRY(store_ask(s, &ops, OP_GET_ALL, EDITIONS, NULL, err));
+    const operation *pairs = ops_reply(&ops, 0);
+    g_autoptr(GHashTable) fields = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i + 1 < pairs->value_count; i += 2)
+        g_hash_table_insert(fields, (char *)arena_copy(&ops.memory, pairs->values[i]).data,
+                            (str *)&pairs->values[i + 1]);
+    for (size_t i = 0; i + 1 < pairs->value_count; i += 2) {
+        g_autofree char *name = g_strndup(pairs->values[i].data, pairs->values[i].size);
+        if (!g_str_has_suffix(name, " current"))
+            continue;
+        *strrchr(name, ' ') = '\0';
+        g_autofree char *field = g_strconcat(name, " time", NULL);
+        const str *made = g_hash_table_lookup(fields, field);
+        if (!made || decimal_value(*made, 0) < time_us)
+            g_ptr_array_add(names, g_steal_pointer(&name));
     }
     return TS_OK;
 }

@@ -143,7 +143,7 @@ store *store_open_memory(const char *name, const observer *o)
 {
     static const backend CALLS = {run, run_if, inspect, clone_store, free_store};
     memory_store *m = g_new(memory_store, 1);
-    *m = (memory_store){{&CALLS, name, "memory", o}, g_atomic_rc_box_new(contents)};
+    *m = (memory_store){{&CALLS, name, "memory", .observer = o}, g_atomic_rc_box_new(contents)};
     *m->shared =
         (contents){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                                     (GDestroyNotify)g_hash_table_unref)};

@@ -83,7 +83,7 @@ str ops_number(operations *ops, int64_t number)
 
 int64_t decimal_value(str text, int64_t absent)
 {
-    char digits[24] = "";
+    char digits[40] = "";
     if (!text.size || text.size >= sizeof digits)
         return absent;
     memcpy(digits, text.data, text.size);
@@ -135,4 +135,9 @@ ts_status store_time(store *s, int64_t *now_us, ts_error *err)
     TRY(store_ask(s, &ops, OP_TIME, hash_in(ROOT, "store"), NULL, err));
     *now_us = ops_reply(&ops, 0)->number;
     return TS_OK;
+}
+
+uint64_t store_dials(const store *s)
+{
+    return s->dials;
 }

@@ -5,7 +5,7 @@ enum { WHOLE_PARTITION_BYTES = 8 << 20, USERS_A_TRIP = 4096 };
 
 static const char *const SET_NAMES[] = {[SET_USERS] = "users",
                                         [SET_PARKED] = "parked",
-                                        [SET_UNREADABLE] = "unreadable",
+                                        [SET_KEPT] = "unreadable",
                                         [SET_PENDING] = "pending",
                                         [SET_ERASED] = "erased"};
 
@@ -67,10 +67,10 @@ ts_status store_has_users(store *s, const str *users, size_t count, bool counts_
             if (!has[i] && counts_erasures)
                 *VECTOR_PUSH(&absent) = users[i];
         }
-        int64_t *erased_us = ARENA_NEW(&ops.memory, int64_t, absent.count);
-        TRY(erasures_find(s, absent.items, absent.count, erased_us, err));
+        erasure *erased = ARENA_NEW(&ops.memory, erasure, absent.count);
+        TRY(erasures_find(s, absent.items, absent.count, erased, err));
         for (size_t i = first; absent.count && i < end; i++)
-            has[i] = has[i] || *erased_us++ != NOT_ERASED;
+            has[i] = has[i] || erased++->time_us != NOT_ERASED;
     }
     return TS_OK;
 }

@@ -19,7 +19,8 @@ typedef struct {
 static const char PUT[] =
     "local old = redis.call('HGET', KEYS[1], ARGV[1]) or ''\n"
     "if ARGV[4] ~= '' and redis.call('HEXISTS', KEYS[1], ARGV[4]) == 0 or ARGV[5] == '1' and old ~= ARGV[3]\n"
-    "  or ARGV[5] == '2' and old ~= '' and tonumber(old) >= tonumber(ARGV[2]) then return old end\n"
+    "  or ARGV[5] == '2' and old ~= '' and tonumber(old:match('%S+')) >= tonumber(ARGV[2]:match('%S+'))\n"
+    "then return old end\n"
     "if ARGV[2] == '' then redis.call('HDEL', KEYS[1], ARGV[1])\n"
     "else redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end\n"
     "return old\n";
@@ -76,6 +77,7 @@ static ts_status run(store *s, operations *ops, ts_error *err)
     redis_store *r = (redis_store *)s;
     redis_commands *q = to_commands(r, ops);
     TRY(redis_run(r->connection, q, &ops->memory, err));
+    s->dials = redis_dials(r->connection);
     for (size_t i = 0; i < ops->list.count; i++)
         take_reply(&ops->list.items[i], redis_reply(q, i), &ops->memory);
     return TS_OK;
@@ -112,7 +114,8 @@ static ts_status open_store(const backend *calls, const config *c, const redis *
     redis *connection = NULL;
     TRY(redis_new(&c->redis, parent, o, &connection, err));
     redis_store *r = g_new(redis_store, 1);
-    *r = (redis_store){{calls, c->name, redis_address(connection), o}, c, .connection = connection};
+    *r = (redis_store){
+        {calls, c->name, redis_address(connection), .observer = o}, c, .connection = connection};
     *out = &r->base;
     return TS_OK;
 }

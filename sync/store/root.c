@@ -83,6 +83,32 @@ const char *root_note(const store_root *root, const char *name)
     return text ? text : "";
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *root_notes_under(const store_root *root, const char *prefix)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter at;
+    void *name = NULL, *text = NULL;
+    if (!root->fields)
+        return names;
+    for (g_hash_table_iter_init(&at, root->fields); g_hash_table_iter_next(&at, &name, &text);)
+        if (g_str_has_prefix(name, prefix) && *(const char *)text)
+            g_ptr_array_add(names, g_strdup((const char *)name + strlen(prefix)));
+    g_ptr_array_sort(names, by_text);
+    return names;
+}
+
+ts_status store_put_note(store *s, const char *name, const char *text, ts_error *err)
+{
+    g_auto(operations) ops = {0};
+    ops_put(&ops, NOTES, str_of(name), str_of(text), PUT_ALWAYS, STR(""), STR("catalog"));
+    return store_run(s, &ops, err);
+}
+
 ts_status root_put_note(store *s, store_root *root, const char *name, const char *text, put_condition when,
                         ts_error *err)
 {
@@ -194,12 +220,12 @@ void root_drop_source(operations *along, uint64_t source_number)
 ts_status store_drop(store *s, const catalog *c, ts_error *err)
 {
     enum { MOST_SOURCES_GUESSED = 1000 };
-    static const char *const HASHES[] = {"users", "due", "pending", "parked", "unreadable", "marks", "state"};
+    static const char *const HASHES[] = {"users", "due", "pending", "parked", "unreadable", "state"};
     g_auto(store_states) states = {0};
     g_auto(operations) ops = {0}, later = {0};
     TRY(states_load(s, &states, err));
     ops_add(&ops, OP_DROP, NOTES, NULL, 0);
-    ops_add(&ops, OP_DROP, hash_in(ROOT, "marks"), NULL, 0);
+
     for (size_t i = 0; i < (c ? c->sources->len : states.total.revision); i++) {
         const uint64_t number = c ? catalog_source(c, i)->number : i + 1; /* any number may be a source's */
         root_drop_source(&ops, number);

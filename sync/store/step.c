@@ -6,9 +6,9 @@ struct step_changes {
     const str *users;
     size_t count;
     str state_read;
-    bool has_parked, has_unreadable, adds_record, erases;
-    user_list filed, unreadable;
-    text_table forgotten;
+    bool has_parked, has_kept, adds_record, erases;
+    user_list filed, kept;
+
     due_edit due;
     operations reads, writes;
     const store *store;
@@ -21,8 +21,8 @@ void store_step_free(store_step *step)
     if (!c)
         return;
     user_list_free(&c->filed);
-    user_list_free(&c->unreadable);
-    text_table_free(&c->forgotten);
+    user_list_free(&c->kept);
+
     due_edit_free(&c->due);
     operations_free(&c->reads);
     operations_free(&c->writes);
@@ -41,8 +41,8 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
     c->users = users;
     c->count = count;
     c->adds_record = c->erases = false;
-    c->filed.count = c->unreadable.count = 0;
-    text_table_clear(&c->forgotten);
+    c->filed.count = c->kept.count = 0;
+
     due_edit_clear(&c->due);
     ops_clear(&c->writes);
 
@@ -50,19 +50,18 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
     const size_t state = state_request(&c->reads, partition);
     const size_t erased = ops_add(&c->reads, OP_COUNT, hash_in(partition, "erased"), NULL, 0);
     const size_t parked = ops_add(&c->reads, OP_COUNT, hash_in(partition, "parked"), NULL, 0);
-    const size_t unreadable = ops_add(&c->reads, OP_COUNT, hash_in(partition, "unreadable"), NULL, 0);
+    const size_t kept = ops_add(&c->reads, OP_COUNT, hash_in(partition, "unreadable"), NULL, 0);
     const size_t records = count ? ops_add(&c->reads, OP_GET, hash_in(partition, "users"), users, count) : 0;
     TRY(store_run(s, &c->reads, err));
     c->state_read = ops_value(&c->reads, state);
     c->has_parked = ops_reply(&c->reads, parked)->number > 0;
-    c->has_unreadable = ops_reply(&c->reads, unreadable)->number > 0;
+    c->has_kept = ops_reply(&c->reads, kept)->number > 0;
     step->state = state_unpack(c->state_read);
     step->records = ops_reply(&c->reads, records)->values;
-    step->erased_us = ARENA_NEW(&c->reads.memory, int64_t, count);
+    step->erased = ARENA_NEW(&c->reads.memory, erasure, count);
     for (size_t i = 0; i < count; i++)
-        step->erased_us[i] = NOT_ERASED;
-    return ops_reply(&c->reads, erased)->number ? erasures_find(s, users, count, step->erased_us, err)
-                                                : TS_OK;
+        step->erased[i] = (erasure){.time_us = NOT_ERASED};
+    return ops_reply(&c->reads, erased)->number ? erasures_find(s, users, count, step->erased, err) : TS_OK;
 }
 
 void store_step_put(store_step *step, size_t index, str packed)
@@ -83,20 +82,17 @@ void store_step_add_to_backlog(store_step *step, size_t index)
     *VECTOR_PUSH(&step->changes->filed) = step->changes->users[index];
 }
 
-void store_step_set_unreadable(store_step *step, size_t index)
+void store_step_set_kept(store_step *step, size_t index)
 {
-    *VECTOR_PUSH(&step->changes->unreadable) = step->changes->users[index];
+    *VECTOR_PUSH(&step->changes->kept) = step->changes->users[index];
 }
 
-void store_step_forget(store_step *step, size_t index, int64_t erased_us)
+void store_step_put_erasure(store_step *step, size_t index, erasure erased)
 {
     struct step_changes *c = step->changes;
-    text_table_add(&c->forgotten, c->users[index]);
-    if (erased_us == NOT_ERASED)
-        return;
     c->erases = true;
     ops_set(&c->writes, hash_in(c->partition, "erased"),
-            str_of(erasure_id_of(c->store, c->users[index]).text), ops_number(&c->writes, erased_us));
+            str_of(erasure_id_of(c->store, c->users[index]).text), erasure_format(&c->writes, erased));
 }
 
 static void write_sets(struct step_changes *c, int64_t version)
@@ -109,10 +105,10 @@ static void write_sets(struct step_changes *c, int64_t version)
                 buffer_str(&c->bytes));
     if (c->filed.count && c->has_parked)
         ops_add(&c->writes, OP_DELETE, hash_in(c->partition, "parked"), c->filed.items, c->filed.count);
-    if (c->count && c->has_unreadable)
+    if (c->count && c->has_kept)
         ops_add(&c->writes, OP_DELETE, hash_in(c->partition, "unreadable"), c->users, c->count);
-    for (size_t i = 0; i < c->unreadable.count; i++)
-        ops_set(&c->writes, hash_in(c->partition, "unreadable"), c->unreadable.items[i], STR(""));
+    for (size_t i = 0; i < c->kept.count; i++)
+        ops_set(&c->writes, hash_in(c->partition, "unreadable"), c->kept.items[i], STR(""));
 }
 
 ts_status store_step_commit(store *s, store_step *step, const catalog *c, const uint64_t *marks,
@@ -121,8 +117,7 @@ ts_status store_step_commit(store *s, store_step *step, const catalog *c, const 
     struct step_changes *made = step->changes;
     const hash_id state = hash_in(made->partition, "state");
     write_sets(made, step->state.version);
-    if (made->forgotten.count)
-        TRY(member_lists_drop(s, made->partition, &made->forgotten, &made->writes, err));
+
     TRY(due_write(&made->due, s, made->partition, ends_due, step->state.clock_us, &made->writes,
                   &step->state.next_due_us, err));
     made->bytes.size = 0;

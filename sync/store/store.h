@@ -10,6 +10,7 @@
 #include "mapping/config/config.h"
 #include "mapping/timeline/catalog.h"
 #include "mapping/timeline/partition.h"
+#include "mapping/timeline/record.h"
 #include "sync/base/observer.h"
 #include "sync/store/operations.h"
 #include "sync/store/user_list.h"
@@ -32,11 +33,14 @@ typedef struct {
 } store_health;
 
 ts_status store_inspect(store *s, store_health *out, ts_error *err);
+/* Grows whenever it has had to connect, so the run id cannot change without it. */
+uint64_t store_dials(const store *s);
 /* Refuses a server that could lose what it is given. */
 ts_status store_check_safe(store *s, ts_error *err);
 /* The wall clock that all processes agree on. */
 ts_status store_time(store *s, int64_t *now_us, ts_error *err);
-/* Drops everything but the erasures. `c` is NULL if there is no catalog to name the sources. */
+/* Drops everything but the erasures and the member lists. `c` is NULL if there is no catalog to name the
+ * sources. */
 ts_status store_drop(store *s, const catalog *c, ts_error *err);
 
 /* ---- The root: the catalog and the clock, and small named notes beside them ---- */
@@ -62,6 +66,10 @@ ts_status root_require_catalog(const store *s, const store_root *root, ts_error 
 int64_t root_now_us(const store_root *root); /* store_time, with no round trip */
 
 const char *root_note(const store_root *root, const char *name); /* "" if there is none */
+/* The rest of the name of each note that starts so, in order. The caller frees the array. */
+GPtrArray *root_notes_under(const store_root *root, const char *prefix);
+/* As the next, for a thread that may not change the root. */
+ts_status store_put_note(store *s, const char *name, const char *text, ts_error *err);
 /* Stores a note; "" removes it. PUT_IF_EQUAL compares with what `root` has seen. Works when the store is
  * full, and does nothing if it has been reset. */
 ts_status root_put_note(store *s, store_root *root, const char *name, const char *text, put_condition when,
@@ -129,10 +137,10 @@ bool states_owe_work(const store_states *states, const store_root *root);
 
 typedef enum {
     SET_USERS,
-    SET_PARKED,     /* users whose documents were refused */
-    SET_UNREADABLE, /* users whose last word on some imported tag could not be read */
-    SET_PENDING,    /* only to be counted: the groups of the backlog */
-    SET_ERASED      /* likewise */
+    SET_PARKED,  /* users whose documents were refused */
+    SET_KEPT,    /* users whom the catalog's `suppress` may leave out though their documents do not show it */
+    SET_PENDING, /* only to be counted: the groups of the backlog */
+    SET_ERASED   /* likewise */
 } stored_set;
 
 /* The size in each partition, and their sum. `each` may be NULL. */
@@ -166,7 +174,7 @@ ts_status store_scan(store *s, unsigned partition, const partition_state *known,
 typedef struct {
     partition_state state; /* as read. The caller moves it on, apart from the counts and the due time. */
     const str *records;    /* of the step's users */
-    int64_t *erased_us;    /* likewise; NOT_ERASED for most */
+    erasure *erased;       /* likewise */
     struct step_changes *changes;
 } store_step;
 
@@ -176,9 +184,8 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
 /* Each is about users[index]. An empty record is deleted. */
 void store_step_put(store_step *step, size_t index, str packed);
 void store_step_add_to_backlog(store_step *step, size_t index);
-void store_step_set_unreadable(store_step *step, size_t index); /* the step's other users stop being so */
-/* Takes them out of every member list, and unless that is NOT_ERASED records an erasure at that time. */
-void store_step_forget(store_step *step, size_t index, int64_t erased_us);
+void store_step_set_kept(store_step *step, size_t index); /* the step's other users stop being so */
+void store_step_put_erasure(store_step *step, size_t index, erasure erased);
 /* All at once, unless the partition has changed since it was read. False may also mean that the reply was
  * lost: begin again, and see what is left to do. `marks` has one for each of the catalog's sources. With
  * `ends_due`, everyone due by the state's clock has been computed. What frees memory works in a full store.
@@ -218,12 +225,12 @@ typedef struct {
 } erasure_id;
 
 erasure_id erasure_id_of(const store *s, str user);
-/* For users of any partitions: each one's time, or NOT_ERASED. */
-ts_status erasures_find(store *s, const str *users, size_t count, int64_t *erased_us, ts_error *err);
-typedef void (*erasure_visitor)(void *context, str id, int64_t erased_us);
+/* One for each of the users, of any partitions. */
+ts_status erasures_find(store *s, const str *users, size_t count, erasure *found, ts_error *err);
+typedef void (*erasure_visitor)(void *context, str id, erasure erased);
 ts_status erasures_visit(store *s, erasure_visitor visit, void *context, ts_error *err);
 /* Adds to an `operations`; a later erasure of that id stays. */
-void erasures_add(void *changes, str id, int64_t erased_us);
+void erasures_add(void *changes, str id, erasure erased);
 /* Runs those, and says how many were news. */
 ts_status erasures_save(store *s, operations *changes, uint64_t *added, ts_error *err);
 
@@ -233,16 +240,27 @@ ts_status erasures_save(store *s, operations *changes, uint64_t *added, ts_error
 typedef struct member_list member_list;
 
 ts_status member_list_begin(store *s, const char *name, member_list **out, ts_error *err);
+/* When the list was last made, or 0; and when this comparison began, which is the next list's time. */
+int64_t member_list_time(const member_list *list);
+int64_t member_list_next_time(const member_list *list);
+/* Compares with these sized users in place of what the store has for the partition. Copies them. */
+void member_list_recall(member_list *list, unsigned partition, str members);
 /* Names one of the next members, once. `payload` is copied, and handed back if the user has entered. */
 ts_status member_list_add(member_list *list, str user, str payload, ts_error *err);
 /* Visits who entered, and who left (with an empty payload). Changes nothing that a later comparison sees. */
 typedef ts_status (*change_visitor)(void *context, str user, bool entered, str payload, ts_error *err);
 ts_status member_list_compare(member_list *list, change_visitor visit, void *context, ts_error *err);
-/* Makes the next members the list, all at once. Refused if another comparison of this name began meanwhile.
+/* Visits the present members, as if all had left. Next ones may be added meanwhile. */
+ts_status member_list_visit(member_list *list, change_visitor visit, void *context, ts_error *err);
+/* Makes the next members the list, all at once. `saw` gets each partition's, as sized users. Refused if
+ * another comparison of this name began meanwhile.
  */
-ts_status member_list_commit(member_list *list, ts_error *err);
+ts_status member_list_commit(member_list *list, void (*saw)(void *context, unsigned partition, str members),
+                             void *context, ts_error *err);
 void member_list_free(member_list *list); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(member_list, member_list_free)
+/* Appends the names of the lists that were last made before that time, for the array to free. */
+ts_status member_lists_older_than(store *s, int64_t time_us, GPtrArray *names, ts_error *err);
 
 /* ---- Keys: which users have had each `key` of a source, in buckets whose content is the caller's. Only the
  * holder of the source's lease uses them. ---- */
@@ -267,6 +285,6 @@ ts_status leases_try(leases *l, const char *name, bool *taken, ts_error *err);
 /* Waits for as long as `patience_us`, which may be NEVER_US. To wait for several, go in order of name. */
 ts_status leases_wait(leases *l, const char *name, int64_t patience_us, ts_error *err);
 void leases_release(leases *l);
-/* Whether a living process holds any lease. */
-ts_status leases_any_held(store *s, bool *held, ts_error *err);
+/* Whether a living process holds this lease, or with NULL any. */
+ts_status leases_any_held(store *s, const char *name, bool *held, ts_error *err);
 char *lease_of_source(const char *source); /* the caller frees the name with g_free */

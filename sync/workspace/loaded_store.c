@@ -4,6 +4,7 @@ void loaded_store_clear(loaded_store *ls)
 {
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
         store_free(ls->connections[i]);
+    spelling_free(ls->names);
     states_free(&ls->states);
     root_free(&ls->root);
     config_free(ls->config);

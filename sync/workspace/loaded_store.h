@@ -2,6 +2,7 @@
  * of definitions. It lasts as long as the command. */
 #pragma once
 
+#include "mapping/compute/spelling.h"
 #include "sync/base/parallel.h"
 #include "sync/workspace/notes.h"
 #include "sync/workspace/workspace.h"
@@ -12,6 +13,7 @@ typedef struct {
     config *config;
     store_root root; /* its catalog has adopted `config` after a reload */
     store_states states;
+    spelling *names;                          /* as the last computing left them; or NULL */
     bool is_superseded;                       /* the store has other definitions by now */
     store *connections[PARALLEL_MAX_THREADS]; /* by thread; made on first use */
 } loaded_store;

@@ -13,9 +13,8 @@ static const char *const NAMES[] = {
     [NOTE_UNSAVED] = "erasures_unsaved",
     [NOTE_RESTORING] = "erasures_restoring",
     [NOTE_TRIMMED] = "trimmed_until",
-    [NOTE_LAST_EVENT] = "latest_event",
-    [NOTE_LAST_IMPORT] = "latest_import",
-    [NOTE_UNREADABLE] = "has_unreadable",
+    [NOTE_WORDS_UNCHECKED] = "words_unchecked",
+    [NOTE_LAST_POST] = "last_post",
     [NOTE_LAST_SUCCESS] = "last_success",
     [NOTE_LAST_ERROR] = "last_error",
 };
@@ -61,14 +60,14 @@ static const struct {
     [ON_TRIM_PLANNED] = {NOTE_TRIMMED, PUT_IF_GREATER, NULL},
     [ON_TRIM_FINISHED] = {NOTE_TRIMMED, PUT_ALWAYS, NULL},
 
-    /* These tell readers when `suppress` needs more than the index. */
-    [ON_EVENTS_READ] = {NOTE_LAST_EVENT, PUT_IF_GREATER, NULL},
-    [ON_IMPORTS_READ] = {NOTE_LAST_IMPORT, PUT_IF_GREATER, NULL},
-    [ON_UNREADABLE_READ] = {NOTE_UNREADABLE, PUT_IF_GREATER, NULL},
+    /* Before an erasure, and once the words that it left unused are blank. */
+    [ON_WORDS_IN_DOUBT] = {NOTE_WORDS_UNCHECKED, PUT_ALWAYS, NULL},
+    [ON_WORDS_CHECKED] = {NOTE_WORDS_UNCHECKED, PUT_IF_EQUAL, ""},
 
     /* With the failure's message, or "". */
     [ON_RUN_ENDED] = {NOTE_LAST_ERROR, PUT_ALWAYS, NULL},
     [ON_RUN_SUCCEEDED] = {NOTE_LAST_SUCCESS, PUT_ALWAYS, NULL},
+    [ON_POST_SUCCEEDED] = {NOTE_LAST_POST, PUT_ALWAYS, NULL},
 };
 
 const char *note_text(const store_root *root, note n)
@@ -92,11 +91,4 @@ ts_status notes_record_number(store *s, store_root *root, transition t, int64_t 
 {
     g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, number);
     return notes_record(s, root, t, text, err);
-}
-
-void notes_record_along(const store_root *root, transition t, int64_t number, operations *along)
-{
-    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, number);
-    if (number > note_number(root, TRANSITIONS[t].note, 0))
-        root_add_note(along, NAMES[TRANSITIONS[t].note], text);
 }

@@ -5,20 +5,19 @@
 #include "sync/store/store.h"
 
 typedef enum {
-    NOTE_INDEX,        /* the index that is known to follow this store */
-    NOTE_PREPARED,     /* the index and definitions whose mappings are known to fit */
-    NOTE_DELIVERED,    /* the definitions that all documents of the index follow */
-    NOTE_SPARE,        /* the index that a rebuild is filling, or has just swapped in */
-    NOTE_FOREIGN,      /* how many documents other clients have put in the index */
-    NOTE_RUN_ID,       /* Redis's run when the index was last known to follow it */
-    NOTE_JOURNAL,      /* nothing in the engine's journal is later */
-    NOTE_UNJOURNALLED, /* names of input that the journal lacks, a line each */
-    NOTE_UNSAVED,      /* set while the engine may lack an erasure */
-    NOTE_RESTORING,    /* set until erasures from the engine have their sweep */
-    NOTE_TRIMMED,      /* `keep` may have dropped events up to this time */
-    NOTE_LAST_EVENT,   /* no event is later, those far in the future aside */
-    NOTE_LAST_IMPORT,  /* likewise, no imported value */
-    NOTE_UNREADABLE,   /* set once an imported tag has been in doubt */
+    NOTE_INDEX,           /* the index that is known to follow this store */
+    NOTE_PREPARED,        /* the index and definitions whose mappings are known to fit */
+    NOTE_DELIVERED,       /* the definitions that all documents of the index follow */
+    NOTE_SPARE,           /* the index that a rebuild is filling, or has just swapped in */
+    NOTE_FOREIGN,         /* how many documents other clients have put in the index */
+    NOTE_RUN_ID,          /* Redis's run when the index was last known to follow it */
+    NOTE_JOURNAL,         /* nothing in the engine's journal is later */
+    NOTE_UNJOURNALLED,    /* names of input that the journal lacks, a line each */
+    NOTE_UNSAVED,         /* set while the engine may lack an erasure */
+    NOTE_RESTORING,       /* set until erasures from the engine have been applied */
+    NOTE_TRIMMED,         /* `keep` may have dropped events up to this time */
+    NOTE_WORDS_UNCHECKED, /* set while a word may be a text that only erased users had */
+    NOTE_LAST_POST,       /* the last request that succeeded */
     NOTE_LAST_SUCCESS,
     NOTE_LAST_ERROR
 } note;
@@ -45,9 +44,9 @@ typedef enum {
     ON_ERASURES_RESTORED,
     ON_TRIM_PLANNED,
     ON_TRIM_FINISHED,
-    ON_EVENTS_READ,
-    ON_IMPORTS_READ,
-    ON_UNREADABLE_READ,
+    ON_WORDS_IN_DOUBT,
+    ON_WORDS_CHECKED,
+    ON_POST_SUCCEEDED,
     ON_RUN_ENDED,
     ON_RUN_SUCCEEDED
 } transition;
@@ -58,5 +57,3 @@ int64_t note_number(const store_root *root, note n, int64_t absent);
 /* `text` is NULL exactly for a transition that has its own. */
 ts_status notes_record(store *s, store_root *root, transition t, const char *text, ts_error *err);
 ts_status notes_record_number(store *s, store_root *root, transition t, int64_t number, ts_error *err);
-/* For one that raises a number, as part of the root's next commit. 0 raises nothing. */
-void notes_record_along(const store_root *root, transition t, int64_t number, operations *along);

@@ -168,7 +168,7 @@ def test_documents_that_someone_edited_put_back_or_deleted(crowd):
     assert listed(crowd) == set(range(3, 21))
 
 
-def test_a_restored_store_lists_only_whom_the_index_confirms(make_project, make_redis):
+def test_a_restored_store_gives_no_list_until_it_has_its_input_back(make_project, make_redis):
     project = make_project(redis=make_redis())
     project.configure(CONFIG)
     project.write("a.csv", HEADER + "".join(f"{user},2026-09-01,0,1\n" for user in range(1, 5)))
@@ -178,8 +178,8 @@ def test_a_restored_store_lists_only_whom_the_index_confirms(make_project, make_
     project.sync()
     project.run("forget", 2)
     project.redis.restore()
-    assert listed(project) == {3, 4}
+    assert "gone back to before b.csv was read" in project.run("export", code=1).stderr
     engine_down = {"TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}", **IMPATIENT}
-    assert "cannot confirm" in project.run("export", env=engine_down, code=1).stderr
+    assert "only the engine knows" in project.run("export", env=engine_down, code=1).stderr
     project.sync()
     assert listed(project, env=engine_down) == {3, 4}

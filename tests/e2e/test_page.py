@@ -63,7 +63,7 @@ def test_the_overview_leads_to_an_audience(page, shop):
     page.open(shop.url)
     page.find(".figure", str(len(shop.project.documents())))
     page.find(".plot")
-    page.find(".badge", "Healthy")
+    page.find(".badge", "Needs attention")  # its clock is long past
     page.click("win_back")
     expect_audience(page, shop, "usage.spend_d >= 150 and usage.last_seen_i < now - 14d")
     assert page.texts(".operator :checked") == ["is at least", "is longer ago than"]

@@ -1,5 +1,7 @@
 """Who `serve` answers, and its limits. No server here listens beyond loopback."""
 
+import os
+import subprocess
 import time
 from contextlib import ExitStack, closing
 
@@ -174,3 +176,16 @@ def test_slow_clients_lose_their_places(synced):
                 time.sleep(0.05)
         assert idle.recv(1) == b""
         server.get("/healthz")
+
+
+def test_with_no_token_another_account_is_refused(tokenless, guarded):
+    def status(server, path, *options):
+        command = ["curl", "-so", "/dev/null", "-w", "%{http_code}", *options, server.url + path]
+        as_nobody = ["runuser", "-u", "nobody", "--"] if os.geteuid() == 0 else ["sudo", "-nu", "nobody"]
+        return subprocess.check_output([*as_nobody, *command], cwd="/", text=True)
+
+    tokenless.get("/v1/audience/export")
+    for path in ("v1/audience/export", "v1/users/1", "metrics"):
+        assert status(tokenless, path) == "401"
+    assert status(tokenless, "") == "200"
+    assert status(guarded, "v1/audience/export", "-H", f"Authorization: Bearer {READ_TOKEN}") == "200"

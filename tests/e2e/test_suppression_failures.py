@@ -94,6 +94,7 @@ def test_only_the_sources_that_suppress_can_read_matter(project):
             project.configure(CONFIG | {"suppress": suppress})
             project.run("export", code=int(source in sources))
         broken.unlink()
+        project.sync("--accept")
 
 
 def test_a_failed_command_and_its_lost_column(project):
@@ -112,7 +113,7 @@ def test_a_failed_command_and_its_lost_column(project):
 def test_input_that_is_only_ever_given(project):
     start(project).write("crm/b.csv", BROKEN)
     project.sync(code=1)
-    start(project, crm=TABLE).sync("--source", "crm", "crm/a.csv")
+    start(project, crm=TABLE).sync("--accept", "--source", "crm", "crm/a.csv")
     assert listed(project) == ["2", "3"]
     project.sync("--source", "crm", "-", stdin=BROKEN, code=1)
     project.sync()
@@ -139,7 +140,7 @@ def test_a_failure_that_ends_the_run_early(project):
     assert "source crm has failed" in refusal(project)
 
 
-@pytest.mark.parametrize("way_out", ["column", "name"])
+@pytest.mark.parametrize("way_out", ["column", "accept"])
 def test_a_path_that_loses_the_column(project, way_out):
     start(project).sync()
     project.write("crm/ages.csv", "user,crm.age_i\n2,40\n")
@@ -154,5 +155,8 @@ def test_a_path_that_loses_the_column(project, way_out):
         project.write("crm/a.csv", "user,crm.out_i\n2,1\n")
     else:
         file.rename(file.with_name("other.csv"))
+        project.sync()
+        refusal(project)
+        project.sync("--accept")
     project.sync()
     assert listed(project) == (["3"] if way_out == "column" else ["2", "3"])

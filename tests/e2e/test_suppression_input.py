@@ -45,7 +45,7 @@ def test_an_unreadable_cell_or_row_suppresses_until_a_readable_value_comes(proje
     deliver(2, {1: "unsub,30", 2: "Ja,30", 3: "1,30,extra", 4: "0,old"}, code=3)
     project.sync()
     assert mailed(project) == ["4"]
-    assert "reads: 3, such as" in project.run("export").stderr
+    assert "could not be read: 3, such as 1" in project.run("export").stderr
     assert sorted(project.run("export", "--include-suppressed").stdout.split()[1:]) == EVERYONE
     deliver(2, {1: "0,30", 2: "1,30", 3: "0,30", 4: "0,old"}, code=3)  # the same file, mended
     assert mailed(project) == ["1", "3", "4"]
@@ -58,10 +58,10 @@ def test_rows_with_no_readable_time_and_files_that_fail_suppress_too(project):
     project.write("crm/c.jsonl", '{"user":4,"day":"2026-09-01","crm.age_i":3}\n{"user":3,"day":"2026-\n')
     project.sync(code=1)
     (project.folder / "crm/b.csv").unlink()
-    project.sync()
+    project.sync("--accept")
     assert mailed(project) == ["4"]
     project.run("forget", "3")
-    assert "reads: 2, such as" in project.run("export").stderr
+    assert "could not be read: 2, such as" in project.run("export").stderr
     project.write("crm/b.csv", "user,day,crm.out_i\n2,2026-02-28,0\n")
     project.sync()
     assert mailed(project) == ["2", "4"]
@@ -125,7 +125,7 @@ def test_a_snapshot_that_drops_the_column_stops_every_list(project):
 
 def test_an_earlier_clock_hides_no_unsubscription(project):
     start(project, suppress="crm.out_i = 1 or u.quit_i > 0")
-    project.append("app.csv", "3,2026-09-05,quit\n4,2099-01-01,quit\n")
+    project.append("app.csv", "3,2026-09-05,quit\n4,2026-09-06,home\n")
     project.write("crm/a.csv", "user,crm.out_i\n1,1\n2,0\n")
     project.sync(as_of="2026-09-01")
     assert all("crm" not in document for document in project.assert_index_equals_preview().values())

@@ -51,7 +51,7 @@ static void write_document(buffer *out)
 {
     profile user;
     timeline *t = record_timeline(bench);
-    timeline_has_unreadable(t, 5 * DAY_US, NULL);
+
     profile_compute(tagger, t, 5 * DAY_US, &user);
     if (user.exists)
         profile_write(tagger, &user, out);
@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(record_load(bench, STR("7"), buffer_str(&packed), &err) == TS_OK);
     write_document(&second);
     g_assert_true(str_equal(buffer_str(&first), buffer_str(&second)));
-    record_trim(bench, DAY_US);
+    record_trim(bench, DAY_US, &(spared_data){0});
     record_erase(bench, 2 * DAY_US);
     return 0;
 }

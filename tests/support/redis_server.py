@@ -50,6 +50,7 @@ class RedisServer:
 
     def back_up(self) -> None:
         self.stop()
+        shutil.rmtree(self.folder / "backup", ignore_errors=True)
         shutil.copytree(self.folder / "appendonlydir", self.folder / "backup")
         self.start()
 

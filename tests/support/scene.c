@@ -61,7 +61,7 @@ timeline *scene_play(scene *s, const char *user, const char *events)
     for (const char *at = events; *at; at++)
         most += *at == ';';
     timeline *t = &s->timeline;
-    *t = (timeline){str_of(user), ARENA_NEW(&s->memory, event, most), 0, &s->texts, &s->scratch, NULL};
+    *t = (timeline){str_of(user), ARENA_NEW(&s->memory, event, most), 0, &s->texts, .scratch = &s->scratch};
     for (const char *at = events; *at;) {
         const size_t size = (size_t)(strchrnul(at, ';') - at);
         event *e = &t->events[t->event_count++];

@@ -71,18 +71,15 @@ static bool feeds_any(const typical_event *s, const bool *wanted)
     return false;
 }
 
-static bool events_feed(const source_config *source, const definitions *d, const bool *wanted)
+bool events_feed_tags(const source_config *source, const definitions *d, const bool *wanted)
 {
     g_auto(arena) memory = {0};
     g_auto(text_table) texts = {0};
     cell *cells = ARENA_NEW(&memory, cell, d->slot_count);
     for (size_t i = 0; i < d->slot_count; i++)
         cells[i] = CELL_MISSING;
-    cells[SLOT_SOURCE] = cells[SLOT_EVENT] = text_table_add(&texts, str_of(source->name));
-    const expr *named = source->event.computed;
-    const bool is_named = named && named->op == EXPR_LITERAL && named->type == VALUE_STRING;
-    if (is_named)
-        cells[SLOT_EVENT] = text_table_add(&texts, value_str(named->literal));
+    cells[SLOT_SOURCE] = text_table_add(&texts, str_of(source->name));
+    cells[SLOT_EVENT] = text_table_add(&texts, source_fixed_event(source));
 
     bool gave_up = false;
     const typical_event s = {d,
@@ -92,7 +89,7 @@ static bool events_feed(const source_config *source, const definitions *d, const
                               .zone = d->zone,
                               .scratch = &memory,
                               .gave_up = &gave_up}};
-    s.varies[SLOT_EVENT] = source->event.is_set && !is_named;
+    s.varies[SLOT_EVENT] = !source_fixed_event(source).size;
     s.varies[SLOT_SESSION] = true;
     for (size_t i = 0; i < source->field_count; i++)
         s.varies[source->fields[i].slot] = true;
@@ -102,7 +99,7 @@ static bool events_feed(const source_config *source, const definitions *d, const
 bool source_feeds_tags(const stored_source *source, const definitions *d, const bool *wanted)
 {
     if (source->config->kind == SOURCE_EVENTS)
-        return events_feed(source->config, d, wanted);
+        return events_feed_tags(source->config, d, wanted);
     for (size_t i = 0; i < d->tag_count; i++)
         if (wanted[i] && d->tags[i].origin == TAG_IMPORTED &&
             (!source->columns->len || stored_source_column_of(source, i) != NO_SLOT))

@@ -45,6 +45,14 @@ condition *frame_condition(frame *f, const expr *e)
     return c;
 }
 
+void frame_visit_expressions(const frame *f, void (*visit)(void *context, const expr *e), void *context)
+{
+    for (const condition *c = f->conditions; c; c = c->next)
+        visit(context, c->source);
+    for (const column *c = f->columns; c; c = c->next)
+        visit(context, c->source);
+}
+
 /* Most users have so few texts that looking at each costs less than hashing them. */
 static uint32_t find_text(text_table *texts, str wanted)
 {

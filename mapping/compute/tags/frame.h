@@ -72,6 +72,8 @@ column *frame_column(frame *f, const expr *e);
 column *frame_session_column(frame *f);
 /* By slot: whether any column reads it. */
 const bool *frame_slots(frame *f);
+/* Visits each expression that a column or a condition has been made of. */
+void frame_visit_expressions(const frame *f, void (*visit)(void *context, const expr *e), void *context);
 /* Whether two expressions are written alike. Accepts NULL. */
 bool frame_same_expr(const expr *a, const expr *b);
 

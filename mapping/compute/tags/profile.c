@@ -62,7 +62,7 @@ profiler *profiler_new_for(const definitions *d, const bool *wanted)
     arena *plans = &p->frame.plans;
     p->layout = document_lay_out(d, plans);
     p->tag_count = d->tag_count;
-    p->values = ARENA_NEW(plans, value, d->tag_count + 1);
+    p->values = ARENA_NEW0(plans, value, d->tag_count + 2);
     p->measured = ARENA_NEW(plans, measured_tag, d->tag_count);
     p->funnels = ARENA_NEW(plans, funnel_plan, d->funnel_count);
     p->derived = ARENA_NEW(plans, size_t, d->derived_count);
@@ -118,6 +118,17 @@ static value conform(value v, value_kind type, arena *memory)
     return v;
 }
 
+void profile_derive(profiler *p, value *values, arena *memory)
+{
+    frame *f = &p->frame;
+    const expr_context context = {
+        .values = values, .zone = f->definitions->zone, .scratch = memory, .gave_up = &f->gave_up};
+    for (size_t i = 0; i < p->derived_count; i++) {
+        const tag *derived = &f->definitions->tags[p->derived[i]];
+        values[p->derived[i]] = conform(expr_eval_tree(derived->derived, &context), derived->type, memory);
+    }
+}
+
 static void compute_tags(profiler *p, int64_t *due_us)
 {
     frame *f = &p->frame;
@@ -131,13 +142,7 @@ static void compute_tags(profiler *p, int64_t *due_us)
         funnel_evaluate(&p->funnels[i], p->values + p->funnels[i].funnel->first_tag, due_us);
         frame_relieve(f);
     }
-    const expr_context context = {
-        .values = p->values, .zone = f->definitions->zone, .scratch = &f->results, .gave_up = &f->gave_up};
-    for (size_t i = 0; i < p->derived_count; i++) {
-        const tag *derived = &f->definitions->tags[p->derived[i]];
-        p->values[p->derived[i]] =
-            conform(expr_eval_tree(derived->derived, &context), derived->type, &f->results);
-    }
+    profile_derive(p, p->values, &f->results);
 }
 
 /* When the clock reaches the next event, or `keep` lets go of the oldest. */
@@ -161,7 +166,7 @@ void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out)
     p->values[p->tag_count] = value_string(t->user);
     *out = (profile){
         .user = t->user, .exists = f->count > 0, .values = p->values, .due_us = next_change_of_events(f)};
-    if (t->imports && timeline_imported_values(t, clock_us, p->values, &out->due_us)) {
+    if (t->has_imports && timeline_imported_values(t, clock_us, p->values, &out->due_us)) {
         out->exists = true;
         for (size_t i = 0; i < p->tag_count; i++)
             if (p->values[i].kind == VALUE_DOUBLE)

@@ -23,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(profiler, profiler_free)
 /* The result is valid until the next call, and while the timeline is. With `keep`, only events later than the
  * clock less `keep` count. */
 void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out);
+/* Works the derived tags out again from other values, which are laid out as a profile's. */
+void profile_derive(profiler *p, value *values, arena *memory);
+
 /* Appends the document on one line, with no line end. Equal profiles give equal bytes, whatever the order of
  * definitions->tags: user_id first, then by name. */
 void profile_write(const profiler *p, const profile *user, buffer *out);

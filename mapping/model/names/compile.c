@@ -24,6 +24,28 @@ ts_status compile_audience(const definitions *d, audience_set audiences, const c
     return finish(&with, compile_audience_text(&with, str_of(text), &t), &t, out);
 }
 
+ts_status compile_suppress_text(const definitions *d, const char *text, int64_t now_us, compiled *owner,
+                                const expr **out, ts_error *err)
+{
+    json_auto_t *list = json_loads(text, 0, NULL);
+    const char **parts = ARENA_NEW(&owner->memory, const char *, json_array_size(list));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *part = json_array_get(list, i);
+        parts[i] = arena_copy(&owner->memory, (str){json_string_value(part), json_string_length(part)}).data;
+    }
+    if (json_array_size(list) % 2 == 0)
+        return error_set(err, TS_ERR_CONFIG, "the stored `suppress` is damaged");
+    audience_set used = {ARENA_NEW(&owner->memory, audience, json_array_size(list) / 2),
+                         json_array_size(list) / 2};
+    for (size_t i = 0; i < used.count; i++)
+        used.items[i] = (audience){parts[2 * i + 1], parts[2 * i + 2]};
+    audience_scope scope;
+    compiler with = audience_compiler(d, used, &scope, now_us, owner, err);
+    scope.trusts_imports = true;
+    term t = {0};
+    return finish(&with, compile_audience_text(&with, str_of(parts[0]), &t), &t, out);
+}
+
 ts_status compile_tag_reference(const definitions *d, audience_set audiences, const char *text,
                                 compiled *owner, const expr **out, ts_error *err)
 {

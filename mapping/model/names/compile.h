@@ -10,6 +10,11 @@
  * `user_id` is an EXPR_TAG whose index is d->tag_count. */
 ts_status compile_audience(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
                            compiled *owner, const expr **out, ts_error *err);
+/* `suppress` as config->suppress_text has it. An imported tag that no input has had is an EXPR_TAG whose
+ * index is d->tag_count + 1, which a profile has as missing. */
+ts_status compile_suppress_text(const definitions *d, const char *text, int64_t now_us, compiled *owner,
+                                const expr **out, ts_error *err);
+
 /* A tag, or one key of a `by` tag: the result is an EXPR_TAG or an EXPR_KEYED. */
 ts_status compile_tag_reference(const definitions *d, audience_set audiences, const char *text,
                                 compiled *owner, const expr **out, ts_error *err);

@@ -68,6 +68,12 @@ static ts_status refuse_unknown(compiler *c, const name_use *use)
     return TS_ERR_CONFIG;
 }
 
+static const char *const *choices_of(const compiler *c, size_t slot)
+{
+    const definitions_private *known = ((const definitions *)c->scope)->private;
+    return known->is_stored && !c->has_clock ? NULL : known->choices[slot];
+}
+
 static ts_status resolve(compiler *c, const name_use *use, term *out)
 {
     const definitions *known = c->scope;
@@ -80,6 +86,7 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
         *out = build_leaf(c, EXPR_SLOT, field->type, (size_t)(field - known->slots), use->text);
     else
         return action ? named_compile(c, action, WANT_CONDITION, use->text, out) : refuse_unknown(c, use);
+    out->choices = built_in && built_in->op == EXPR_SLOT ? choices_of(c, built_in->slot) : NULL;
     return TS_OK;
 }
 
@@ -126,6 +133,12 @@ ts_status compile_step_name(compiler *c, str name, term *out)
         return compiler_fail(c, name, "expected an event's name or a condition");
     term parts[] = {build_leaf(c, EXPR_SLOT, VALUE_STRING, SLOT_EVENT, name),
                     build_literal(c, value_string(arena_copy(&c->owner->memory, name)), name)};
+    const char *const *choices = choices_of(c, SLOT_EVENT);
+    if (choices && !g_strv_contains(choices, parts[1].node->literal.text)) {
+        g_autofree char *listed = g_strjoinv(", ", (char **)choices);
+        compiler_describe(c, name, "no event can be called \"%.*s\"", QUOTE(name));
+        return compiler_hint(c, "no source has an `event` column, so the events are %s", listed);
+    }
     return build_comparison(c, EXPR_EQUAL, parts, G_N_ELEMENTS(parts), name, out);
 }
 

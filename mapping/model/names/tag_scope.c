@@ -52,7 +52,7 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
         (scope->trusts_imports || definitions_find_tag(known, use->name, &index, c->err) == TS_OK))
         return build_tag_use(c, known, index, use, out);
     if (scope->trusts_imports && tag_list_may_import(known, use->name)) {
-        *out = build_leaf(c, EXPR_TAG, suffix_type(use->name), 0, use->text); /* only checked, never run */
+        *out = build_leaf(c, EXPR_TAG, suffix_type(use->name), known->tag_count + 1, use->text);
         return TS_OK;
     }
     tag_list_describe_unknown(known, use->name, &scope->written, c->err);

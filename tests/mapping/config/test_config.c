@@ -2,7 +2,8 @@
 #include "tests/support/config_fixture.h"
 #include "tests/support/unit.h"
 
-#define SOURCES "sources: {a: {user: u, time: t, fields: {item: string}}, crm: {kind: tags, user: u}}\n"
+#define SOURCES                                                                                              \
+    "sources: {a: {user: u, time: t, event: e, fields: {item: string}}, crm: {kind: tags, user: u}}\n"
 
 static void test_defaults(G_GNUC_UNUSED void **state)
 {

@@ -4,7 +4,8 @@
 
 /* Three lines and then what follows, which is so on line 4. */
 #define TOP(rest)                                                                                            \
-    "name: t\nsources:\n  a: {user: u, time: t, fields: {app: string, n: integer, x: double}}\n" rest
+    "name: t\nsources:\n  a: {user: u, time: t, fields: {app: string, n: integer, x: double}, event: "       \
+    "e}\n" rest
 #define SOURCE(rest) "name: t\nsources:\n  a:\n    " rest "\n    user: u\n    time: t\n"
 #define FUNNEL(settings) TOP("funnels: {f: {" settings "}}")
 #define TAGS(rest) TOP("tags:\n  " rest)

@@ -129,7 +129,8 @@ static void test_the_old_rows_of_an_erased_user_are_skipped(void **state)
 {
     fixture *f = *state;
     g_auto(operations) erasures = {0};
-    erasures_add(&erasures, str_of(erasure_id_of(f->workspace.store, STR("ann")).text), SEPTEMBER_1 + DAY_US);
+    erasures_add(&erasures, str_of(erasure_id_of(f->workspace.store, STR("ann")).text),
+                 (erasure){.time_us = SEPTEMBER_1 + DAY_US});
     assert_ok(store_run(f->workspace.store, &erasures, &f->err), &f->err);
     assert_int_equal(run(f, ROWS, 4, WHOLE).rows.erased_rows, 1);
     assert_int_equal(week_of(f, "ann"), 7);

@@ -239,7 +239,11 @@ static void test_what_is_doubted_and_gone_is_named_once(void **state)
     put(b, "other", NULL, NULL);
     checkpoint_doubt(b->ledger, 0);
     assert_string_equal(read_source(b, false, TS_OK), "b2");
-    assert_names(checkpoint_just_read(b->ledger), "copy");
+    g_autoptr(GPtrArray) marks = checkpoint_just_read(b->ledger);
+    assert_int_equal(marks->len, 1);
+    assert_true(g_str_has_suffix(g_ptr_array_index(marks, 0), " copy"));
+    assert_true(checkpoint_has_found(b->ledger, g_ptr_array_index(marks, 0)));
+    assert_false(checkpoint_has_found(b->ledger, "abc copy"));
     assert_names(checkpoint_gone(b->ledger, true), "log");
     assert_names(checkpoint_gone(b->ledger, true), "");
     assert_names(checkpoint_gone(b->ledger, false), "log");
@@ -308,7 +312,7 @@ static void test_a_failed_file_is_tried_again(void **state)
     bench *b = configured(state, "files: '*'");
     put(b, "bad", "w", HEADER "a,never,1\n");
     put(b, "good", "w", HEADER ROW(b));
-    assert_string_equal(read_source(b, false, TS_ERR_DATA), "b1");
+    assert_string_equal(read_source(b, false, TS_ERR_DATA), "b2");
     assert_false(source_has_news(b->config, b->config->definitions->sources, b->ledger));
     save_and_load(b);
     assert_string_equal(read_source(b, false, TS_ERR_DATA), "");

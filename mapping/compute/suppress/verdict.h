@@ -1,0 +1,33 @@
+/* The one rule: a user is suppressed while `suppress` holds on any values that stand (standing.h), or while
+ * one of them is unknown. So only news lifts a suppression. */
+#pragma once
+
+#include "mapping/compute/suppress/rule.h"
+#include "mapping/compute/tags/profile.h"
+
+typedef struct {
+    bool is_suppressed;
+    bool is_beyond_document; /* by something that the document does not show */
+    bool is_in_doubt;        /* by input that could not be read */
+} suppress_verdict;
+
+/* One for each thread. Borrows the rule. */
+typedef struct suppress_judge suppress_judge;
+suppress_judge *judge_new(const suppress_rule *rule);
+void judge_free(suppress_judge *j); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(suppress_judge, judge_free)
+
+/* The slots of events that it reads. */
+const bool *judge_slots(suppress_judge *j);
+
+/* `user` is the timeline's profile at the clock, with the rule's tags at least; or NULL to have it computed.
+ */
+suppress_verdict judge_user(suppress_judge *j, timeline *t, const profile *user, int64_t clock_us);
+
+/* The same for a writer: the record also keeps the values that make `suppress` hold, and drops those that
+ * news has answered. */
+suppress_verdict judge_and_keep(suppress_judge *j, timeline *t, const profile *user, int64_t clock_us,
+                                erasure erased);
+
+/* The subjects by which the user is suppressed, for their erasure. */
+subject_set judge_causes(suppress_judge *j, timeline *t, int64_t clock_us);
