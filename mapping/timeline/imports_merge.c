@@ -216,16 +216,40 @@ static bool add_cell(column_merge *m, imported_cell *c, const imported_cell *bef
     return changes;
 }
 
-/* Whether one of the cells from that reading on ends a doubt from the rejected row of a path. */
-static bool ends_doubt(const column_merge *m, const imported_cell *cells, size_t count, uint32_t origin,
-                       uint32_t from_reading)
+typedef enum { DOUBT_STANDS, DOUBT_ANSWERED, DOUBT_GONE } doubt_fate;
+
+/* What the cells from that reading on do to a doubt from the rejected row of a path. One that another path
+ * answers is remembered, so that mending the row later gives no news. */
+static doubt_fate fate_of_doubt(const column_merge *m, const imported_cell *cells, size_t count,
+                                uint32_t origin, uint32_t from_reading)
 {
     const int64_t latest_us = imports_last_word(m->track, m->first, NEVER_US).time_us;
-    for (const imported_cell *c = cells; c < cells + count; c++)
-        if (!value_is_unreadable(c->value) && c->row->from->index >= from_reading &&
-            (!origin || c->row->from->origin == origin || (!c->is_echo && c->row->time_us >= latest_us)))
-            return true;
-    return false;
+    doubt_fate fate = DOUBT_STANDS;
+    for (const imported_cell *c = cells; c < cells + count; c++) {
+        if (value_is_unreadable(c->value) || c->row->from->index < from_reading)
+            continue;
+        if (!origin || c->row->from->origin == origin)
+            return DOUBT_GONE;
+        fate = !c->is_echo && c->row->time_us >= latest_us ? DOUBT_ANSWERED : fate;
+    }
+    return fate;
+}
+
+static import_entry *find_doubt(const column_merge *m, uint32_t origin)
+{
+    const track *t = m->track;
+    for (import_entry *e = t->entries.items + m->first; e < t->entries.items + t->entries.count; e++)
+        if (import_is_standing_doubt(e) && !e->is_withdrawn && e->origin == origin)
+            return e;
+    return NULL;
+}
+
+static void settle_doubt(const column_merge *m, import_entry *doubt, doubt_fate fate, bool was_mended)
+{
+    const bool is_mended = was_mended || fate == DOUBT_ANSWERED;
+    m->record->is_changed |= doubt->is_mended != is_mended;
+    doubt->is_mended = is_mended;
+    doubt->is_withdrawn |= fate == DOUBT_GONE;
 }
 
 /* A column keeps one standing doubt for each path. */
@@ -233,18 +257,18 @@ static void merge_doubts(const column_merge *m, const imported_cell *cells, size
 {
     track *t = m->track;
     for (import_entry *e = t->entries.items + m->first; e < t->entries.items + t->entries.count; e++)
-        e->is_withdrawn |= import_is_standing_doubt(e) && ends_doubt(m, cells, count, e->origin, 0);
+        if (import_is_standing_doubt(e))
+            settle_doubt(m, e, fate_of_doubt(m, cells, count, e->origin, 0), e->is_mended);
     for (const imported_cell *c = cells; c < cells + count; c++) {
         const reading *from = c->row->from;
-        bool is_needless = !from->is_stand_in;
-        for (const import_entry *e = t->entries.items + m->first;
-             !is_needless && e < t->entries.items + t->entries.count; e++)
-            is_needless = import_is_standing_doubt(e) && !e->is_withdrawn && e->origin == from->origin;
-        if (is_needless || ends_doubt(m, cells, count, from->origin, from->index + 1))
+        if (!from->is_stand_in)
             continue;
-        const import_entry doubt = entry_of(t, c);
-        *VECTOR_PUSH(&t->entries) = doubt;
-        m->record->is_changed = true;
+        if (!find_doubt(m, from->origin)) {
+            *VECTOR_PUSH(&t->entries) = entry_of(t, c);
+            m->record->is_changed = true;
+        }
+        settle_doubt(m, find_doubt(m, from->origin),
+                     fate_of_doubt(m, cells, count, from->origin, from->index + 1), false);
     }
 }
 

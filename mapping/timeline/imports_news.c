@@ -65,9 +65,9 @@ path_history imports_ask_path(const track *t, size_t first, const reading *from,
             continue;
         if (!value_is_unreadable(e->value)) {
             offer_word(&history.word, found, v);
-        } else if (!e->is_mended) {
+        } else if (!e->is_mended || import_is_standing_doubt(e)) {
             history.unread_us = MIN(history.unread_us, found.time_us);
-            e->is_mended = !import_is_standing_doubt(e) && found.member + 1 >= e->dump_count;
+            e->is_mended |= !import_is_standing_doubt(e) && found.member + 1 >= e->dump_count;
         }
     }
     return history;

@@ -54,7 +54,7 @@ typedef struct {
     uint32_t origin; /* of the reading that began it; 0 if that is not known, or there were several */
     bool is_undated;
     bool is_echo, run_echoes; /* it was no news at first, and in the later dumps of its run */
-    bool is_mended;           /* it is unreadable, but its path has given a value since */
+    bool is_mended;           /* it is unreadable, but no longer a doubt */
     bool is_withdrawn;        /* only while merging */
 } import_entry;
 
