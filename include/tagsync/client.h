@@ -53,8 +53,8 @@ typedef bool (*ts_member_visitor)(void *context, const char *user_id);
 
 /* Visits each member once, in no order, leaving out suppressed users. `condition` may be the name of an
  * audience, or NULL for everyone. The visitor runs on one thread at a time, not always the caller's, and must
- * not use this client. Only TS_OK means that the list was complete. TS_ERR_REFUSED, before any visit, while a
- * source that `suppress` reads has failed. */
+ * not use this client. Only TS_OK means that the list was complete. TS_ERR_REFUSED, before any visit, while
+ * input that may have unsubscriptions has not been read. */
 ts_status ts_client_walk(ts_client *client, const char *condition, ts_member_visitor visit, void *context,
                          ts_error *err);
 

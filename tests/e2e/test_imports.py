@@ -47,7 +47,7 @@ def test_an_unchanged_dump_adds_no_memory_and_writes_nothing(project, source):
             )
         summary = project.sync(as_of=f"{day} 12:00")
         assert summary["documents_written"] == (600 if day == "2026-09-01" else 0)
-        sizes.add(project.run("status", "--json").json["timeline_bytes"])
+        sizes.add(project.run("status", "--json", "--max-age", "9999d").json["timeline_bytes"])
     assert len(sizes) == 1
     assert project.run("count", "crm.age_i between 0 and 9").stdout == "90\n"
 
