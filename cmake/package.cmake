@@ -36,7 +36,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+# Zone names such as US/Eastern have a package of their own from Debian 13 and Ubuntu 23.10. Only libc's version
+# tells the older releases apart, since their tzdata is kept up to date.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, tzdata-legacy | libc6 (<< 2.38)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS redis-server)
 include(CPack)

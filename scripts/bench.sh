@@ -1,11 +1,16 @@
-# ./dev bench [OPTION...]: sets the stage for tests/bench, which takes the options.
+# ./dev bench [--opensearch|--elasticsearch VERSION] [OPTION...]: sets  the stage for tests/bench.
 source scripts/lib/common.sh
 
 bench() {
     (cd "$CALLER_FOLDER" && PYTHONPATH=$OLDPWD "$TOOLS/python/bin/python" -P -m tests.bench "$@")
 }
 
+if [[ ${1-} == --opensearch || ${1-} == --elasticsearch ]]; then
+    choose_engine "$@"
+    shift 2
+fi
 need_python
+
 if [[ " $* " != *" --help "* ]]; then
     ENGINE_HEAP=${TAGSYNC_ENGINE_HEAP:-2g}
     ENGINE_JAVA_OPTIONS=

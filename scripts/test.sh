@@ -10,16 +10,19 @@ engine=$SCRATCH_ENGINE
 while (($#)); do
     case $1 in
     --sanitizers) variants+=(asan tsan) ;;
-    --opensearch)
-        [[ -z ${TAGSYNC_ES_URL-} ]] || die "TAGSYNC_ES_URL already names an engine" "unset it, or drop $1"
-        [[ -n $CONDA ]] || die "OpenSearch comes from conda-forge" "install micromamba, mamba or conda"
-        OPENSEARCH_VERSION=${2:?needs a version}
+    --opensearch | --elasticsearch)
+        choose_engine "$@"
         engine=$SCRATCH_ENGINE
         shift
         ;;
     --valkey)
         need_tool valkey with_conda valkey-server
         export TAGSYNC_REDIS_SERVER=$TOOLS/valkey/bin/valkey-server
+        ;;
+    --redis)
+        need_tool "redis-${2:?needs a version}" with_conda "redis-server=$2"
+        export TAGSYNC_REDIS_SERVER=$TOOLS/redis-$2/bin/redis-server
+        shift
         ;;
     --release-checks)
         need_packages clang

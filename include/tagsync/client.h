@@ -1,8 +1,8 @@
 /* tagsync as a library: push tags computed elsewhere, get a profile, walk an audience.
  *
  * Build with `pkg-config --cflags --libs tagsync`. Every call blocks, borrows its arguments for that call
- * only, and fills in `err` unless it returns TS_OK. The library never prints or exits. As with any user of
- * libcurl, ignore SIGPIPE if the search engine is reached over TLS. */
+ * only, and fills in `err` unless it returns TS_OK. The library never prints or exits. With libcurl before
+ * 7.87, ignore SIGPIPE if the search engine is reached over TLS. */
 #ifndef TAGSYNC_CLIENT_H
 #define TAGSYNC_CLIENT_H
 

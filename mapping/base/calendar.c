@@ -38,7 +38,8 @@ ts_status zone_find(const char *name, const time_zone **out, ts_error *err)
     GTimeZone *rules = is_plain ? g_time_zone_new_identifier(name) : NULL;
     if (!rules) {
         error_describe(err, TS_ERR_CONFIG, "unknown time zone \"%s\"", name);
-        error_hint(err, "use a name such as Asia/Shanghai or UTC, or an offset such as +08:00");
+        error_hint(err, "use a name such as Asia/Shanghai or UTC, or an offset such as +08:00; older names "
+                        "such as US/Eastern may need the package tzdata-legacy");
         return TS_ERR_CONFIG;
     }
     time_zone *zone = g_new(time_zone, 1);

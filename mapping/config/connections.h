@@ -15,5 +15,6 @@ typedef struct {
     const char *name, *directory;
     const char *const *urls; /* NULL-terminated, at least one */
     const char *user, *password_file, *api_key_file, *token_file, *ca_file, *cert_file, *key_file;
-    int shards, replicas; /* -1 leaves them to the engine */
+    const char *aws_region; /* requests are signed for it */
+    int shards, replicas;   /* -1 leaves them to the engine */
 } engine_config;

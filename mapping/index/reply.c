@@ -119,6 +119,8 @@ bool reply_page_hit(reply_page *page, size_t index, search_hit *hit)
         const bool is_sort = str_equal(name, STR("sort"));
         if (is_sort)
             position = scalar_of(s, i + 1, VALUE_INTEGER);
+        if (is_sort && i + 2 < s->count && !s->nodes[i + 2].key.data)
+            hit->tiebreak = scalar_of(s, i + 2, VALUE_INTEGER).integer;
         if (is_sort || str_equal(name, STR("fields"))) {
             if (i + 2 < s->count && s->nodes[i + 2].kind == NODE_STRING && !s->nodes[i + 2].key.data)
                 hit->user = s->cells[i + 2];

@@ -10,6 +10,7 @@ typedef struct {
     int64_t version;  /* if asked for */
     str source;       /* the document's JSON, if asked for */
     int64_t position; /* the first sort value */
+    int64_t tiebreak; /* the second, if it is a number */
 } search_hit;
 
 /* A zeroed one is ready, and keeps its memory from page to page. */

@@ -111,9 +111,9 @@ __attribute__((flatten)) static uint64_t hash_cells(row_mapper *m, const scanner
     return sum;
 }
 
-static uint64_t row_content_hash(const input_row *row)
+uint64_t row_values_hash(const input_row *row, uint64_t seed)
 {
-    uint64_t hash = hash_seeded(row->user, (uint64_t)row->time_us);
+    uint64_t hash = hash_seeded(row->user, seed);
     for (size_t i = 0; i < row->value_count; i++) {
         const value *v = &row->values[i];
         const str number = {(const char *)&v->integer, v->kind == VALUE_MISSING ? 0 : sizeof v->integer};
@@ -344,7 +344,8 @@ static ts_status read_event(row_mapper *m, const scanner *s)
     if (source->id_count)
         return TS_OK;
     /* What comes from the path is part of the row, as a Hive partition's columns are. */
-    m->row.fingerprint = hash_cells(m, s) + (m->plan->uses_file ? row_content_hash(&m->row) : 0);
+    m->row.fingerprint =
+        hash_cells(m, s) + (m->plan->uses_file ? row_values_hash(&m->row, (uint64_t)m->row.time_us) : 0);
     return TS_OK;
 }
 

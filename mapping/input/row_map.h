@@ -77,3 +77,6 @@ bool row_map_retraction(row_mapper *m, input_row *out);
 
 /* Whether the last kept row's time goes to the minute or finer, and is not a midnight. */
 bool row_time_is_precise(const row_mapper *m);
+
+/* Of the user and the values, in their order. */
+uint64_t row_values_hash(const input_row *row, uint64_t seed);

@@ -30,8 +30,9 @@ typedef struct {
     int64_t failed_us;     /* the date of the file at this path when it first failed, or 0 */
     bool is_copy;          /* its content was read before */
     bool only_adds;        /* its rows were appended, posted or piped in, so each is a new statement */
-    /* The batch sets these. */
-    bool is_dump; /* its times are among the source's dumps */
+    uint64_t blank_tags;   /* bit N % 64 for each tag N that is empty throughout a long table */
+                           /* The batch sets these. */
+    bool is_dump;          /* its times are among the source's dumps */
     uint32_t index;
     const imported_tags *tags; /* which its rows give by number */
 } reading;

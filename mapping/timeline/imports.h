@@ -63,3 +63,7 @@ typedef struct {
 path_history imports_ask_path(const track *t, size_t first, const reading *from, value v, int64_t time_us);
 bool imports_is_echo(const track *t, size_t first, const reading *from, value v, const path_history *history,
                      bool was_erased);
+/* Whether the value looks like an accident of the export, rather than anyone's word. */
+bool imports_is_damage(const track *t, size_t first, const arrival *row, value v, size_t tag_number);
+/* Likewise: a path that is written anew takes back what it had dated far ahead, as by a mistyped year. */
+void imports_withdraw_far_ahead(track *t, size_t first, const reading *from, int64_t time_us);

@@ -23,7 +23,8 @@ typedef struct {
     value value;
     const arrival *row;
     uint32_t column;
-    bool is_echo; /* once it is merged */
+    uint16_t tag_number; /* in its reading; only the low bits matter */
+    bool is_echo;        /* once it is merged */
 } imported_cell;
 
 static inline int by_column_time_and_reading(const void *a, const void *b)
@@ -50,12 +51,13 @@ static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals,
         for (uint32_t column = 0; !cursor_left(&a->values) && column < columns; column++)
             cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, .column = column};
         while (cursor_left(&a->values)) {
-            const size_t tag_index = a->from->tags->indexes.items[cursor_varint(&a->values)];
+            const size_t number = cursor_varint(&a->values), tag_index = a->from->tags->indexes.items[number];
             const size_t column = stored_source_column_of(t->source, tag_index);
             const value v = value_unpack(&a->values);
             g_assert(column != NO_SLOT || a->from->is_stand_in); /* a file that fails adds no columns */
             if (column != NO_SLOT)
-                cells[(*cell_count)++] = (imported_cell){v, a, .column = (uint32_t)column};
+                cells[(*cell_count)++] =
+                    (imported_cell){v, a, (uint32_t)column, .tag_number = (uint16_t)number};
         }
     }
     sort_nearly_ordered(cells, *cell_count, sizeof *cells, by_column_time_and_reading);
@@ -144,9 +146,10 @@ static void take_back(const column_merge *m, const path_word *word)
 static bool compare_with_path(const column_merge *m, imported_cell *c, bool is_first_of_reading)
 {
     const reading *from = c->row->from;
-    c->is_echo = from->is_copy;
+    c->is_echo = from->is_copy || imports_is_damage(m->track, m->first, c->row, c->value, c->tag_number);
     if (!m->had_any && !m->was_erased)
         return false;
+    imports_withdraw_far_ahead(m->track, m->first, from, c->row->time_us);
     const path_history said = imports_ask_path(m->track, m->first, from, c->value, c->row->time_us);
     const bool differs = said.word.entry && value_compare(said.word.entry->value, c->value) != 0;
     if (is_first_of_reading && !from->only_adds)

@@ -73,6 +73,16 @@ path_history imports_ask_path(const track *t, size_t first, const reading *from,
     return history;
 }
 
+void imports_withdraw_far_ahead(track *t, size_t first, const reading *from, int64_t time_us)
+{
+    const int64_t far_us = from->order_us + DAY_US;
+    if (from->only_adds || from->is_copy || time_us > far_us)
+        return;
+    for (import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++)
+        e->is_withdrawn |= e->origin == from->origin && e->dump_count < 2 && !t->source->config->snapshot &&
+                           member_time(t, e, 0) > far_us;
+}
+
 static bool has_other_value_since(const track *t, size_t first, value v, int64_t since_us)
 {
     for (const import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++)
@@ -82,25 +92,40 @@ static bool has_other_value_since(const track *t, size_t first, value v, int64_t
     return false;
 }
 
-/* An erasure leaves no last word to compare with. Then a path that others have followed is taken to repeat
- * itself. */
-static bool is_old_path(const track *t, const reading *from)
-{
-    const GArray *earlier = from->earlier_dumps;
-    return earlier && earlier->len && t->source->first_new_dump &&
-           source_dump(t->source, t->source->first_new_dump - 1)->latest_yet_us >
-               g_array_index(earlier, int64_t, earlier->len - 1);
-}
-
 bool imports_is_echo(const track *t, size_t first, const reading *from, value v, const path_history *history,
                      bool was_erased)
 {
     const import_entry *last = history->word.entry;
     if (last && value_compare(last->value, v) == 0)
         return true;
+    if (was_erased && !last && from->earlier_dumps) /* an erasure leaves no last word to compare with */
+        return true;
     /* Mending gives an undated file a new date, but what it says is as old as the attempt that failed. */
-    return from->is_undated && (has_other_value_since(t, first, v, history->unread_us) ||
-                                (was_erased && !last && is_old_path(t, from)));
+    return from->is_undated && has_other_value_since(t, first, v, history->unread_us);
+}
+
+static bool is_start_of_known(const track *t, size_t first, str text)
+{
+    for (const import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++)
+        if (e->value.kind == VALUE_STRING && e->value.size > text.size &&
+            memcmp(value_str(e->value).data, text.data, text.size) == 0)
+            return true;
+    return false;
+}
+
+/* Such as #N/A, #REF! and #NAME?. */
+static bool is_spreadsheet_error(str text)
+{
+    return text.size > 3 && *text.data == '#' &&
+           (strchr("!?", text.data[text.size - 1]) || str_equal(text, STR("#N/A")));
+}
+
+bool imports_is_damage(const track *t, size_t first, const arrival *row, value v, size_t tag_number)
+{
+    if (v.kind == VALUE_MISSING)
+        return row->is_tail || (!row->from->only_adds && row->from->blank_tags >> tag_number % 64 & 1);
+    return v.kind == VALUE_STRING && (is_spreadsheet_error(value_str(v)) ||
+                                      (row->is_tail && is_start_of_known(t, first, value_str(v))));
 }
 
 static dated_value latest_news_of(const track *t, const import_entry *e, int64_t clock_us)

@@ -1,38 +1,79 @@
-# The search engine: the one at TAGSYNC_ES_URL, else OpenSearch from conda-forge, else Docker Compose.
+# The search engine: the one at TAGSYNC_ES_URL, else one that runs from $TOOLS, else Docker Compose.
 
-OPENSEARCH_VERSION=3.5.0
+ENGINE=opensearch
+ENGINE_VERSION=3.5.0
 ENGINE_HEAP=${TAGSYNC_ENGINE_HEAP:-1g}
 # The quick compiler alone starts the engine in half the time. The benchmark wants both.
 ENGINE_JAVA_OPTIONS=-XX:TieredStopAtLevel=1
 
-need_opensearch() {
-    local packages=("opensearch=$OPENSEARCH_VERSION")
-    [[ $OPENSEARCH_VERSION != 2.* ]] || packages+=(openjdk=21)
-    need_tool "opensearch-$OPENSEARCH_VERSION" with_conda "${packages[@]}"
-    mkdir -p "$TOOLS/opensearch-$OPENSEARCH_VERSION/libexec/opensearch/plugins"
+# choose_engine --opensearch|--elasticsearch VERSION
+choose_engine() {
+    [[ -z ${TAGSYNC_ES_URL-} ]] || die "TAGSYNC_ES_URL already names an engine" "unset it, or drop $1"
+    [[ -n $CONDA ]] || die "the engine or its Java comes from conda-forge" "install micromamba, mamba or conda"
+    ENGINE=${1#--}
+    ENGINE_VERSION=${2:?needs a version}
 }
 
-# start_opensearch NAME PORTS: it binds the first free port of the range, and writes down which.
-start_opensearch() {
-    local prefix=$TOOLS/opensearch-$OPENSEARCH_VERSION data=$SERVERS/$1/data as_user=()
-    local home=$prefix/libexec/opensearch
-    need_opensearch
+# Each need_ENGINE sets the caller's `home`, `java` and `settings`.
+need_opensearch() {
+    local name=opensearch-$ENGINE_VERSION packages=("opensearch=$ENGINE_VERSION")
+    [[ $ENGINE_VERSION != 2.* ]] || packages+=(openjdk=21)
+    need_tool "$name" with_conda "${packages[@]}"
+    home=$TOOLS/$name/libexec/opensearch java=$TOOLS/$name/lib/jvm settings=()
+    mkdir -p "$home/plugins"
+    [[ $ENGINE_VERSION == 2.* ]] || return 0 # the plugin is not published for every version
+    need_tool "$name/libexec/opensearch/plugins/security" with_maven_zip \
+        org.opensearch.plugin opensearch-security "$ENGINE_VERSION.0"
+    need_tool "$name/libexec/opensearch/config/opensearch-security" with_security_settings
+    settings=(-Eplugins.security.{allow_default_init_securityindex=true,restapi.roles_enabled=all_access}
+        -Eplugins.security.ssl.transport.pem{cert,key,trustedcas}_filepath=opensearch-security/node.pem)
+}
+
+# For OpenSearch's security plugin, which wants a certificate even on one node. As on Elasticsearch below, a
+# request with no login may do anything.
+with_security_settings() {
+    need_packages test
+    cp -r tests/support/opensearch_security "$1"
+    local kind
+    for kind in actiongroups:action_groups internalusers:internal_users roles:roles tenants:tenants; do
+        echo "_meta: {type: ${kind%:*}, config_version: 2}" >"$1/${kind#*:}.yml"
+    done
+    quietly openssl req -x509 -nodes -newkey rsa:2048 -days 3650 -subj /CN=node -keyout "$1/key" -out "$1/cert"
+    cat "$1/key" "$1/cert" >"$1/node.pem"
+    chmod -R a+rX "$1"
+}
+
+# Elastic's own smallest build. A request with no login may do anything, so that tests can also add users.
+need_elasticsearch() {
+    need_java
+    need_tool "elasticsearch-$ENGINE_VERSION" with_maven_zip \
+        org.elasticsearch.distribution.integ-test-zip elasticsearch "$ENGINE_VERSION"
+    home=$TOOLS/elasticsearch-$ENGINE_VERSION/elasticsearch-$ENGINE_VERSION java=$TOOLS/java/lib/jvm
+    settings=(-Expack.security.enabled=true -Expack.security.authc.anonymous.roles=superuser)
+    chmod -R a+rX "$home"
+}
+
+# run_engine NAME PORTS: it binds the first free port of the range, and writes down which.
+run_engine() {
+    local data=$SERVERS/$1/data as_user=() home java settings prefix=OPENSEARCH
+    [[ $ENGINE == opensearch ]] || prefix=ES
+    "need_$ENGINE"
     install -d -m 700 "$data"
     if ((EUID == 0)); then
         as_user=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
         chown nobody "$data"
-        "${as_user[@]}" test -x "$home/bin/opensearch" ||
+        "${as_user[@]}" test -x "$home/bin/$ENGINE" ||
             die "the user \"nobody\" cannot read $home" "set TAGSYNC_TOOLS to a folder that it can"
     fi
     "${as_user[@]}" rm -rf "$data"/{config,logs,tmp}
     "${as_user[@]}" mkdir "$data"/{logs,tmp}
     "${as_user[@]}" cp -rL "$home/config" "$data/config"
-    "${as_user[@]}" sed -i '/logs\/\|HeapDump/d' "$data/config/jvm.options"
-    spawn "$1" "${as_user[@]}" env OPENSEARCH_JAVA_HOME="$prefix/lib/jvm" OPENSEARCH_PATH_CONF="$data/config" \
-        OPENSEARCH_TMPDIR="$data/tmp" OPENSEARCH_JAVA_OPTS="-Xms$ENGINE_HEAP -Xmx$ENGINE_HEAP $ENGINE_JAVA_OPTIONS" \
-        "$home/bin/opensearch" -Epath.data="$data/indexes" -Epath.logs="$data/logs" \
+    "${as_user[@]}" sed -i '/logs\/\|gc\.log\|HeapDump/d' "$data/config/jvm.options"
+    spawn "$1" "${as_user[@]}" env "${prefix}_JAVA_HOME=$java" "${prefix}_PATH_CONF=$data/config" \
+        "${prefix}_TMPDIR=$data/tmp" "${prefix}_JAVA_OPTS=-Xms$ENGINE_HEAP -Xmx$ENGINE_HEAP $ENGINE_JAVA_OPTIONS" \
+        "$home/bin/$ENGINE" -Epath.data="$data/indexes" -Epath.logs="$data/logs" \
         -Enetwork.host=127.0.0.1 -Ehttp.port="$2" -Etransport.port=0 -Enode.portsfile=true \
-        -Ediscovery.type=single-node -Ecluster.routing.allocation.disk.threshold_enabled=false
+        -Ediscovery.type=single-node -Ecluster.routing.allocation.disk.threshold_enabled=false "${settings[@]}"
 }
 
 # start_engine NAME PORTS: returns at once, so that other work can go on until await_engine.
@@ -40,8 +81,8 @@ start_engine() {
     if [[ -n ${TAGSYNC_ES_URL-} ]] || is_running "$1"; then
         return
     elif [[ -n $CONDA ]]; then
-        say "starting OpenSearch $OPENSEARCH_VERSION"
-        start_opensearch "$@"
+        say "starting $ENGINE $ENGINE_VERSION"
+        run_engine "$@"
     elif docker compose version &>/dev/null && docker info &>/dev/null; then
         say "starting Elasticsearch with Docker Compose"
         mkdir -p "$SERVERS/$1"

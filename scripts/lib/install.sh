@@ -9,12 +9,13 @@ declare -A DEBIAN_PACKAGES=(
     [lint]="clang-format clang-tidy shellcheck git"
     [clang]="clang libclang-rt-dev"
     [bench]="wrk time"
+        [archives]="curl unzip"
     [venv]="python3-venv"
     [node]="npm"
 )
 
 # As pip names them. The linters are pinned, since a new release brings new complaints.
-PYTHON_PACKAGES=(pytest pytest-xdist requests redis jsonschema selenium duckdb opensearch-py
+PYTHON_PACKAGES=(pytest pytest-xdist requests redis jsonschema selenium duckdb opensearch-py botocore
     'ruff==0.16.*' 'mypy==1.20.*')
 declare -A CONDA_NAMES=([redis]=redis-py [duckdb]=python-duckdb)
 
@@ -75,6 +76,20 @@ need_tool() {
 with_conda() {
     [[ -n $CONDA ]] || die "${*:2} comes from conda-forge" "install micromamba, mamba or conda"
     quietly "$CONDA" create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+# with_maven_zip FOLDER GROUP ARTIFACT VERSION
+with_maven_zip() {
+    local url=${TAGSYNC_MAVEN_URL:-https://repo.maven.apache.org/maven2}/${2//.//}/$3/$4/$3-$4.zip
+    need_packages archives
+    mkdir -p "$1"
+    curl -fsSL --retry 3 -o "$1/download.zip" "$url" || die "cannot download $3 $4" "check the version"
+    unzip -q "$1/download.zip" -d "$1"
+    rm "$1/download.zip"
+}
+
+need_java() {
+    need_tool java with_conda openjdk=21
 }
 
 with_pip() {

@@ -1,8 +1,9 @@
-/* Finds, without writing anything, what would make a sync or an export fail. */
+/* Finds, without changing anything, what would make a sync or an export fail. */
 #include <unistd.h>
 
 #include "mapping/model/names/compile.h"
 #include "sync/admin/admin.h"
+#include "sync/elastic/trial.h"
 #include "sync/source/rejects.h"
 #include "sync/source/source.h"
 #include "sync/workspace/index_state.h"
@@ -61,11 +62,13 @@ static void check_servers(workspace *w, store_root *m, GArray *problems)
     index_info index;
 
     const ts_status found = index_find(w->engine, &index, &err);
-    collect(problems, found, &err);
+    collect(problems, found == TS_OK ? trial_run(w->engine, &index, &err) : found, &err);
     const ts_status loaded = root_load(w->store, m, &err);
     collect(problems, loaded, &err);
-    if (loaded == TS_OK)
+    if (loaded == TS_OK) {
         collect(problems, store_check_safe(w->store, &err), &err);
+        collect(problems, store_try_writing(w->store, &err), &err);
+    }
     if (loaded == TS_OK && found == TS_OK)
         collect(problems, index_check_owner(w, m, &index, &err), &err);
 }

@@ -105,7 +105,8 @@ static ts_status erase_stored(erasing *e, ts_error *err)
         return TS_OK;
     *err = in_engine;
     error_prefix(err, "the store has forgotten them, but the index has not yet: ");
-    error_hint(err, "the next tagsync sync that reaches the engine deletes their documents");
+    error_hint(err, "the next tagsync sync that reaches the engine deletes their documents; if Redis is "
+                    "restored before then, forget them again");
     return status;
 }
 

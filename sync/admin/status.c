@@ -156,7 +156,7 @@ static ts_status describe_index(workspace *w, const store_root *root, json_t *st
                            "; run tagsync sync",
                            documents, expected);
     status_set_count(status, "index_documents", true, (int64_t)documents);
-    if (!index_follows(root, &index))
+    if (!index_follows(root, &index) && !g_str_equal(note_text(root, NOTE_SPARE), index_id(&index)))
         status_add_problem(status, "the index has not been reconciled with the store; run tagsync sync");
     return TS_OK;
 }

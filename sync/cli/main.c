@@ -1,4 +1,9 @@
 /* Finds the command, opens what it needs, runs it, and turns the outcome into an exit code. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
 #include "sync/cli/commands.h"
 
 static ts_status run_command(cli *c, int argc, char **argv, ts_error *err)
@@ -32,8 +37,21 @@ static ts_status dispatch(cli *c, int argc, char **argv, ts_error *err)
     return fflush(stdout) != 0 || ferror(stdout) ? error_system(err, "cannot write the output") : TS_OK;
 }
 
+/* `tagsync export | head` should end at once and quietly. A connection that drops is for its user to report,
+ * though libcurl before 7.87 raises the signal for that too. */
+static void end_if_unread(int number)
+{
+    const int cause = errno;
+    if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0) {
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+    }
+    errno = cause;
+}
+
 int main(int argc, char **argv)
 {
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = end_if_unread, .sa_flags = SA_RESTART}, NULL);
     /* Known before parsing, so that a mistake in the options is reported as JSON too. */
     cli c = {.observer = console_open(), .json = g_strv_contains((const char *const *)argv, "--json")};
     ts_error err = {0};

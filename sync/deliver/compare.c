@@ -12,7 +12,7 @@
 typedef struct {
     comparison *wanted;
     const observer *observer;
-    spill *indexed; /* for each user: the version, then the content's digest */
+    spill **indexed; /* for each user: the version, then the content's digest */
     uint64_t hits;
     buffer user, payload;
     pthread_mutex_t lock; /* guards wanted->examples */
@@ -36,6 +36,17 @@ static void find(survey *s, atomic_uint_fast64_t *count, str user, const char *p
                               json_pack("{ss% ss}", "user_id", user.data, user.size, "problem", problem));
 }
 
+static void forget_hits(void *context)
+{
+    survey *s = context;
+    spill_free(*s->indexed);
+    *s->indexed = spill_new();
+    s->hits = s->wanted->extra = s->wanted->foreign = 0;
+    json_array_clear(s->wanted->examples);
+    if (s->wanted->other_ids)
+        g_ptr_array_set_size(s->wanted->other_ids, 0);
+}
+
 static ts_status note_hit(void *context, const search_hit *hit, ts_error *err)
 {
     survey *s = context;
@@ -57,7 +68,7 @@ static ts_status note_hit(void *context, const search_hit *hit, ts_error *err)
     s->payload.size = 0;
     buffer_add_varint(&s->payload, (uint64_t)hit->version);
     buffer_add_fixed(&s->payload, digest_of(hit->source, s->wanted->by), 8);
-    return spill_add(s->indexed, 0, buffer_str(&s->user), buffer_str(&s->payload), err);
+    return spill_add(*s->indexed, 0, buffer_str(&s->user), buffer_str(&s->payload), err);
 }
 
 typedef struct {
@@ -126,7 +137,7 @@ static ts_status match_slice(matching *m, ts_error *err)
 {
     worker *w = m->worker;
     const comparison *c = m->survey->wanted;
-    TRY(spill_load(m->survey->indexed, w->partition, m->slice, 1, &w->slice, err));
+    TRY(spill_load(*m->survey->indexed, w->partition, m->slice, 1, &w->slice, err));
     g_autofree bool *is_stored = g_new0(bool, w->slice.count + 1);
     m->is_stored = is_stored;
     m->differing.size = 0;
@@ -141,7 +152,7 @@ static ts_status match_partition(worker *w, void *context, ts_error *err)
 {
     survey *s = context;
     matching m = {
-        .survey = s, .worker = w, .slice_count = MAX(1, spill_slice_count(s->indexed, w->partition))};
+        .survey = s, .worker = w, .slice_count = MAX(1, spill_slice_count(*s->indexed, w->partition))};
     ts_status status = TS_OK;
     for (; status == TS_OK && m.slice < m.slice_count; m.slice++)
         status = match_slice(&m, err);
@@ -154,12 +165,13 @@ ts_status compare_index(loaded_store *ls, comparison *c, ts_error *err)
     g_autoptr(spill) indexed = spill_new();
     survey s = {.wanted = c,
                 .observer = ls->workspace->observer,
-                .indexed = indexed,
+                .indexed = &indexed,
                 .lock = PTHREAD_MUTEX_INITIALIZER};
     const search_walk walk = {.index = c->index,
                               .with_version = true,
                               .with_source = c->by != COMPARE_VERSIONS,
                               .visit = note_hit,
+                              .restart = forget_hits,
                               .context = &s};
     TRY(index_refresh(ls->workspace->engine, c->index, err));
     const ts_status walked = search_walk_all(ls->workspace->engine, &walk, err);

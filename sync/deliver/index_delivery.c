@@ -100,14 +100,21 @@ static ts_status prepare_index(index_delivery *d, ts_error *err)
     return fits ? record_note(ls, ON_MAPPINGS_PREPARED, prepared, err) : TS_OK;
 }
 
-/* Notices a restart or failover of Redis, after which it may have lost its latest writes. */
-static ts_status check_run(index_delivery *d, bool *has_restarted, ts_error *err)
+/* Notices a restart or failover of Redis, after which it may have lost its latest writes. `*is_new` says that
+ * one has come since the last call. */
+static ts_status check_run(index_delivery *d, bool *has_restarted, bool *is_new, ts_error *err)
 {
     loaded_store *ls = d->stored;
     store_health health;
     TRY(store_inspect(ls->workspace->store, &health, err));
+    const uint64_t dials = store_dials(ls->workspace->store);
+    const bool may_be_another = health.is_anonymous && d->dials && d->dials != dials;
+    *is_new = may_be_another || health.run_id != d->run_id;
     d->run_id = health.run_id;
-    if (!*note_text(&ls->root, NOTE_RUN_ID))
+    d->dials = dials;
+    if (may_be_another) /* any other number, so that a later process doubts it too */
+        TRY(record_number(ls, ON_REDIS_RUN_TRUSTED, d->run_id ^ 1, err));
+    else if (!*note_text(&ls->root, NOTE_RUN_ID))
         TRY(record_number(ls, ON_REDIS_RUN_TRUSTED, d->run_id, err));
     *has_restarted = note_number(&ls->root, NOTE_RUN_ID, 0) != d->run_id;
     d->is_apart |= *has_restarted;
@@ -129,7 +136,7 @@ ts_status delivery_open(index_delivery *d, bool checks_journal, ts_error *err)
 {
     bool has_restarted = false;
     close_writer(d);
-    TRY(check_run(d, &has_restarted, err));
+    TRY(check_run(d, &has_restarted, &(bool){0}, err));
     checks_journal |= has_restarted || !*note_text(&d->stored->root, NOTE_INDEX) ||
                       *note_text(&d->stored->root, NOTE_RESTORING);
     ts_error failure = {0};
@@ -216,10 +223,9 @@ static ts_status audit(index_delivery *d, ts_error *err)
 
 static ts_status mend_if_apart(index_delivery *d, ts_error *err)
 {
-    const int64_t run_id = d->run_id;
-    bool has_restarted = false;
-    TRY(check_run(d, &has_restarted, err));
-    if (d->run_id != run_id) {
+    bool is_new = false;
+    TRY(check_run(d, &(bool){0}, &is_new, err));
+    if (is_new) {
         error_describe(err, TS_ERR_UNAVAILABLE,
                        "Redis restarted or failed over during the run, and may have lost writes");
         error_hint(err, "the next sync reads again what is in doubt");

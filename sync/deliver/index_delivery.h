@@ -16,6 +16,7 @@ typedef struct {
     bool needs_rebuild; /* the index cannot hold the definitions */
     bool is_apart;      /* a reconciling is owed */
     int64_t run_id;
+    uint64_t dials; /* of the store, when run_id was read */
     uint64_t written;
     GHashTable *inputs;     /* entries that the engine's journal has yet to get */
     bool is_journal_urgent; /* one of them may have unsubscriptions, so it does not wait for an audit */

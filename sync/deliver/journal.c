@@ -59,8 +59,7 @@ static ts_status note_lost_inputs(loaded_store *ls, const json_t *inputs, int64_
 ts_status journal_recover(loaded_store *ls, bool has_restarted, bool *went_back, ts_error *err)
 {
     control_summary summary = {0};
-    if (has_restarted)
-        TRY(control_refresh(ls->workspace->engine, err));
+    TRY(control_refresh(ls->workspace->engine, err));
     TRY(control_summarise(ls->workspace->engine, ls->root.catalog->store_id,
                           note_number(&ls->root, NOTE_JOURNAL, 0), &summary, err));
     json_auto_t *inputs = summary.later_inputs;

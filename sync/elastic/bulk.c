@@ -18,6 +18,7 @@ enum {
     SMALL_REQUEST_BYTES = 64 << 10, /* only a 413 shrinks requests below this */
     MAX_WAITING_BYTES = 32 << 20,
     WORTH_REFRESHING_BYTES = 4 << 20,
+    ITEM_REPLY_BYTES = 1024, /* an item's error, less what it quotes of the document */
     DISK_FULL_PAUSE_MS = 5000,
     STOP_CHECK_MS = 100
 };
@@ -165,7 +166,8 @@ static void launch(bulk_writer *w, size_t limit_bytes)
         f++;
     bulk_queue_take(&w->queue, limit_bytes, &f->load);
     f->action_count = bulk_load_write(&f->load, &f->body);
-    const http_request request = {"POST", w->path, "application/x-ndjson", buffer_str(&f->body)};
+    const http_request request = {"POST", w->path, "application/x-ndjson", buffer_str(&f->body),
+                                  ITEM_REPLY_BYTES * f->action_count + f->body.size + REQUEST_BYTES};
     http_prepare(&f->exchange, w->http, w->turn, &request);
     curl_easy_setopt(f->exchange.curl, CURLOPT_PRIVATE, f);
     curl_multi_add_handle(w->multi, f->exchange.curl);
@@ -183,7 +185,7 @@ static void refresh_early(bulk_writer *w)
     w->unrefreshed_bytes = 0;
     curl_multi_remove_handle(w->multi, w->refresher.curl);
     http_prepare(&w->refresher, w->http, w->turn,
-                 &(http_request){"POST", w->refresh_path, "application/json", {0}});
+                 &(http_request){"POST", w->refresh_path, "application/json", {0}, 0});
     curl_multi_add_handle(w->multi, w->refresher.curl);
 }
 

@@ -9,16 +9,11 @@
 #include "sync/elastic/index.h"
 #include "sync/elastic/search.h"
 
-enum { MOST_HITS = 10000, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
+enum { MOST_HITS = 10000, HTTP_NOT_FOUND = 404 };
 
 static char *alias_of(const engine *e)
 {
     return g_strconcat(e->config->name, ".control", NULL);
-}
-
-static char *index_of(const engine *e)
-{
-    return g_strconcat(e->config->name, ".control-1", NULL);
 }
 
 static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entry)
@@ -62,21 +57,35 @@ void control_add_input(bulk_group *entries, const char *store_id, const char *in
               json_pack("{ss ss sI}", "store", store_id, "input", valid, "read_us", (json_int_t)read_us));
 }
 
+/* The caller frees `*index`, which is NULL if there is none. */
+static ts_status find(engine *e, char **index, ts_error *err)
+{
+    g_autofree char *alias = alias_of(e);
+    json_auto_t *found = NULL;
+    TRY(engine_call(e, &(engine_request){"GET", "", NULL, HTTP_NOT_FOUND, alias}, &found, err));
+    *index =
+        e->exchange.status == HTTP_NOT_FOUND ? NULL : g_strdup(json_object_iter_key(json_object_iter(found)));
+    return TS_OK;
+}
+
 static ts_status create(engine *e, const char *alias, ts_error *err)
 {
-    g_autofree char *index = index_of(e);
-    TRY(engine_call(e, &(engine_request){"GET", "", NULL, HTTP_NOT_FOUND, index}, NULL, err));
-    if (e->exchange.status != HTTP_NOT_FOUND)
+    g_autofree char *existing = NULL;
+    TRY(find(e, &existing, err));
+    if (existing)
         return TS_OK;
-    TRY(engine_identify(e, err));
     json_auto_t *body = json_pack("{s{s{}} s{sb s{s{ss} s{ss} s{ss} s{ss}}}}", "aliases", alias, "mappings",
                                   "dynamic", false, "properties", "erased_us", "type", "long", "read_us",
                                   "type", "long", "store", "type", "keyword", "user_id", "type", "keyword");
     engine_config small = *e->config;
     small.shards = -1;
-    json_object_set_new(body, "settings", mappings_settings(&small, e->is_serverless));
-    /* A 400 is most likely another process being first; if not, the write that follows fails and says why. */
-    return engine_call(e, &(engine_request){"PUT", "", body, HTTP_BAD_REQUEST, index}, NULL, err);
+    /* With no hyphen of its own: Elasticsearch keeps names such as logs-*-* for data streams. */
+    g_autofree char *index = g_strconcat(alias, ".1", NULL);
+    ts_error refusal;
+    if (index_put(e, &small, index, body, &refusal) == TS_OK)
+        return TS_OK;
+    TRY(find(e, &existing, err)); /* another process may have been first */
+    return existing ? TS_OK : error_copy(err, &refusal);
 }
 
 ts_status control_write(engine *e, bulk_group *entries, ts_error *err)
@@ -195,6 +204,8 @@ ts_status control_read_members(engine *e, const char *list, int64_t known_us,
 
 ts_status control_delete(engine *e, ts_error *err)
 {
-    g_autofree char *index = index_of(e);
-    return engine_call(e, &(engine_request){"DELETE", "", NULL, HTTP_NOT_FOUND, index}, NULL, err);
+    g_autofree char *index = NULL;
+    TRY(find(e, &index, err));
+    return index ? engine_call(e, &(engine_request){"DELETE", "", NULL, HTTP_NOT_FOUND, index}, NULL, err)
+                 : TS_OK;
 }

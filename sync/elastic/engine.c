@@ -1,6 +1,7 @@
 /* Single requests to the engine, each tried again until it is answered or patience runs out. */
 #include "sync/elastic/engine.h"
 
+#include "mapping/base/value.h"
 #include "sync/base/retry.h"
 #include "sync/elastic/http.h"
 
@@ -71,14 +72,28 @@ static ts_status attempt(engine *e, call *c, ts_error *err)
     return status != TS_OK ? status : http_garbled(x, err);
 }
 
+static char *write_body(const json_t *body)
+{
+    if (!json_is_array(body))
+        return body ? json_dumps(body, JSON_COMPACT) : NULL;
+    GString *lines = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(body); i++) {
+        g_autofree char *line = json_dumps(json_array_get(body, i), JSON_COMPACT);
+        g_string_append_printf(lines, "%s\n", line);
+    }
+    return g_string_free(lines, FALSE);
+}
+
 ts_status engine_call_raw(engine *e, const engine_request *request, bool (*parse)(void *context, str body),
                           void *context, ts_error *err)
 {
     TRY(error_copy(err, &e->http.unusable));
     g_autofree char *path =
         request->index ? g_strconcat("/", request->index, request->path, NULL) : g_strdup(request->path);
-    g_autofree char *body = request->body ? json_dumps(request->body, JSON_COMPACT) : NULL;
-    call c = {{request->method, path, "application/json", str_of(body ? body : "")},
+    g_autofree char *body = write_body(request->body);
+    call c = {{request->method, path,
+               json_is_array(request->body) ? "application/x-ndjson" : "application/json",
+               str_of(body ? body : ""), 0},
               request->tolerated,
               parse,
               context,
@@ -132,18 +147,20 @@ ts_status engine_call_shards(engine *e, const engine_request *request,
 
 ts_status engine_identify(engine *e, ts_error *err)
 {
-    if (!e->major) {
-        json_auto_t *reply = NULL;
-        const char *number = "", *distribution = "", *flavor = "";
-        TRY(engine_call(e, &(engine_request){.method = "GET", .path = "/"}, &reply, err));
-        json_unpack(reply, "{s:{s?s, s?s, s?s}}", "version", "number", &number, "distribution", &distribution,
-                    "build_flavor", &flavor);
-        e->major = (int)g_ascii_strtoll(number, NULL, 10);
-        e->is_opensearch = g_str_equal(distribution, "opensearch");
-        e->is_serverless = g_str_equal(flavor, "serverless");
-    }
-    if (!e->major)
+    if (e->is_identified)
+        return TS_OK;
+    json_auto_t *reply = NULL;
+    /* Elastic's smallest build answers 405 here. */
+    TRY(engine_call(e, &(engine_request){.method = "GET", .path = "/", .tolerated = 405}, &reply, err));
+    const json_t *version = json_object_get(reply, "version");
+    const char *tagline = json_text_at(reply, "tagline");
+    if (!json_text_at(version, "number") && e->exchange.status != 405)
         return error_set(err, TS_ERR_REFUSED, "%s is neither Elasticsearch nor OpenSearch",
                          engine_address(e));
+    /* In Amazon's compatibility mode only the tagline tells. */
+    e->is_opensearch = !g_strcmp0(json_text_at(version, "distribution"), "opensearch") ||
+                       (tagline && strstr(tagline, "OpenSearch"));
+    e->is_serverless = !g_strcmp0(json_text_at(version, "build_flavor"), "serverless");
+    e->is_identified = true;
     return TS_OK;
 }

@@ -17,14 +17,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine, engine_free)
 /* For messages: no secret is in it. */
 const char *engine_address(const engine *e);
 
-/* Learns the kind of engine and its version. Asks once, then remembers. */
+/* Learns the kind of engine. Asks once, then remembers. */
 ts_status engine_identify(engine *e, ts_error *err);
 
 typedef struct {
     const char *method, *path; /* the path is empty or starts with "/", and may have a query */
-    const json_t *body;        /* or NULL */
+    const json_t *body;        /* or NULL; a list is sent a member to a line, as _bulk wants */
     int tolerated;             /* an HTTP status, such as 404, that is an answer rather than a failure */
     const char *index;         /* the index, alias or pattern that comes before the path; or NULL */
+
 } engine_request;
 
 /* Every request must be repeatable: busy answers, lost connections and replies that do not parse are tried

@@ -3,14 +3,16 @@
 #include "mapping/index/reply.h"
 #include "sync/base/retry.h"
 
-enum { MAX_REPLY_BYTES = 1 << 30, TRANSFER_BUFFER_BYTES = 256 * 1024 };
+enum { MAX_REPLY_BYTES = 256 << 20, MAX_REFUSAL_BYTES = 1 << 20, TRANSFER_BUFFER_BYTES = 256 * 1024 };
 
 static size_t keep_reply(char *data, size_t size, size_t count, void *context)
 {
-    buffer *reply = context;
-    if (reply->size + size * count > MAX_REPLY_BYTES)
+    http_exchange *x = context;
+    long status = 0;
+    curl_easy_getinfo(x->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (x->reply.size + size * count > (status / 100 == 2 ? x->reply_limit : MAX_REFUSAL_BYTES))
         return 0;
-    buffer_add(reply, data, size * count);
+    buffer_add(&x->reply, data, size * count);
     return size * count;
 }
 
@@ -30,7 +32,7 @@ static void open_exchange(http_exchange *x, const tls_files *tls)
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER_BYTES);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, x->failure);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &x->reply);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, x);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, tls->cert);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, tls->key);
     curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* or OpenSSL would ask the terminal */
@@ -51,17 +53,25 @@ void http_prepare(http_exchange *x, const http_settings *s, size_t turn, const h
     if (!x->curl)
         open_exchange(x, &s->tls);
     x->endpoint = &s->endpoints[turn % s->endpoint_count];
+    x->settings = s;
     x->reply.size = 0;
+    x->reply_limit = request->reply_limit ? request->reply_limit : MAX_REPLY_BYTES;
     x->failure[0] = '\0';
     g_autofree char *url = g_strconcat(x->endpoint->url, request->path, NULL);
     curl_easy_setopt(x->curl, CURLOPT_URL, url);
     curl_easy_setopt(x->curl, CURLOPT_PROXY, x->endpoint->is_loopback ? "" : NULL);
 
     curl_slist_free_all(x->headers);
-    x->headers = curl_slist_append(NULL, "Expect:");
+    /* Some versions of libcurl would sign this header, though it only stops one from being sent. */
+    x->headers = s->aws.scope ? NULL : curl_slist_append(NULL, "Expect:");
+    if (s->aws.scope)
+        aws_sign(x->curl, &s->aws, x->endpoint->url, request->path);
+    if (s->aws.session_token)
+        add_header(x, "X-Amz-Security-Token", s->aws.session_token);
     add_header(x, "Accept", "application/json");
     if (x->endpoint->authorization)
         add_header(x, "Authorization", x->endpoint->authorization);
+    curl_easy_setopt(x->curl, CURLOPT_POSTFIELDS, NULL); /* or the last body would be signed */
     curl_easy_setopt(x->curl, CURLOPT_HTTPGET, 1L);
     if (request->body.size || *request->method == 'P') {
         add_header(x, "Content-Type", request->content_type);
@@ -81,6 +91,9 @@ static ts_status judge_transfer(const http_exchange *x, CURLcode result, ts_erro
     } else if (result == CURLE_SSL_CACERT_BADFILE || result == CURLE_SSL_CERTPROBLEM) {
         error_describe(err, TS_ERR_CONFIG, "cannot load the certificates for the search engine at %s", url);
         error_hint(err, "ca_file, cert_file and key_file are PEM files, and the key has no passphrase");
+    } else if (result == CURLE_WRITE_ERROR) {
+        return error_set(err, TS_ERR_UNAVAILABLE, "the search engine at %s gave an answer of over %zu MB",
+                         url, x->reply_limit >> 20);
     } else {
         error_describe(err, TS_ERR_UNAVAILABLE, "cannot reach the search engine at %s", url);
         if (result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST)
@@ -93,20 +106,37 @@ static ts_status judge_transfer(const http_exchange *x, CURLcode result, ts_erro
     return err->status;
 }
 
-static const char *hint_for(int status)
+static const char *hint_for(const http_exchange *x, const char *reason)
 {
-    if (status == 401)
+    if (x->settings->aws.scope && (x->status == 401 || x->status == 403) && !strstr(reason, "_exception"))
+        return "check aws_region, that the key has not expired, and that the domain's access policy allows "
+               "es:ESHttp*";
+    if (x->status == 401)
         return "give a user with TAGSYNC_ES_PASSWORD, or TAGSYNC_ES_API_KEY, or TAGSYNC_ES_TOKEN";
-    if (status == 403)
-        return "lift any block on the index, and let this user read, write and manage NAME and NAME.*";
-    return status / 100 == 3 ? "redirects are not followed: give the final URL" : "";
+    if (x->status == 403 && strstr(reason, "cluster_block_exception"))
+        return "lift the block on the index";
+    if (x->status == 403)
+        return "give this user the role in docs/connections.md: monitor on the cluster, and read, write and "
+               "manage "
+               "on NAME and NAME.*";
+    if (strstr(reason, "data streams only"))
+        return "choose a `name` that the template's pattern does not match";
+    return x->status / 100 == 3 ? "redirects are not followed: give the final URL" : "";
+}
+
+/* Amazon's gateway refuses with a message, where the engine has an error. */
+static char *reason_in(const buffer *body)
+{
+    json_auto_t *reply = json_loadb(body->data, body->size, 0, NULL);
+    const json_t *error = json_object_get(reply, "error"), *message = json_object_get(reply, "message");
+    return engine_error_text(error ? error : message ? message : json_object_get(reply, "Message"));
 }
 
 ts_status http_judge(http_exchange *x, CURLcode result, ts_error *err)
 {
     long status = 0;
     x->status = 0;
-    x->met_limit = false;
+    x->met_limit = x->has_lost_snapshot = false;
     curl_easy_getinfo(x->curl, CURLINFO_RESPONSE_CODE, &status);
     /* A refusal may come, and the connection close, before the whole request has been sent. */
     if (result != CURLE_OK && status < 400)
@@ -114,19 +144,22 @@ ts_status http_judge(http_exchange *x, CURLcode result, ts_error *err)
     x->status = (int)status;
     if (status / 100 == 2)
         return TS_OK;
-    const bool is_passing = status == 408 || status == 429 || status >= 500;
+    g_autofree char *reason = reason_in(&x->reply);
+    x->has_lost_snapshot =
+        strstr(reason, "No search context found") || strstr(reason, "search_context_missing");
+    const bool is_passing = (status == 408 || status == 429 || status >= 500) && !x->has_lost_snapshot;
     error_describe(err, is_passing ? TS_ERR_UNAVAILABLE : TS_ERR_REFUSED,
                    "the search engine at %s %s (HTTP %ld)", x->endpoint->url,
                    is_passing ? "is unavailable" : "refused a request", status);
-    json_auto_t *reply = json_loadb(x->reply.data, x->reply.size, 0, NULL);
-    g_autofree char *reason = engine_error_text(json_object_get(reply, "error"));
+
     /* The engine gives these the type of any bad argument, so only its own words tell. */
     x->met_limit = status == 400 && strstr(reason, "Limit of");
     error_cause(err, "%s", reason);
-    error_hint(err, "%s", hint_for(x->status));
+    error_hint(err, "%s", hint_for(x, reason));
     if (x->endpoint->authorization)
         credentials_hide(strchr(x->endpoint->authorization, ' ') + 1, err);
     credentials_hide(x->endpoint->secret, err);
+    credentials_hide(x->settings->aws.session_token, err);
     return err->status;
 }
 

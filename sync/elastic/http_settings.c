@@ -45,6 +45,15 @@ static char *encode_header(const char *scheme, const char *credentials)
     return g_strconcat(scheme, " ", encoded, NULL);
 }
 
+/* For what goes into a header. Strips the text. */
+static ts_status check_word(char *text, const char *what, ts_error *err)
+{
+    for (const char *at = g_strstrip(text); *at; at++)
+        if (!g_ascii_isgraph(*at))
+            return error_set(err, TS_ERR_CONFIG, "the search engine's %s is not one word of ASCII", what);
+    return TS_OK;
+}
+
 static ts_status authorise(const engine_config *c, const login *given, GUri *uri, http_endpoint *out,
                            ts_error *err)
 {
@@ -63,16 +72,33 @@ static ts_status authorise(const engine_config *c, const login *given, GUri *uri
         out->authorization = encode_header("Basic", pair);
         return TS_OK;
     }
-    for (const char *at = g_strstrip(out->secret); *at; at++)
-        if (!g_ascii_isgraph(*at))
-            return error_set(err, TS_ERR_CONFIG,
-                             "the search engine's API key or token is not one word of ASCII");
+    TRY(check_word(out->secret, "API key or token", err));
     if (given->kind == LOGIN_API_KEY && strchr(out->secret, ':'))
         out->authorization = encode_header("ApiKey", out->secret);
     else
         out->authorization =
             g_strconcat(given->kind == LOGIN_TOKEN ? "Bearer " : "ApiKey ", out->secret, NULL);
     return TS_OK;
+}
+
+/* `user` and a password stand for the key's id and its secret, and beat Amazon's own variables. */
+static ts_status read_aws_login(const engine_config *c, const login *given, aws_login *out, ts_error *err)
+{
+    const bool is_own = c->user || given->secret;
+    out->scope = g_strdup_printf("aws:amz:%s:es", c->aws_region);
+    out->key_id = g_strdup(is_own ? c->user : credentials_variable("AWS_ACCESS_KEY_ID"));
+    out->secret_key = g_strdup(is_own ? given->secret : credentials_variable("AWS_SECRET_ACCESS_KEY"));
+    out->session_token = g_strdup(is_own ? NULL : credentials_variable("AWS_SESSION_TOKEN"));
+    if (given->kind != LOGIN_BASIC || !out->key_id || !out->secret_key) {
+        error_describe(err, TS_ERR_CONFIG, "aws_region is set, but there is no access key to sign with");
+        error_hint(
+            err, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and no other login; or give the key's id "
+                 "as `user` and its secret in password_file");
+        return TS_ERR_CONFIG;
+    }
+    TRY(check_word(out->key_id, "access key id", err));
+    TRY(check_word(out->secret_key, "secret key", err));
+    return out->session_token ? check_word(out->session_token, "session token", err) : TS_OK;
 }
 
 static ts_status read_endpoint(const engine_config *c, const char *url, const char *what, const login *given,
@@ -88,9 +114,10 @@ static ts_status read_endpoint(const engine_config *c, const char *url, const ch
     out->url = g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO);
     for (size_t size = strlen(out->url); out->url[size - 1] == '/';)
         out->url[--size] = '\0';
-    out->is_loopback = !g_ascii_strcasecmp(host, "localhost") || g_str_equal(host, "::1") ||
+    out->is_loopback = !g_ascii_strcasecmp(host, "localhost") || g_str_has_suffix(host, ".localhost") ||
+                       g_str_equal(host, "::1") ||
                        (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
-    if (unusable->status == TS_OK)
+    if (unusable->status == TS_OK && !c->aws_region)
         authorise(c, given, uri, out, unusable);
     return TS_OK;
 }
@@ -111,6 +138,8 @@ ts_status http_settings_read(const engine_config *c, http_settings *out, ts_erro
     login given = {0};
     if (read_login(c, &given, &out->unusable) == TS_OK)
         tls_files_find(c->directory, c->ca_file, c->cert_file, c->key_file, &out->tls, &out->unusable);
+    if (c->aws_region && out->unusable.status == TS_OK)
+        read_aws_login(c, &given, &out->aws, &out->unusable);
     G_GNUC_UNUSED g_autofree char *owned = given.secret;
     g_autoptr(GString) address = g_string_new(NULL);
     out->endpoint_count = g_strv_length(urls);
@@ -132,5 +161,9 @@ void http_settings_free(http_settings *s)
     }
     g_free(s->endpoints);
     g_free(s->address);
+    g_free(s->aws.scope);
+    g_free(s->aws.key_id);
+    g_free(s->aws.secret_key);
+    g_free(s->aws.session_token);
     tls_files_free(&s->tls);
 }

@@ -86,6 +86,21 @@ ts_status index_find(engine *e, index_info *out, ts_error *err)
     return find_behind(e, e->config->name, out, err);
 }
 
+ts_status index_put(engine *e, const engine_config *c, const char *index, json_t *body, ts_error *err)
+{
+    TRY(engine_identify(e, err));
+    json_t *settings = mappings_settings(c, e->is_serverless);
+    json_object_set_new(body, "settings", settings);
+    const engine_request request = {"PUT", "", body, .index = index};
+    ts_status status = engine_call(e, &request, NULL, err);
+    /* A cluster that spans zones has its own rule for replicas, and then its own default. */
+    if (e->exchange.status == 400 && json_object_del(settings, "auto_expand_replicas") == 0)
+        status = engine_call(e, &request, NULL, err);
+    if (status != TS_OK)
+        error_prefix(err, "cannot create the index %s: ", index);
+    return status;
+}
+
 /* A refusal may only mean that another process, or an attempt whose reply was lost, got there first. */
 static ts_status create_next(engine *e, const json_t *family, const char *alias, const char *store_id,
                              index_info *out, ts_error *err)
@@ -98,21 +113,17 @@ static ts_status create_next(engine *e, const json_t *family, const char *alias,
     {
         highest = MAX(highest, number_of(name));
     }
-    TRY(engine_identify(e, err));
     g_autofree char *next = g_strdup_printf("%s.%" G_GUINT64_FORMAT, c->name, highest + 1);
-    json_auto_t *body =
-        json_pack("{s:o, s:o, s:{s:{s:b}}}", "settings", mappings_settings(c, e->is_serverless), "mappings",
-                  mappings_initial(c->name, store_id), "aliases", alias, "is_write_index", true);
+    json_auto_t *body = json_pack("{s:o, s:{s:{s:b}}}", "mappings", mappings_initial(c->name, store_id),
+                                  "aliases", alias, "is_write_index", true);
     ts_error refusal;
-    const ts_status created = engine_call(e, &(engine_request){"PUT", "", body, 0, next}, NULL, &refusal);
+    const ts_status created = index_put(e, c, next, body, &refusal);
     TRY(find_behind(e, alias, out, err));
     if (out->exists)
         return TS_OK;
     if (created == TS_OK)
         return error_set(err, TS_ERR_UNAVAILABLE, "the index %s was deleted as soon as it was created", next);
-    *err = refusal;
-    error_prefix(err, "cannot create the index %s: ", next);
-    return created;
+    return error_copy(err, &refusal);
 }
 
 ts_status index_create(engine *e, const char *store_id, index_info *out, ts_error *err)

@@ -12,6 +12,8 @@ typedef struct {
 /* Finds the index behind the alias, in one request. TS_ERR_REFUSED, with the way out, if the name belongs to
  * an index or alias that tagsync did not create. */
 ts_status index_find(engine *e, index_info *out, ts_error *err);
+/* Creates one index, with the settings that this engine takes for `c`, which it adds to `body`. */
+ts_status index_put(engine *e, const engine_config *c, const char *index, json_t *body, ts_error *err);
 /* Creates the first index, with its mappings and the alias. Two processes doing so at once end with one
  * index. */
 ts_status index_create(engine *e, const char *store_id, index_info *out, ts_error *err);

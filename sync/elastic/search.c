@@ -1,9 +1,10 @@
 /* A walk is cut into slices, and each slice pages with search_after, so that any request can be sent again.
  *
- * Elasticsearch slices a point in time cheaply by itself, and sorts on _shard_doc. OpenSearch has _shard_doc
- * only from 3.3, scans the whole shard for each page of it, and cuts up a shard by hashing every _id. So
- * there a slice never spans shards, which makes the plain document number, _doc, a unique key: it is one
- * whole shard, or a range of the numbers of the only shard. */
+ * Elasticsearch slices a point in time cheaply by itself. It sorts on the document's number, _doc, and then
+ * on _shard_doc, since 8.15 to 9.3 rescan the slice for each page of _shard_doc alone. OpenSearch has
+ * _shard_doc only from 3.3, scans the whole shard for each page of it, and cuts up a shard by hashing every
+ * _id. So there a slice never spans shards, which makes the plain document number, _doc, a unique key: it is
+ * one whole shard, or a range of the numbers of the only shard. */
 #include "sync/elastic/search.h"
 
 #include "mapping/base/lock.h"
@@ -25,7 +26,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards the visitor and what follows */
     json_t *snapshot;     /* the id of the point in time, which any reply may replace */
     uint64_t visited;
-    atomic_bool has_failed;
+    atomic_bool has_failed, has_lost_snapshot;
 } walker;
 
 typedef struct {
@@ -168,10 +169,26 @@ static ts_status plan_slices(walker *w, ts_error *err)
     return TS_OK;
 }
 
-/* A second sort value is the cheapest way to the user from OpenSearch. Elasticsearch would add a third. */
+/* A second sort value is the cheapest way to the user from OpenSearch. Elasticsearch has a second already. */
 static bool sorts_on_user(const walker *w)
 {
     return w->request->wants_users && w->is_opensearch;
+}
+
+/* _shard_doc has the shard in its high half and the document in its low half. Swapped, they rise as the hits
+ * do. */
+static int64_t swap_halves(int64_t n)
+{
+    return (int64_t)((uint64_t)n << 32 | (uint64_t)n >> 32);
+}
+
+static json_t *search_after(const walker *w, int64_t position)
+{
+    if (!w->is_opensearch)
+        return json_pack("[II]", (json_int_t)position >> 32, (json_int_t)swap_halves(position));
+    /* Every id comes after the empty text. */
+    return sorts_on_user(w) ? json_pack("[Is]", (json_int_t)position + 1, "")
+                            : json_pack("[I]", (json_int_t)position);
 }
 
 static json_t *slice_body(walker *w, size_t index)
@@ -179,9 +196,11 @@ static json_t *slice_body(walker *w, size_t index)
     const search_walk *r = w->request;
     json_t *body = snapshot_body(w);
     json_object_set_new(body, "track_total_hits", json_false());
-    json_object_set_new(
-        body, "sort",
-        json_pack("[s s*]", w->is_opensearch ? "_doc" : "_shard_doc", sorts_on_user(w) ? "user_id" : NULL));
+    json_object_set_new(body, "sort",
+                        json_pack("[s s*]", "_doc",
+                                  !w->is_opensearch  ? "_shard_doc"
+                                  : sorts_on_user(w) ? "user_id"
+                                                     : NULL));
     json_object_set_new(body, "_source", json_boolean(r->with_source));
     if (r->with_version)
         json_object_set_new(body, "version", json_true());
@@ -203,9 +222,11 @@ static ts_status visit_page(slice *s, ts_error *err)
     s->is_done = s->page.hit_count < s->page_size;
     for (size_t i = 0; i < s->page.hit_count && !w->has_failed; i++) {
         search_hit hit;
-        if (!reply_page_hit(&s->page, i, &hit) || hit.position <= s->after)
+        const bool is_read = reply_page_hit(&s->page, i, &hit);
+        const int64_t position = w->is_opensearch ? hit.position : swap_halves(hit.tiebreak);
+        if (!is_read || position <= s->after)
             return error_set(err, TS_ERR_REFUSED, "the engine sent a hit that is unreadable or out of order");
-        if (hit.position > s->last) {
+        if (position > s->last) {
             s->is_done = true;
             break;
         }
@@ -214,7 +235,7 @@ static ts_status visit_page(slice *s, ts_error *err)
             error_hint(err, "run: tagsync verify --repair");
             return TS_ERR_REFUSED;
         }
-        s->after = hit.position;
+        s->after = position;
         w->visited++;
         TRY(w->request->visit(w->request->context, &hit, err));
     }
@@ -247,11 +268,8 @@ static ts_status read_pages(slice *s, engine *e, size_t index, ts_error *err)
         if (w->range_size)
             s->page_size = MIN(s->page_size, (size_t)(s->last - s->after));
         json_object_set_new(body, "size", json_integer((json_int_t)s->page_size));
-        /* Every id comes after the empty text. */
         if (s->after >= 0)
-            json_object_set_new(body, "search_after",
-                                sorts_on_user(w) ? json_pack("[Is]", (json_int_t)s->after + 1, "")
-                                                 : json_pack("[I]", (json_int_t)s->after));
+            json_object_set_new(body, "search_after", search_after(w, s->after));
         const engine_request request = {.method = "POST", .path = SEARCH_PATH, .body = body};
         TRY(engine_call_raw(e, &request, take_page, s, err));
         TRY(s->status);
@@ -271,6 +289,8 @@ static ts_status walk_slice(void *context, size_t thread, size_t index, ts_error
     const ts_status status = read_pages(&s, w->engines[thread], index, err);
     if (status != TS_OK)
         w->has_failed = true;
+    if (status != TS_OK && w->engines[thread]->exchange.has_lost_snapshot)
+        w->has_lost_snapshot = true;
     reply_page_free(&s.page);
     return status;
 }
@@ -290,15 +310,27 @@ static ts_status walk_snapshot(walker *w, ts_error *err)
     return TS_OK;
 }
 
-ts_status search_walk_all(engine *e, const search_walk *walk, ts_error *err)
+static ts_status walk_once(engine *e, const search_walk *walk, bool *has_lost_snapshot, ts_error *err)
 {
-    TRY(engine_identify(e, err));
     walker w = {walk, {e}, e->is_opensearch, .lock = PTHREAD_MUTEX_INITIALIZER};
     const ts_status status = walk_snapshot(&w, err);
+    *has_lost_snapshot = status != TS_OK && (w.has_lost_snapshot || e->exchange.has_lost_snapshot);
     if (w.snapshot)
         close_snapshot(&w);
     json_decref(w.snapshot);
     for (size_t i = 1; i < PARALLEL_MAX_THREADS; i++)
         engine_free(w.engines[i]);
     return status;
+}
+
+ts_status search_walk_all(engine *e, const search_walk *walk, ts_error *err)
+{
+    bool has_lost_snapshot = false;
+    TRY(engine_identify(e, err));
+    const ts_status status = walk_once(e, walk, &has_lost_snapshot, err);
+    if (!has_lost_snapshot)
+        return status;
+    if (walk->restart)
+        walk->restart(walk->context);
+    return walk_once(e, walk, &has_lost_snapshot, err);
 }

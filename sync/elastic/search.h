@@ -24,8 +24,11 @@ typedef struct {
 
     /* Gets every hit exactly once, in no order, from one thread at a time. */
     ts_status (*visit)(void *context, const search_hit *hit, ts_error *err);
+    /* Forgets the hits so far, before the walk starts over. NULL if a second visit does no harm. */
+    void (*restart)(void *context);
     void *context;
 } search_walk;
 
-/* Walks one point in time, in parallel slices, and fails unless the hits number its exact total. */
+/* Walks one point in time, in parallel slices, and fails unless the hits number its exact total. Starts over,
+ * once, if the engine loses the point in time. */
 ts_status search_walk_all(engine *e, const search_walk *walk, ts_error *err);

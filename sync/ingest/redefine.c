@@ -19,11 +19,11 @@ static ts_status refuse_loss(const char *source, const char *change, const GPtrA
     g_autofree char *names = list_names(gone);
     error_describe(err, TS_ERR_CONFIG, "source %s %s, which would lose the events of input that is gone",
                    source, change);
-    error_cause(err, "cannot be read again: %s", names);
+    error_cause(err, "gone or rewritten, and so cannot be read again: %s", names);
     error_hint(
         err,
         "undo the change, put that input back, add a new source for the new settings and keep this one, or "
-        "give its events up with: tagsync reset --yes --source %s",
+        "give up its rows, and the suppressions that they caused, with: tagsync reset --yes --source %s",
         source);
     return TS_ERR_CONFIG;
 }
@@ -79,7 +79,9 @@ static ts_status replace(ingest *in, ingest_source *source, source_request *requ
      * refused. */
     if (source->config->command && gone_already->len)
         return refuse_loss(source->config->name, "is to be read differently", gone_already, err);
-    TRY(read_everything(in, source, *request, old, err));
+    source_request anew = *request;
+    anew.former = old;
+    TRY(read_everything(in, source, anew, old, err));
     g_autoptr(GPtrArray) gone = checkpoint_gone_since(old, source->progress.checkpoint);
     return gone->len ? refuse_loss(source->config->name, "is to be read differently", gone, err) : TS_OK;
 }

@@ -69,7 +69,8 @@ ts_status snapshot_check(const ingest *in, const ingest_source *s, ts_error *err
     TRY(store_view_scan(&view, &(scan_request){.slots = no_slots}, count_user, &c, err));
     const bool dates_rows = c.in_any > c.before && !c.in_several;
     const uint64_t had = dates_rows ? c.in_any : c.before, has = c.newest;
-    if (!is_sudden_loss(had - MIN(had, has), had, SNAPSHOT_LOSS_PERCENT))
+    if (!(dates_rows && s->config->blocklist) &&
+        !is_sudden_loss(had - MIN(had, has), had, SNAPSHOT_LOSS_PERCENT))
         return TS_OK;
     error_describe(err, TS_ERR_DATA,
                    "the snapshot of source %s at %s has %" G_GUINT64_FORMAT

@@ -15,7 +15,7 @@ ts_status list_check_restore(const store_view *v, const suppress_rule *rule, ts_
         if (!entry || (source && !source_feeds_tags(source, rule->definitions, rule->wanted)))
             continue;
         g_autofree char *mark = journal_entry_mark(entry);
-        error_describe(err, TS_ERR_REFUSED, LISTS_WAIT "Redis has gone back to before %s was read",
+        error_describe(err, TS_ERR_REFUSED, LISTS_WAIT "Redis has been restored, and has lost the rows of %s",
                        name_in_mark(mark));
         error_hint(err, "run: tagsync sync");
         return TS_ERR_REFUSED;

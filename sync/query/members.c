@@ -102,14 +102,23 @@ ts_status members_among(const selection *s, const id_set *candidates, member_sin
 
 static ts_status add_hit(void *ids, const search_hit *hit, ts_error *err)
 {
-    return sorter_add(ids, hit->user, STR(""), err);
+    return sorter_add(*(sorter **)ids, hit->user, STR(""), err);
+}
+
+static void forget_hits(void *context)
+{
+    sorter **ids = context;
+    sorter_free(*ids);
+    *ids = sorter_new(SORTER_MEMORY_BYTES);
 }
 
 static ts_status search_ids(const selection *s, const json_t *query, id_set **out, ts_error *err)
 {
     const workspace *w = s->view->workspace;
     g_autoptr(sorter) ids = sorter_new(SORTER_MEMORY_BYTES);
-    const search_walk walk = {w->config->name, query, .wants_users = true, .visit = add_hit, .context = ids};
+    const search_walk walk = {w->config->name,        query,
+                              .wants_users = true,    .visit = add_hit,
+                              .restart = forget_hits, .context = (void *)&ids};
     TRY(search_walk_all(w->engine, &walk, err));
     return id_set_from_sorter(ids, out, err);
 }

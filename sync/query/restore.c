@@ -49,27 +49,32 @@ ts_status restore_check_ask(restore_check *c, const workspace *w, const store_ro
 
 ts_status restore_check_update(restore_check *c, const workspace *w, const store_root *root, ts_error *err)
 {
-    if (c->dials != store_dials(w->store)) {
+    const bool has_connected = c->dials != store_dials(w->store);
+    if (has_connected) {
         store_health health;
         TRY(store_inspect(w->store, &health, err));
-        if (health.run_id != c->run_id)
+        if (health.run_id != c->run_id || health.is_anonymous)
             restore_check_clear(c);
         c->run_id = health.run_id;
+        c->is_anonymous = health.is_anonymous;
         c->dials = store_dials(w->store);
     }
-    if (note_number(root, NOTE_RUN_ID, c->run_id) == c->run_id && !*note_text(root, NOTE_RESTORING)) {
+    const bool has_restarted =
+        note_number(root, NOTE_RUN_ID, c->run_id) != c->run_id || *note_text(root, NOTE_RESTORING);
+    if (!has_restarted && (c->is_in_doubt || !c->is_anonymous))
         restore_check_clear(c);
+    if (has_restarted ? c->is_in_doubt : !(c->is_anonymous && (has_connected || c->is_unanswered)))
         return TS_OK;
-    }
     ts_error failure;
-    c->is_in_doubt = c->is_in_doubt || (control_refresh(w->engine, &failure) == TS_OK &&
-                                        ask(c, w, root, true, &failure) == TS_OK);
-    c->is_unanswered = !c->is_in_doubt;
-    if (c->is_in_doubt)
+    c->is_unanswered =
+        control_refresh(w->engine, &failure) != TS_OK || ask(c, w, root, has_restarted, &failure) != TS_OK;
+    c->is_in_doubt = has_restarted && !c->is_unanswered;
+    if (!c->is_unanswered)
         return TS_OK;
     error_describe(err, failure.status == TS_ERR_STOPPED ? TS_ERR_STOPPED : TS_ERR_UNAVAILABLE,
-                   "Redis has restarted or been restored since the last sync, and only the engine knows what "
-                   "it has lost");
+                   "Redis %s since the last sync, and only the engine knows what it has lost",
+                   has_restarted ? "has restarted or been restored"
+                                 : "does not say whether it has restarted");
     error_cause(err, "%s", failure.message);
     error_hint(err, "with the engine up, run: tagsync sync");
     return err->status;

@@ -8,6 +8,7 @@
 /* A zeroed one is ready. */
 typedef struct {
     int64_t run_id;
+    bool is_anonymous;
     uint64_t dials;       /* of the store, when run_id was read */
     bool is_in_doubt;     /* Redis has restarted since the last sync, and the journal has been asked */
     bool is_unanswered;   /* it has restarted, and the journal could not be asked */
@@ -17,8 +18,8 @@ typedef struct {
 
 void restore_check_clear(restore_check *c);
 
-/* Costs nothing unless the store has had to connect again. Refuses if Redis has restarted, and the engine
- * cannot say what it has lost. */
+/* Costs nothing unless the store has had to connect again. Refuses if Redis may have restarted, and the
+ * engine cannot say what it has lost. */
 ts_status restore_check_update(restore_check *c, const workspace *w, const store_root *root, ts_error *err);
 /* Asks the journal even if Redis has not restarted. */
 ts_status restore_check_ask(restore_check *c, const workspace *w, const store_root *root, ts_error *err);

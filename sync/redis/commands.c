@@ -45,7 +45,6 @@ static void add_key(redis_commands *q, const char *key)
     command *last = &q->list.items[q->list.count - 1];
     last->key_start = last->end;
     redis_arg_text(q, key);
-    last->key_end = last->end;
 }
 
 size_t redis_keyless(redis_commands *q, const char *name, const char *near_key)
@@ -65,7 +64,7 @@ size_t redis_command(redis_commands *q, const char *name, const char *key)
 /* EVAL rather than EVALSHA: the scripts are short, and a restart or failover cannot lose them. */
 size_t redis_script(redis_commands *q, const char *body, const char *key)
 {
-    g_autofree char *script = g_strconcat("#!lua flags=allow-oom\n", body, NULL);
+    g_autofree char *script = g_strconcat(EVEN_WHEN_FULL, body, NULL);
     const size_t index = redis_keyless(q, "EVAL", key);
     redis_arg_text(q, script);
     redis_arg_number(q, 1);

@@ -6,9 +6,13 @@
 
 enum { SLOT_COUNT = 16384 };
 
+/* How a script starts. A full Redis judges a script by its first write, and always allows a deletion; no hash
+ * has this field. The flag that Redis 7 has for this is unknown to Redis 6. */
+#define EVEN_WHEN_FULL "redis.call('HDEL', KEYS[1], '\\0')\n"
+
 typedef struct queued_command {
-    size_t start, end;         /* of its arguments in `wire`, name first; the "*N" line is added on sending */
-    size_t key_start, key_end; /* of the argument that is its key; equal if it has none */
+    size_t start, end; /* of its arguments in `wire`, name first; the "*N" line is added on sending */
+    size_t key_start;  /* of the argument that is its key, if it has one */
     size_t argument_count;
     unsigned slot;
     const redisReply *reply; /* NULL until it has a good one */

@@ -4,24 +4,15 @@
  * Redis refuses everything inside MULTI, so steps that must work then are one script instead.
  *
  * Neither follows an ASK: while a slot moves, its keys span two nodes and no step is atomic, so both wait. */
+#include "mapping/base/text_table.h"
 #include "sync/redis/cluster.h"
 
-/* ARGV: the guard's field and value, then each command as its argument count and its arguments. Lua cannot
- * unpack 8,000 values, so a long command is repeated on slices of even size, to keep pairs together. */
+/* ARGV: the guard's field and value, then the commands as one list in MessagePack, which no limit on the
+ * number of arguments can refuse. */
 static const char SCRIPT[] =
-    "#!lua flags=allow-oom\n"
-    "if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end\n"
-    "local at = 3\n"
-    "while at <= #ARGV do\n"
-    "  local from, last = at + 3, at + ARGV[at]\n"
-    "  if last - at <= 4002 then redis.call(unpack(ARGV, at + 1, last)) else\n"
-    "    for i = from, last, 4000 do\n"
-    "      redis.call(ARGV[at + 1], ARGV[at + 2], unpack(ARGV, i, math.min(i + 3999, last)))\n"
-    "    end\n"
-    "  end\n"
-    "  at = last + 1\n"
-    "end\n"
-    "return 1\n";
+    EVEN_WHEN_FULL "if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end\n"
+                   "for _, words in ipairs(cmsgpack.unpack(ARGV[3])) do redis.call(unpack(words)) end\n"
+                   "return 1\n";
 
 typedef struct {
     const redis_guard *guard;
@@ -91,35 +82,48 @@ static ts_status run_watched(redis *r, step *s, remedy *fix, ts_error *err)
     return read_outcome(r, s, count + 1, fix, err);
 }
 
-static void put_number(redis_node *n, size_t number)
+static void pack_size(buffer *out, uint8_t kind, size_t size)
 {
-    char text[DECIMAL_MAX_BYTES];
-    node_put_string(n, resp_decimal(text, (int64_t)number));
+    const uint32_t big_endian = GUINT32_TO_BE((uint32_t)size);
+    buffer_add_byte(out, (char)kind);
+    buffer_add(out, &big_endian, sizeof big_endian);
+}
+
+static void pack_commands(buffer *out, const redis_commands *q)
+{
+    enum { STRING = 0xDB, LIST = 0xDD };
+    pack_size(out, LIST, q->list.count);
+    for (const command *c = q->list.items; c < q->list.items + q->list.count; c++) {
+        pack_size(out, LIST, c->argument_count);
+        for (const char *at = q->wire.data + c->start; at < q->wire.data + c->end;) {
+            const str word = resp_take_string(&at);
+            pack_size(out, STRING, word.size);
+            buffer_add_str(out, word);
+        }
+    }
 }
 
 /* Every key is declared, so that a cluster refuses the script whole when one of them has moved. */
 static ts_status run_scripted(redis *r, step *s, remedy *fix, ts_error *err)
 {
     const redis_commands *q = s->commands;
-    size_t keys = 1, arguments = 2;
-    for (size_t i = 0; i < q->list.count; i++) {
-        keys += q->list.items[i].key_end > 0;
-        arguments += 1 + q->list.items[i].argument_count;
-    }
-    node_put_header(s->node, 3 + keys + arguments);
+    g_auto(text_table) keys = {0};
+    g_auto(buffer) packed = {0};
+    text_table_add(&keys, str_of(s->guard->key));
+    for (const command *c = q->list.items; c < q->list.items + q->list.count; c++)
+        text_table_add(&keys, resp_take_string(&(const char *){q->wire.data + c->key_start}));
+    pack_commands(&packed, q);
+
+    char digits[DECIMAL_MAX_BYTES];
+    node_put_header(s->node, 3 + keys.count + 3);
     node_put_string(s->node, STR("EVAL"));
     node_put_string(s->node, str_of(SCRIPT));
-    put_number(s->node, keys);
-    node_put_string(s->node, str_of(s->guard->key));
-    for (size_t i = 0; i < q->list.count; i++)
-        node_put(s->node, commands_wire(q, q->list.items[i].key_start, q->list.items[i].key_end));
+    node_put_string(s->node, resp_decimal(digits, (int64_t)keys.count));
+    for (size_t i = 0; i < keys.count; i++)
+        node_put_string(s->node, keys.texts[i]);
     node_put_string(s->node, str_of(s->guard->field));
     node_put_string(s->node, s->guard->expected);
-    for (size_t i = 0; i < q->list.count; i++) {
-        const command *c = &q->list.items[i];
-        put_number(s->node, c->argument_count);
-        node_put(s->node, commands_wire(q, c->start, c->end));
-    }
+    node_put_string(s->node, buffer_str(&packed));
     return read_outcome(r, s, 1, fix, err);
 }
 

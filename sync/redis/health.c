@@ -3,7 +3,7 @@
 #include "mapping/base/hash.h"
 #include "sync/redis/cluster.h"
 
-enum { OLDEST_VERSION = 7 };
+enum { OLDEST_VERSION = 6 };
 
 /* The value of a "name:value" line; empty if there is none. */
 static str info_text(const char *info, const char *name)
@@ -26,13 +26,20 @@ static void add_master(redis_health *h, const char *info, bool is_first)
 {
     const uint64_t limit = info_number(info, "maxmemory"), version = info_number(info, "redis_version");
     const str policy = info_text(info, "maxmemory_policy");
-    /* A sum, so that the order of the masters plays no part. */
-    h->run_id += hash_str(info_text(info, "run_id"));
+    /* A proxy may give one run_id for ever, but a restart or a failover also starts a new history of
+     * replication. */
+    const str process = info_text(info, "run_id"), history = info_text(info, "master_replid");
+    h->run_id +=
+        hash_str(process) + 3 * hash_str(history); /* a sum: the order of the masters plays no part */
+    h->is_anonymous |= !process.size || !history.size;
     h->used_bytes += info_number(info, "used_memory");
     h->max_bytes = limit && (is_first || h->max_bytes) ? h->max_bytes + limit : 0;
     if (g_str_has_prefix(policy.data, "allkeys"))
         g_snprintf(h->evicts, sizeof h->evicts, "%.*s", STR_ARG(policy));
-    h->is_durable &= info_number(info, "aof_enabled") || info_number(info, "connected_slaves");
+    if (!info_number(info, "aof_enabled") && !info_number(info, "connected_slaves")) {
+        h->is_durable = false;
+        h->is_newly_promoted |= (int64_t)info_number(info, "second_repl_offset") > 0;
+    }
     h->oldest_version = MIN(h->oldest_version, version);
 }
 
@@ -79,13 +86,18 @@ ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err)
                        redis_address(r));
         error_cause(err, "its maxmemory-policy is %s", out->evicts);
         error_hint(err, "set maxmemory-policy to noeviction, or use a Redis that is not a cache");
-    } else if (!out->is_durable && !r->config->is_volatile) {
+    } else if (out->is_durable || r->config->is_volatile) {
+        return TS_OK;
+    } else if (out->is_newly_promoted) {
+        error_describe(err, TS_ERR_UNAVAILABLE, "Redis at %s has failed over, and has no replica yet",
+                       redis_address(r));
+        error_hint(err, "nothing is lost: run again once the replica has been replaced");
+    } else {
         error_describe(err, TS_ERR_REFUSED, "Redis at %s would lose events in a crash", redis_address(r));
         error_cause(err, "it has neither an append-only file nor a replica");
-        error_hint(err, "start it with --appendonly yes; or, if all the input can always be read again, put "
-                        "`volatile: true` in the configuration");
-    } else {
-        return TS_OK;
+        error_hint(err,
+                   "give it a replica, or start it with --appendonly yes; or, if all the input can always be "
+                   "read again, put `volatile: true` in the configuration");
     }
-    return TS_ERR_REFUSED;
+    return err->status;
 }

@@ -5,12 +5,12 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <signal.h>
+
 #include <sys/socket.h>
 
 #include "sync/base/retry.h"
 
-enum { DIRECT_SEND_BYTES = 32 * 1024, DEAD_HOST_MS = 20000 };
+enum { DIRECT_SEND_BYTES = 32 * 1024, RECEIVE_BYTES = 16 * 1024, DEAD_HOST_MS = 20000 };
 
 redis_node *node_new(const redis_settings *s, const observer *o, const char *host, int port)
 {
@@ -22,6 +22,7 @@ redis_node *node_new(const redis_settings *s, const observer *o, const char *hos
 void node_close(redis_node *n)
 {
     g_clear_pointer(&n->connection, redisFree);
+    g_clear_pointer(&n->tls, tls_free);
     n->unsent.size = 0;
 }
 
@@ -42,41 +43,18 @@ static void fail(redis_node *n, const char *verb, const char *cause)
         error_describe(&n->failure, TS_ERR_UNAVAILABLE, "cannot %s the node %s:%d of Redis at %s", verb,
                        n->host, n->port, s->address);
     error_cause(&n->failure, "%s", cause);
-    error_hint(&n->failure, "check that it is running, or name another in TAGSYNC_REDIS_URL");
+    if (n->dial_failed || n->has_answered)
+        error_hint(&n->failure, "check that it is running, or name another in TAGSYNC_REDIS_URL");
+    else if (s->uses_tls)
+        error_hint(&n->failure, "check that this is its TLS port, and whether it wants a client certificate");
+    else
+        error_hint(&n->failure,
+                   "check that it is running; if this is its TLS port, start the URL with rediss://");
     node_close(n);
 }
 
-/* OpenSSL writes with write(), even while reading, and a library must not change how a process handles
- * signals. So SIGPIPE is held back on this thread, and dropped if it came. */
-static sigset_t only_sigpipe(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGPIPE);
-    return set;
-}
-
-static bool hold_sigpipe(const redis_node *n)
-{
-    if (!n->settings->uses_tls)
-        return false;
-    const sigset_t held = only_sigpipe();
-    sigset_t before;
-    pthread_sigmask(SIG_BLOCK, &held, &before);
-    return !sigismember(&before, SIGPIPE);
-}
-
-static void release_sigpipe(bool was_held)
-{
-    if (!was_held)
-        return;
-    const sigset_t held = only_sigpipe();
-    sigtimedwait(&held, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_UNBLOCK, &held, NULL);
-}
-
 /* Closes the node if it stays silent, or if a stop is asked for while it does. */
-static bool await(redis_node *n, short readiness)
+static bool await(redis_node *n, short readiness, int64_t limit_ms)
 {
     const int64_t start_ms = monotonic_ms();
     struct pollfd socket = {.fd = n->connection->fd, .events = readiness};
@@ -84,7 +62,7 @@ static bool await(redis_node *n, short readiness)
         const int64_t waited_ms = monotonic_ms() - start_ms;
         if (waited_ms >= STOP_GRACE_MS && observer_check(n->observer, &n->failure) != TS_OK)
             node_close(n);
-        else if (waited_ms >= retry_silence_ms())
+        else if (waited_ms >= limit_ms)
             fail(n, "read from", "it has stopped answering");
         if (!n->connection)
             return false;
@@ -92,33 +70,29 @@ static bool await(redis_node *n, short readiness)
     return true;
 }
 
-static void send_with_tls(redis_node *n, str wire)
+static void send_raw(redis_node *n, str bytes)
 {
-    const bool was_held = hold_sigpipe(n);
-    /* In slices, since hiredis copies what it is given and moves the rest down after each write. */
-    for (size_t at = 0; at < wire.size && n->connection; at += DIRECT_SEND_BYTES) {
-        redisAppendFormattedCommand(n->connection, wire.data + at, MIN(DIRECT_SEND_BYTES, wire.size - at));
-        for (int done = 0; !done && n->connection && await(n, POLLOUT);)
-            if (redisBufferWrite(n->connection, &done) != REDIS_OK)
-                fail(n, "write to", n->connection->errstr);
+    while (bytes.size && n->connection) {
+        const ssize_t sent = send(n->connection->fd, bytes.data, bytes.size, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent >= 0)
+            bytes = (str){bytes.data + sent, bytes.size - (size_t)sent};
+        else if (errno == EAGAIN || errno == EINTR)
+            await(n, POLLOUT, retry_silence_ms());
+        else
+            fail(n, "write to", g_strerror(errno));
     }
-    release_sigpipe(was_held);
 }
 
 static void send_now(redis_node *n, str wire)
 {
-    if (n->settings->uses_tls) {
-        send_with_tls(n, wire);
-        return;
-    }
-    while (wire.size && n->connection) {
-        const ssize_t sent = send(n->connection->fd, wire.data, wire.size, MSG_NOSIGNAL | MSG_DONTWAIT);
-        if (sent >= 0)
-            wire = (str){wire.data + sent, wire.size - (size_t)sent};
-        else if (errno == EAGAIN || errno == EINTR)
-            await(n, POLLOUT);
+    if (!n->tls)
+        send_raw(n, wire);
+    for (size_t at = 0; at < wire.size && n->tls; at += DIRECT_SEND_BYTES) {
+        const char *problem = tls_seal(n->tls, (str){wire.data + at, MIN(DIRECT_SEND_BYTES, wire.size - at)});
+        if (problem)
+            fail(n, "write to", problem);
         else
-            fail(n, "write to", g_strerror(errno));
+            send_raw(n, tls_outgoing(n->tls));
     }
 }
 
@@ -161,14 +135,48 @@ void node_put_words(redis_node *n, const char *first, ...)
     node_put(n, buffer_str(&wire));
 }
 
+/* Hands what comes next to the TLS session, or else to the reader of replies. */
+static void receive_raw(redis_node *n, int64_t limit_ms)
+{
+    char bytes[RECEIVE_BYTES];
+    if (!n->connection || !await(n, POLLIN, limit_ms))
+        return;
+    const ssize_t size = recv(n->connection->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (size > 0 && n->tls)
+        tls_receive(n->tls, (str){bytes, (size_t)size});
+    else if (size > 0)
+        redisReaderFeed(n->connection->reader, bytes, (size_t)size);
+    else if (size == 0 || (errno != EAGAIN && errno != EINTR))
+        fail(n, "read from", size ? g_strerror(errno) : "the server closed the connection");
+}
+
 static void receive(redis_node *n)
 {
-    if (!await(n, POLLIN))
+    if (!n->tls) {
+        receive_raw(n, retry_silence_ms());
         return;
-    const bool was_held = hold_sigpipe(n);
-    if (redisBufferRead(n->connection) != REDIS_OK)
-        fail(n, "read from", n->connection->errstr);
-    release_sigpipe(was_held);
+    }
+    char plain[RECEIVE_BYTES];
+    size_t size = sizeof plain;
+    const char *problem = tls_unseal(n->tls, plain, &size);
+    if (problem)
+        fail(n, "read from", problem);
+    else if (size)
+        redisReaderFeed(n->connection->reader, plain, size);
+    else
+        receive_raw(n, retry_silence_ms());
+}
+
+static ts_status start_tls(redis_node *n)
+{
+    TRY(tls_new(n->settings, n->host, &n->tls, &n->failure));
+    for (bool is_done = false; !is_done && n->connection;) {
+        TRY(tls_shake_hands(n->tls, &is_done, &n->failure));
+        send_raw(n, tls_outgoing(n->tls));
+        if (!is_done)
+            receive_raw(n, CONNECT_TIMEOUT_MS);
+    }
+    return n->failure.status;
 }
 
 ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_error *err)
@@ -181,6 +189,7 @@ ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_e
         if (redisReaderGetReply(reader, &parsed) != REDIS_OK) {
             fail(n, "understand", reader->errstr);
         } else if (parsed) {
+            n->has_answered = true;
             *reply = parsed;
             return TS_OK;
         } else {
@@ -207,12 +216,7 @@ static ts_status expect_ok(redis_node *n, ts_error *err)
 static ts_status log_in(redis_node *n, ts_error *err)
 {
     const redis_settings *s = n->settings;
-    if (s->uses_tls) {
-        const bool was_held = hold_sigpipe(n);
-        const ts_status status = redis_tls_start(n->connection, s, n->host, err);
-        release_sigpipe(was_held);
-        TRY(status);
-    }
+
     if (s->user || s->password) {
         node_put_words(n, "AUTH", s->user ? s->user : "default", s->password ? s->password : "", NULL);
         TRY(expect_ok(n, err));
@@ -228,13 +232,13 @@ static ts_status log_in(redis_node *n, ts_error *err)
 static void dial(redis_node *n)
 {
     n->failure = n->settings->unusable;
-    if (n->failure.status != TS_OK || redis_tls_check(n->settings, &n->failure) != TS_OK)
+    if (n->failure.status != TS_OK)
         return;
     const struct timeval limit = {.tv_sec = CONNECT_TIMEOUT_MS / 1000};
     n->connection = n->port ? redisConnectWithTimeout(n->host, n->port, limit)
                             : redisConnectUnixWithTimeout(n->host, limit);
-    n->dial_failed =
-        !n->connection || n->connection->err || redisSetTimeout(n->connection, limit) != REDIS_OK;
+    n->dial_failed = !n->connection || n->connection->err;
+    n->has_answered = false;
     if (n->dial_failed) {
         fail(n, "connect to", n->connection ? n->connection->errstr : "out of memory");
         return;
@@ -247,7 +251,7 @@ static void dial(redis_node *n)
         setsockopt(n->connection->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){DEAD_HOST_MS}, sizeof(int));
     }
     replies_use_arena(n->connection->reader);
-    if (log_in(n, &n->failure) != TS_OK)
+    if ((n->settings->uses_tls && start_tls(n) != TS_OK) || log_in(n, &n->failure) != TS_OK)
         node_close(n);
 }
 

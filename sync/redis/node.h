@@ -9,7 +9,7 @@
 #include "mapping/base/arena.h"
 #include "sync/base/observer.h"
 #include "sync/redis/resp.h"
-#include "sync/redis/settings.h"
+#include "sync/redis/tls.h"
 
 typedef struct {
     char *host;
@@ -17,10 +17,12 @@ typedef struct {
     const redis_settings *settings;
     const observer *observer;
     redisContext *connection; /* NULL when closed */
+    tls_session *tls;         /* NULL unless it is open with TLS */
     buffer unsent;
     ts_error failure; /* why it was last closed */
     uint64_t dials;
-    bool dial_failed; /* nothing accepted the last attempt to connect */
+    bool has_answered; /* since it was last opened */
+    bool dial_failed;  /* nothing accepted the last attempt to connect */
 } redis_node;
 
 /* Copies the host and borrows the rest. Starts closed. */
@@ -39,12 +41,6 @@ void node_put_words(redis_node *n, const char *first, ...) G_GNUC_NULL_TERMINATE
 void node_flush(redis_node *n);
 /* Flushes, then waits for the next reply, which may be an error reply. */
 ts_status node_read(redis_node *n, arena *memory, const redisReply **reply, ts_error *err);
-
-/* TS_ERR_CONFIG, with the ways out, if the settings ask for TLS and this build has none. */
-ts_status redis_tls_check(const redis_settings *s, ts_error *err);
-/* Shakes hands with the node at `host`, and verifies its certificate and name. TS_ERR_REFUSED if they are
- * wrong. */
-ts_status redis_tls_start(redisContext *connection, const redis_settings *s, const char *host, ts_error *err);
 
 /* From now on the reader allocates from the arena in its `privdata`, and replies are never freed singly. */
 void replies_use_arena(redisReader *reader);

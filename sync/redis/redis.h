@@ -23,6 +23,10 @@ const char *redis_address(const redis *r);
 /* How often it has connected, to any node. */
 uint64_t redis_dials(const redis *r);
 
+/* For one command, after its key. Some hosts take under 4,000 in all, and Lua cannot unpack 8,000. It is
+ * even, so that fields stay with their values. */
+enum { REDIS_MAX_ARGUMENTS = 3990 };
+
 /* Commands to be sent together, then their replies. A zeroed one is empty and ready. */
 typedef struct {
     buffer wire; /* every argument as a RESP bulk string */
@@ -34,8 +38,8 @@ typedef struct {
 size_t redis_command(redis_commands *q, const char *name, const char *key);
 /* Starts a command that takes no key, such as TIME, for the node that owns `near_key`. */
 size_t redis_keyless(redis_commands *q, const char *name, const char *near_key);
-/* Starts a Lua script with one key; its arguments follow. It may write even when Redis is out of memory.
- * `body` has no "#!lua" line. */
+/* Starts a Lua script with one key, a hash; its arguments follow. It may write even when Redis is out of
+ * memory. */
 size_t redis_script(redis_commands *q, const char *body, const char *key);
 /* Each adds an argument to the last command. */
 void redis_arg(redis_commands *q, str argument);
@@ -62,8 +66,7 @@ ts_status redis_run(redis *r, redis_commands *q, arena *memory, ts_error *err);
 typedef struct {
     const char *key, *field; /* of a hash */
     str expected;            /* empty: the field must not exist */
-    /* Must work when Redis is out of memory. Each command then has one key, and only HSET, HDEL, SADD,
-     * SREM, ZADD or ZREM has over 4,000 arguments. */
+    /* Must work when Redis is out of memory. Each command then has one key. */
     bool even_when_full;
 } redis_guard;
 
@@ -75,12 +78,14 @@ ts_status redis_run_if(redis *r, const redis_guard *guard, redis_commands *q, bo
 /* From INFO, over every master. */
 typedef struct {
     uint64_t run_id;                /* a hash that changes when any master restarts or is replaced */
+    bool is_anonymous;              /* unless this is set: a proxy hides which process answers */
     uint64_t used_bytes, max_bytes; /* max_bytes is 0 for no limit */
     char evicts[32];                /* the policy if it can drop keys that have no expiry, else empty */
     bool is_durable;                /* every master has an append-only file or a replica */
+    bool is_newly_promoted;         /* a master that has neither was lately a replica */
     uint64_t oldest_version;        /* major */
 } redis_health;
 
 ts_status redis_inspect(redis *r, redis_health *out, ts_error *err);
-/* Refuses a Redis that evicts, is older than 7, or is not durable unless `volatile` is set. */
+/* Refuses a Redis that evicts, is older than 6, or is not durable unless `volatile` is set. */
 ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err);

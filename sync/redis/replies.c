@@ -112,10 +112,19 @@ static const struct error_kind {
     {"", REMEDY_NONE, TS_ERR_REFUSED, "refused a command", ""},
 };
 
+/* The error of the command itself, where a transaction, or a script in Redis 6, has wrapped it. */
+static const char *innermost(const char *text)
+{
+    static const char ABORTED[] = "EXECABORT Transaction discarded because of: ", IN_SCRIPT[] = ": -";
+    if (g_str_has_prefix(text, ABORTED))
+        return text + strlen(ABORTED);
+    const char *inner = g_str_has_prefix(text, "ERR Error running script") ? strstr(text, IN_SCRIPT) : NULL;
+    return inner ? inner + strlen(IN_SCRIPT) : text;
+}
+
 remedy replies_explain(const redisReply *reply, const redis_settings *s, ts_error *err)
 {
-    static const char ABORTED[] = "EXECABORT Transaction discarded because of: ";
-    const char *text = reply->str + (g_str_has_prefix(reply->str, ABORTED) ? strlen(ABORTED) : 0);
+    const char *text = innermost(reply->str);
     const struct error_kind *kind = ERRORS;
     while (!g_str_has_prefix(text, kind->prefix))
         kind++;

@@ -33,3 +33,12 @@ static inline void resp_add_string(buffer *out, str s)
     buffer_add_str(out, s);
     buffer_add_str(out, STR("\r\n"));
 }
+
+/* Reads back what resp_add_string wrote, and moves `*at` past it. */
+static inline str resp_take_string(const char **at)
+{
+    char *line_end = NULL;
+    const size_t size = strtoul(*at + 1, &line_end, 10);
+    *at = line_end + 2 + size + 2;
+    return (str){line_end + 2, size};
+}

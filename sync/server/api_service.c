@@ -86,10 +86,22 @@ ts_status handle_project(request *r, ts_error *err G_GNUC_UNUSED)
                                                            : json_null()));
 }
 
+/* With a mistake in the file the server goes on by the last good one, but no sync runs. */
+static ts_status read_status(request *r, json_t **status, ts_error *err)
+{
+    TRY(admin_status(r->worker->workspace, ADMIN_MAX_AGE_US, status, err));
+    ts_error mistake;
+    if (pool_reload(r->service->pool, &mistake) != TS_OK) {
+        json_array_append_new(json_object_get(*status, "problems"), json_string(mistake.message));
+        json_object_set_new(*status, "healthy", json_false());
+    }
+    return TS_OK;
+}
+
 ts_status handle_status(request *r, ts_error *err)
 {
     json_t *status = NULL;
-    TRY(admin_status(r->worker->workspace, ADMIN_MAX_AGE_US, &status, err));
+    TRY(read_status(r, &status, err));
     return reply_json(r, status);
 }
 
@@ -166,8 +178,7 @@ ts_status handle_metrics(request *r, ts_error *err)
 {
     json_auto_t *status = NULL;
     g_autoptr(GString) out = g_string_new("");
-    add_status_metrics(
-        out, admin_status(r->worker->workspace, ADMIN_MAX_AGE_US, &status, err) == TS_OK ? status : NULL);
+    add_status_metrics(out, read_status(r, &status, err) == TS_OK ? status : NULL);
     add_metric(out, "posted_rows_total", "New rows in posted batches.", (int64_t)r->service->rows_posted);
     add_metric(out, "posted_rows_rejected_total", "Posted rows that could not be read.",
                (int64_t)r->service->rows_rejected);

@@ -152,6 +152,8 @@ static void note_keys_seen(intake *in, const row_reader *p)
         in->is_key_seen[i] |= !row_reader_never_saw(p, i);
 }
 
+enum { SHORT_TABLE_ROWS = 10 }; /* in which a column may well be empty throughout */
+
 ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err)
 {
     if (status == TS_OK && in->request->source->snapshot && in->request->source->kind == SOURCE_TAGS)
@@ -164,6 +166,8 @@ ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_er
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
     if (status != TS_OK)
         return status;
+    if (in->request->source->kind == SOURCE_TAGS && p->counts.rows.kept > SHORT_TABLE_ROWS)
+        p->spans->reading->blank_tags = ~p->counts.filled_tags;
     intake_count(in->totals, p);
     if (row_total(p->counts.rows))
         g_strlcpy(in->totals->latest_input, p->plan.file, sizeof in->totals->latest_input);

@@ -54,14 +54,15 @@ typedef struct {
     known_input input;
     uint64_t read_us; /* when it last gave rows */
     uint64_t last_batch, withdrawn_batch, original;
-    GArray *stretches, *tails, *runs; /* oldest first; NULL while empty */
-    GArray *former_ids;               /* of what its path had before, for `reset --input`; likewise */
-    json_t *columns;                  /* of a table of tags: see ledger_columns.c */
-    uint64_t origin;                  /* as in a reading */
-    uint64_t unread_line;             /* these two are as in read_counts */
+    GArray *stretches, *tails, *runs;  /* oldest first; NULL while empty */
+    GArray *former_ids;                /* of what its path had before, for `reset --input`; likewise */
+    json_t *columns;                   /* of a table of tags: see ledger_columns.c */
+    uint64_t origin;                   /* as in a reading */
+    uint64_t values_hash, unread_line; /* these three are as in read_counts */
     bool has_unread_tail;
     bool has_header; /* so its rows set no tags but its columns */
     bool gave_doubts;
+    bool was_no_news;         /* at its last reading, a table that had been read before */
     bool is_mended, is_reset; /* the catalog has yet to release it */
     bool is_doubted, is_unresumable;
     bool is_lost;        /* it was in doubt and gone: should it come back, it is read from the start */

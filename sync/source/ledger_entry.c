@@ -18,7 +18,7 @@ static const size_t NUMBERS[] = {
     AT(read_us), AT(withdrawn_batch), AT(input.order_us), AT(input.span.first_us), AT(input.span.last_us),
     AT(input.rows), AT(input.new_rows), AT(input.replaced_rows), AT(input.separate_rows), AT(input.family),
     AT(input.replaced_by), AT(input.predecessor), AT(input.rows_again), AT(input.again_from_us),
-    AT(input.withdrawn_from_us), AT(origin), AT(unread_line)};
+    AT(input.withdrawn_from_us), AT(origin), AT(unread_line), AT(values_hash)};
 enum { NUMBERS_IN_BOTH = 22, NUMBERS_ONLY_IN_1 = 8 };
 
 static const size_t FLAGS[] = {AT(is_doubted),
@@ -39,7 +39,8 @@ static const size_t FLAGS[] = {AT(is_doubted),
                                AT(has_header),
                                AT(gave_doubts),
                                AT(is_mended),
-                               AT(is_reset)};
+                               AT(is_reset),
+                               AT(was_no_news)};
 
 static void clear_tail(void *item)
 {
@@ -127,6 +128,8 @@ void entry_index_add(GHashTable *index, ledger_entry *e)
 {
     if (e->head)
         index_under(index, e->head, e);
+    if (e->values_hash)
+        index_under(index, e->values_hash, e);
     if (e->stamp.inode)
         index_under(index, e->stamp.inode, e);
 }

@@ -41,13 +41,23 @@ void path_describe_reading(const ledger *l, const char *name, recognition known,
 
 bool entry_has_older_twin(const ledger_entry *e, GHashTable *index)
 {
-    g_autoptr(GPtrArray) alike = entry_index_find(index, e->head, 0);
+    g_autoptr(GPtrArray) alike = entry_index_find(index, e->head, e->values_hash);
     for (size_t i = 0; i < alike->len; i++) {
         const ledger_entry *other = g_ptr_array_index(alike, i);
-        if (other->key < e->key && other->tail_hash == e->tail_hash && !g_str_equal(other->name, e->name))
+        const bool says_same =
+            other->tail_hash == e->tail_hash || (e->values_hash && other->values_hash == e->values_hash &&
+                                                 json_equal(other->columns, e->columns));
+        if (other->key < e->key && says_same && !g_str_equal(other->name, e->name))
             return true;
     }
     return false;
+}
+
+bool path_was_no_news(const ledger *l, const char *name, file_stamp stamp)
+{
+    const ledger_entry *e = l ? g_hash_table_lookup(l->by_name, name) : NULL;
+    return e && e->stamp.size == stamp.size && e->stamp.modified_ns == stamp.modified_ns &&
+           (e->kind == ENTRY_COPY || e->was_no_news);
 }
 
 /* Rather than the next day's rows, or a later part of a rolling export. */

@@ -22,5 +22,9 @@ void path_describe_reading(const ledger *l, const char *name, recognition known,
  */
 bool entry_has_older_twin(const ledger_entry *e, GHashTable *index);
 
+/* Whether this ledger, which may be NULL, knows the file as it is now, and took its present date for no news.
+ */
+bool path_was_no_news(const ledger *l, const char *name, file_stamp stamp);
+
 /* For a new entry, once its rows are recorded: takes over from the one that it has replaced. */
 void entry_succeed(ledger_entry *e, ledger_entry *before, const source_config *source, bool remembers_id);

@@ -167,7 +167,10 @@ static ledger_entry *record_file(file_pass *pass)
     intake_record_columns(p, e);
     intake_record(p, e, pass->resumes ? BATCH_APPENDED : pass->known.is_same ? BATCH_REREAD : BATCH_WHOLE);
     e->origin = from->origin;
-    from->is_copy |= is_undated(pass) && entry_has_older_twin(e, pass->index);
+    e->values_hash = p->counts.values_hash;
+    from->is_copy |= is_undated(pass) && (entry_has_older_twin(e, pass->index) ||
+                                          path_was_no_news(request->former, e->name, e->stamp));
+    e->was_no_news = from->is_copy;
     if (before)
         entry_succeed(e, before, request->source, request->clues != NULL);
     return e;

@@ -147,6 +147,14 @@ __attribute__((cold)) static ts_status reject_cells(row_reader *p, size_t thread
     return TS_OK;
 }
 
+static void watch_tags(const input_row *row, bool is_undated, read_counts *t)
+{
+    for (size_t i = 0; i < row->value_count; i++)
+        t->filled_tags |= (uint64_t)(row->values[i].kind != VALUE_MISSING) << row->tags[i] % 64;
+    if (is_undated)
+        t->values_hash += row_values_hash(row, 0);
+}
+
 static void watch_row(row_reader *p, reader_thread *w)
 {
     const row_mapper *m = &w->mapper;
@@ -154,7 +162,9 @@ static void watch_row(row_reader *p, reader_thread *w)
     t->first_us = MIN(t->first_us, m->row.time_us);
     t->last_us = MAX(t->last_us, m->row.time_us);
     t->future += m->row.time_us > p->state->future_us;
-    if (G_UNLIKELY(!t->is_precise) && p->request->source->kind == SOURCE_EVENTS)
+    if (p->request->source->kind == SOURCE_TAGS)
+        watch_tags(&m->row, !p->request->source->time.is_set, t);
+    else if (G_UNLIKELY(!t->is_precise))
         t->is_precise = row_time_is_precise(m);
 }
 
@@ -177,6 +187,12 @@ static ts_status keep_row(row_reader *p, size_t thread, reader_thread *w, const 
     watch_row(p, w);
     if (G_UNLIKELY(w->mapper.cells_rejected))
         TRY(reject_cells(p, thread, w, err));
+    /* Its name may be under another key. */
+    if (G_UNLIKELY(p->request->clues) && p->stand_ins && row->values[ROW_EVENT].kind == VALUE_MISSING)
+        TRY(cast_doubt(p, thread, w,
+                       row_clues_match(p->request->clues, w->cells.raw) &
+                           ~row_clues_match(p->request->clues, STR("")),
+                       row->time_us, err));
     if (G_LIKELY(p->request->batch))
         return batch_add_row(p->request->batch, thread, (*place)->reading, row, err);
     if (p->request->names && p->plan.source->kind == SOURCE_EVENTS)
@@ -274,6 +290,8 @@ static void merge_counts_into(read_counts *into, const read_counts *part)
     into->all_unreadable += part->all_unreadable;
     into->stand_ins += part->stand_ins;
     into->doubts += part->doubts;
+    into->filled_tags |= part->filled_tags;
+    into->values_hash += part->values_hash;
     into->has_unread_tail |= part->has_unread_tail;
     if (part->unread_line && (!into->unread_line || part->unread_line < into->unread_line))
         into->unread_line = part->unread_line;

@@ -15,6 +15,8 @@ typedef struct {
     uint64_t doubts;         /* likewise, for events that may have been unsubscriptions */
     uint64_t unread_line;    /* of a rejected row that may have been one, and has no known user; or 0 */
     bool has_unread_tail;    /* the last line is such a row */
+    uint64_t filled_tags;    /* bit N % 64 for each imported tag N that some row has a value for */
+    uint64_t values_hash;    /* of an undated table: its users and values, however they are written */
     int64_t first_us, last_us;
     bool is_precise;       /* some time is, by row_time_is_precise */
     uint64_t problem_line; /* of the earliest rejected row */

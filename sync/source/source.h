@@ -100,6 +100,7 @@ typedef struct {
     const config *config;
     const source_config *source;
     checkpoint *checkpoint;
+
     batch *batch;
     rejects *rejects;
     const observer *observer;
@@ -108,6 +109,7 @@ typedef struct {
     GHashTable *refused;      /* files that fail without being read: name to ts_error; or NULL */
     const row_clues *clues;   /* NULL unless it has events that `suppress` may read */
     spelling *names;          /* with no batch: meets the events; or NULL */
+    const checkpoint *former; /* while the source is read anew for new settings; else NULL */
     bool is_following;        /* called again and again: wait for a fresh last line to be finished */
     bool skips_command;       /* not its turn yet */
 } source_request;

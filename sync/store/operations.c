@@ -129,6 +129,23 @@ ts_status store_check_safe(store *s, ts_error *err)
     return s->backend->inspect(s, true, &(store_health){0}, err);
 }
 
+ts_status store_try_writing(store *s, ts_error *err)
+{
+    const hash_id scratch = hash_in(ROOT, "check");
+    const str field = STR("field");
+    g_auto(operations) ops = {0};
+    ops_set(&ops, scratch, field, field);
+    ops_delete(&ops, scratch, field);
+    ops_add(&ops, OP_DROP, scratch, NULL, 0);
+    TRY(s->backend->run_if(s, &(store_guard){scratch, field.data, STR(""), false}, &ops, &(bool){0}, err));
+    TRY(s->backend->run_if(s, &(store_guard){scratch, field.data, STR(""), true}, &ops, &(bool){0}, err));
+    ops_clear(&ops);
+    const size_t arguments[] = {[OP_GET] = 2, [OP_HAS] = 1, [OP_TIME] = 0};
+    for (operation_kind kind = OP_GET; kind <= OP_TIME; kind++)
+        ops_add(&ops, kind, scratch, (str[]){field, field}, arguments[kind]);
+    return store_run(s, &ops, err);
+}
+
 ts_status store_time(store *s, int64_t *now_us, ts_error *err)
 {
     g_auto(operations) ops = {0};

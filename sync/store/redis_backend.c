@@ -35,40 +35,62 @@ static void name_key(redis_key *key, const store *s, hash_id hash)
         *str_put(stpcpy(at, ":"), resp_decimal(digits, (int64_t)hash.number)) = '\0';
 }
 
-static redis_commands *to_commands(redis_store *r, const operations *ops)
+/* An operation with too many arguments for one command is repeated on slices of them. */
+static size_t slices_of(const operation *op)
+{
+    return op->count ? (op->count - 1) / REDIS_MAX_ARGUMENTS + 1 : 1;
+}
+
+static void add_slice(redis_commands *q, const operation *op, const char *key, const str *arguments,
+                      size_t count)
 {
     static const char *const NAMES[] = {
         [OP_GET] = "HMGET",   [OP_GET_ALL] = "HGETALL", [OP_FIELDS] = "HKEYS", [OP_COUNT] = "HLEN",
         [OP_HAS] = "HEXISTS", [OP_SET] = "HSET",        [OP_DELETE] = "HDEL",  [OP_DROP] = "DEL"};
-    redis_commands *q = &r->commands;
-    redis_commands_clear(q);
+    if (op->kind == OP_TIME)
+        redis_keyless(q, "TIME", key);
+    else if (op->kind == OP_PUT)
+        redis_script(q, PUT, key);
+    else
+        redis_command(q, op->kind == OP_GET && op->count == 1 ? "HGET" : NAMES[op->kind], key);
+    for (size_t i = 0; i < count; i++)
+        redis_arg(q, arguments[i]);
+    if (op->kind == OP_PUT)
+        redis_arg_number(q, op->when);
+}
+
+static redis_commands *to_commands(redis_store *r, const operations *ops)
+{
+    redis_commands_clear(&r->commands);
     for (const operation *op = ops->list.items; op < ops->list.items + ops->list.count; op++) {
         redis_key key;
         name_key(&key, &r->base, op->hash);
-        if (op->kind == OP_TIME)
-            redis_keyless(q, "TIME", key.text);
-        else if (op->kind == OP_PUT)
-            redis_script(q, PUT, key.text);
-        else
-            redis_command(q, op->kind == OP_GET && op->count == 1 ? "HGET" : NAMES[op->kind], key.text);
-        for (size_t i = 0; i < op->count; i++)
-            redis_arg(q, ops->arguments.items[op->first + i]);
-        if (op->kind == OP_PUT)
-            redis_arg_number(q, op->when);
+        for (size_t i = 0, at = 0; i < slices_of(op); i++, at += REDIS_MAX_ARGUMENTS)
+            add_slice(&r->commands, op, key.text, op->count ? &ops->arguments.items[op->first + at] : NULL,
+                      MIN(op->count - at, REDIS_MAX_ARGUMENTS));
     }
-    return q;
+    return &r->commands;
 }
 
-static void take_reply(operation *op, const redisReply *reply, arena *memory)
+/* From the commands that start at `first`. */
+static void take_reply(operation *op, const redis_commands *q, size_t first, arena *memory)
 {
+    const redisReply *reply = redis_reply(q, first);
     const bool is_array = reply->type == REDIS_REPLY_ARRAY;
-    op->value_count = is_array ? reply->elements : 1;
-    str *values = ARENA_NEW(memory, str, op->value_count);
-    for (size_t i = 0; i < op->value_count; i++)
-        values[i] = reply_str(is_array ? reply->element[i] : reply);
+    const size_t end = first + (is_array ? slices_of(op) : 0);
+    size_t room = !is_array;
+    for (size_t i = first; i < end; i++)
+        room += redis_reply(q, i)->elements;
+    str *values = ARENA_NEW(memory, str, room);
     op->values = values;
-    op->number = op->kind == OP_TIME && op->value_count == 2
-                     ? decimal_value(values[0], 0) * SECOND_US + decimal_value(values[1], 0)
+    op->value_count = room;
+    if (!is_array)
+        *values = reply_str(reply);
+    for (size_t i = first; i < end; i++)
+        for (size_t j = 0; j < redis_reply(q, i)->elements; j++)
+            *values++ = reply_str(redis_reply(q, i)->element[j]);
+    op->number = op->kind == OP_TIME && room == 2
+                     ? decimal_value(op->values[0], 0) * SECOND_US + decimal_value(op->values[1], 0)
                      : reply->integer;
 }
 
@@ -78,8 +100,8 @@ static ts_status run(store *s, operations *ops, ts_error *err)
     redis_commands *q = to_commands(r, ops);
     TRY(redis_run(r->connection, q, &ops->memory, err));
     s->dials = redis_dials(r->connection);
-    for (size_t i = 0; i < ops->list.count; i++)
-        take_reply(&ops->list.items[i], redis_reply(q, i), &ops->memory);
+    for (size_t i = 0, first = 0; i < ops->list.count; first += slices_of(&ops->list.items[i++]))
+        take_reply(&ops->list.items[i], q, first, &ops->memory);
     return TS_OK;
 }
 
@@ -97,7 +119,9 @@ static ts_status inspect(store *s, bool must_be_safe, store_health *out, ts_erro
 {
     redis_health health;
     TRY((must_be_safe ? redis_check_safe : redis_inspect)(((redis_store *)s)->connection, &health, err));
-    *out = (store_health){(int64_t)(health.run_id >> 1), health.used_bytes, health.max_bytes};
+    s->dials = redis_dials(((redis_store *)s)->connection);
+    *out = (store_health){(int64_t)(health.run_id >> 1), health.is_anonymous, health.used_bytes,
+                          health.max_bytes};
     return TS_OK;
 }
 

@@ -28,7 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(store, store_free)
 const char *store_address(const store *s); /* for messages: no secret is in it */
 
 typedef struct {
-    int64_t run_id;                 /* changes when a server restarts, and so may have lost writes */
+    int64_t run_id;    /* changes when a server restarts, and so may have lost writes */
+    bool is_anonymous; /* unless this is set: any new connection may then have met another server */
     uint64_t used_bytes, max_bytes; /* max_bytes is 0 for no limit */
 } store_health;
 
@@ -37,6 +38,8 @@ ts_status store_inspect(store *s, store_health *out, ts_error *err);
 uint64_t store_dials(const store *s);
 /* Refuses a server that could lose what it is given. */
 ts_status store_check_safe(store *s, ts_error *err);
+/* Tries every kind of request that a sync makes, and leaves nothing behind. */
+ts_status store_try_writing(store *s, ts_error *err);
 /* The wall clock that all processes agree on. */
 ts_status store_time(store *s, int64_t *now_us, ts_error *err);
 /* Drops everything but the erasures and the member lists. `c` is NULL if there is no catalog to name the

@@ -260,6 +260,7 @@ def test_changes_give_who_entered_and_left(project):
         ("1", "510", "entered"),
         ("11", "", "left"),
         ("12", "", "left"),
+        ("13", "", "left"),
     ]
     assert len(changes(name="weekly")) == 7
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import wait_until
+from tests.support.certificates import Authority
 from tests.support.faults import IMPATIENT, add_log, assert_recovers, set_up, sync_words
 from tests.support.project import assert_same_documents
 from tests.support.redis_cluster import RedisCluster
@@ -30,11 +31,9 @@ def await_preview(project, workers):
         assert_same_documents(project.documents(), expected)
 
 
-def errors_given(cluster, kind):
-    return sum(
-        node.client.info("errorstats").get(f"errorstat_{kind}", {"count": 0})["count"]
-        for node in cluster.living
-    )
+def has_met_a_moving_slot(cluster):
+
+    return any("cmdstat_asking" in node.client.info("commandstats") for node in cluster.living)
 
 
 @pytest.mark.threads
@@ -53,7 +52,7 @@ def test_two_workers_ride_out_moving_slots_a_dead_master_and_a_dead_worker(make_
     for slot in slots:
         cluster.begin_move(slot, second, first, keys=1)
     add_log(project, USERS)
-    wait_until(lambda: errors_given(cluster, "ASK"), "a worker to meet a moving slot")
+    wait_until(lambda: has_met_a_moving_slot(cluster), "a worker to meet a moving slot")
     for slot in slots:
         cluster.finish_move(slot, second, first)
     await_preview(project, workers)
@@ -88,9 +87,26 @@ def test_a_half_moved_slot_is_read_through_ask_but_never_half_written(make_proje
         cluster.begin_move(slot, source, target, keys=1 + i % 5)
 
     project.run("verify")
-    assert errors_given(cluster, "ASK")
+    assert has_met_a_moving_slot(cluster)
     add_log(project, 300)
     assert "moving a slot" in project.run(*sync_words(project), env=IMPATIENT, code=1).stderr
     for slot in slots:
         cluster.finish_move(slot, source, target)
     assert_recovers(project)
+
+
+def test_tls_reaches_every_node_and_rides_out_a_failover(make_project, tmp_path):
+    """The nodes announce their addresses, and their certificate has only the name in the URL."""
+    authority = Authority(tmp_path)
+    with RedisCluster(
+        tmp_path, [*authority.redis_options("DNS:localhost"), "--tls-auth-clients", "no"]
+    ) as cluster:
+        project = set_up(
+            make_project(cluster), USERS, redis={"url": cluster.url, "ca_file": str(authority.ca)}
+        )
+        assert_recovers(project)
+        assert all(node.client.dbsize() > 50 for node in cluster.masters)
+        cluster.nodes[1].kill()
+        add_log(project, USERS)
+        wait_until(cluster.is_whole, "the failover")
+        assert_recovers(project)

@@ -1,21 +1,20 @@
 """TLS, logins and addresses for both servers. No secret may show in any output."""
 
 import base64
+import os
 import re
-import subprocess
+import signal
 
 import pytest
 
-from tests.support import ROOT, free_port
+from tests.support import ROOT, free_port, wait_until
 from tests.support.certificates import Authority
 from tests.support.faults import CONFIG, IMPATIENT, add_log, engine_proxy, set_up, sync_words
 from tests.support.http_proxy import HttpProxy, Reply
-from tests.support.project import BINARY
 
 SECRET = "s3cr3t/p@ss"
 ESCAPED_SECRET = "s3cr3t%2Fp%40ss"
 NO_LOGIN = dict.fromkeys(["TAGSYNC_ES_PASSWORD", "TAGSYNC_ES_API_KEY", "TAGSYNC_ES_TOKEN"])
-HAS_REDIS_TLS = b"hiredis_ssl" in subprocess.run(["ldd", BINARY], capture_output=True).stdout
 
 
 def encoded(text):
@@ -162,6 +161,7 @@ def test_redis_takes_an_acl_user_a_database_and_a_socket(make_project, make_redi
     url = f"redis://app:{ESCAPED_SECRET}@127.0.0.1:{redis.port}"
     assert "DB index is out of range" in sync_with(project, code=1, env={"TAGSYNC_REDIS_URL": f"{url}/99"})
     sync_with(project, env={"TAGSYNC_REDIS_URL": f"{url}/5"})
+    project.run("check", env={"TAGSYNC_REDIS_URL": f"{url}/5"})
     settings = {"url": f"unix://{socket}?db=5", "user": "app", "password_file": "secret.txt"}
     sync_with(project, env={"TAGSYNC_REDIS_URL": None}, redis=settings)
     assert list(redis.client.info("keyspace")) == ["db5"]
@@ -172,19 +172,18 @@ def test_a_replica_is_named_as_such(make_project, make_redis):
     assert "is a replica" in sync_with(project, code=1, env=IMPATIENT)
 
 
-def test_rediss_is_verified_or_else_plainly_refused(make_project, make_redis, authority):
+def test_rediss_is_verified(make_project, make_redis, authority):
     port, (certificate, key) = free_port(), authority.issue("DNS:localhost")
     files = {"ca_file": str(authority.ca), "cert_file": str(certificate), "key_file": str(key)}
     options = ["--tls-cert-file", certificate, "--tls-key-file", key, "--tls-ca-cert-file", authority.ca]
     project = set_up(make_project(make_redis("--tls-port", port, *options)), users=3000)
     project.env["TAGSYNC_REDIS_URL"] = None
     url = f"rediss://localhost:{port}"
-    if not HAS_REDIS_TLS:
-        assert "hiredis that has no TLS" in sync_with(project, code=2, redis=url)
-        return
+    assert "rediss://" in sync_with(project, code=1, env=IMPATIENT, redis=f"redis://localhost:{port}")
     assert "cannot trust" in sync_with(project, code=1, redis=url)
     assert "mismatch" in sync_with(project, code=1, redis=files | {"url": f"rediss://127.0.0.1:{port}"})
-    sync_with(project, code=1, env=IMPATIENT, redis={"url": url, "ca_file": files["ca_file"]})
+    no_client = {"url": url, "ca_file": files["ca_file"]}
+    assert "client certificate" in sync_with(project, code=1, env=IMPATIENT, redis=no_client)
     sync_with(project, redis=files | {"url": url})
 
 
@@ -195,3 +194,18 @@ def test_a_missing_secret_stops_a_sync_but_not_a_preview(loaded, server, url):
     settings = {server: {"url": url, "user": "app", "password_file": "absent.txt"}}
     assert "absent.txt" in sync_with(loaded, code=2, **settings)
     assert len(loaded.preview()) == 40
+
+
+@pytest.mark.parametrize("command", [["sync", "--watch"], ["serve", "--listen", "127.0.0.1:0"]], ids=" ".join)
+def test_the_signal_of_a_dropped_connection_ends_nothing(make_project, command):
+    project = set_up(make_project())
+    process = project.start(*command)
+    wait_until(lambda: process.stdout or process.stderr)
+    os.kill(process.pid, signal.SIGPIPE)
+    process.stop()
+
+
+def test_a_reader_that_leaves_ends_the_output_quietly(make_project):
+    project = set_up(make_project(), users=5000)
+    result = project.run("-c", f"{project.binary} preview | head -c 1", program="sh")
+    assert (result.stdout, result.stderr) == ("{", "")

@@ -108,6 +108,25 @@ def test_the_queries_shown_are_those_that_are_sent(shop):
     assert reply["hits"]["total"]["value"] == shop.run("count", "abandoners and usage.spend_d >= 50").json > 0
 
 
+def test_times_can_be_searched_as_dates(shop):
+    """Elastic's smallest build runs no scripts, so OpenSearch runs Kibana's, as a derived field."""
+    tag, (for_kibana, for_dashboards) = "usage.last_order_i", blocks(QUERYING, "painless")
+    times = {user: d.get("usage", {}).get("last_order_i") for user, d in shop.preview().items()}
+    times = {user: time for user, time in times.items() if time}
+    if shop.engine.is_opensearch:
+        field, search = "last_order", {"derived": {"last_order": {"type": "date", "script": for_kibana}}}
+        scripted = {"size": 10_000, "_source": True, "script_fields": {field: {"script": for_dashboards}}}
+        hits = shop.engine.call("POST", f"{shop.name}/_search", scripted)["hits"]["hits"]
+        shown = {hit["_source"]["user_id"]: hit["fields"][field][0] for hit in hits}
+        assert {user: ms / 1000 for user, ms in shown.items() if ms} == times
+    else:
+        field, search = tag, json.loads(blocks(QUERYING, "json")[1])
+    since = {"gte": datetime.fromtimestamp(WEEK_AGO, UTC).date().isoformat(), "format": "strict_date"}
+    search |= {"query": {"range": {field: since}}, "track_total_hits": True}
+    found = shop.engine.call("POST", f"{shop.name}/_search", search)["hits"]["total"]["value"]
+    assert 0 < found == sum(time >= WEEK_AGO // 86400 * 86400 for time in times.values()) < len(times)
+
+
 def test_a_value_that_a_funnel_never_gives_is_refused(shop):
     said = shop.run("export", "funnel.checkout.label_s != 'abandoned'", code=2).stderr
     assert "never 'abandoned'" in said and "its values are converted, in_progress, dropped" in said

@@ -249,7 +249,8 @@ def test_a_list_that_nobody_exports_drops_the_erased_in_the_end(shop):
     changes(shop)
     shop.run("forget", GONE)
     client, month = shop.redis.client, 31 * 86400 * 10**6
-    shop.engine.call("POST", f"/{shop.name}.control/_delete_by_query?refresh", {"query": {"match_all": {}}})
+    control = f"{shop.name}.control"
+    shop.engine.delete_documents(control, [hit["_id"] for hit in shop.engine.hits(control)])
     client.hincrby(f"{shop.name}:{{meta}}:marks", "daily time", -month)
     for key in client.scan_iter(f"{shop.name}:*:erased"):
         client.hincrby(key, client.hkeys(key)[0], -month)

@@ -16,6 +16,18 @@ FROZEN = ROOT / "tests/data/format-1"
 CLOCK = "2026-09-10"
 
 
+@contextmanager
+def old_store(frozen, folder):
+    """Redis 6 cannot load the dump, so the system's Redis reads it, and its hashes are copied."""
+    (folder / "dump").mkdir(parents=True)
+    shutil.copy(frozen / "dump.rdb", folder / "dump")
+    with RedisServer(folder / "redis", "--appendonly", "no") as redis:
+        with RedisServer(folder / "dump", "--appendonly", "no", program="redis-server") as reader:
+            for key in reader.client.keys():
+                redis.client.hset(key, mapping=reader.client.hgetall(key))
+        yield redis
+
+
 def test_format_1(make_project, tmp_path):
     """One test, since the dump fixes the index's name."""
     check_that_it_opens_whole(make_project, tmp_path)
@@ -23,12 +35,11 @@ def test_format_1(make_project, tmp_path):
 
 
 def check_that_it_opens_whole(make_project, tmp_path):
-    shutil.copy(FROZEN / "dump.rdb", tmp_path)
     expected = {
         user["user_id"]: user
         for user in map(json.loads, (FROZEN / "profiles.jsonl").read_text().splitlines())
     }
-    with RedisServer(tmp_path, "--appendonly", "no") as redis:
+    with old_store(FROZEN, tmp_path) as redis:
         project = make_project(redis, name="test-format-1")
         shutil.copytree(FROZEN, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("input"))
         assert {user: project.run("get", user).json for user in expected} == expected
@@ -55,9 +66,7 @@ AGAIN = ",,sku-1,cart,a,2026-09-01 10:00:00.250,255\n,,,home,,2026-09-01 09:00:0
 @contextmanager
 def upgraded(make_project, folder):
     """The old store with none of its input, but a new export that corrects the payment and the order."""
-    folder.mkdir()
-    shutil.copy(FROZEN / "dump.rdb", folder)
-    with RedisServer(folder, "--appendonly", "no") as redis:
+    with old_store(FROZEN, folder) as redis:
         project = make_project(redis)
         project.name = "test-format-1"
         project.engine.delete_indexes("test-format-1*")
@@ -102,8 +111,7 @@ def window(first, without=None):
 def test_exports_that_format_1_read_follow_the_new_rules(make_project, tmp_path):
     """0.1.0 read window(0), window(5) and window(10) as rolling.csv, and rejected one row of spoilt.csv."""
     frozen = ROOT / "tests/data/format-1-exports"
-    shutil.copy(frozen / "dump.rdb", tmp_path)
-    with RedisServer(tmp_path, "--appendonly", "no") as redis:
+    with old_store(frozen, tmp_path) as redis:
         project = make_project(redis, name="test-format-1-exports")
         shutil.copytree(frozen, project.folder, dirs_exist_ok=True)
         assert project.run("get", "1").json["t"] == {"rolling_i": 40, "spoilt_i": 2}

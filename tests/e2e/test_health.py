@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.support import wait_until
+from tests.support.project import document_id
 from tests.support.server import serving
 
 SOURCE = {"user": "user", "time": "time"}
@@ -39,8 +40,7 @@ def test_an_old_clock(shop):
 
 
 def test_documents_that_were_deleted(shop):
-    some = {"query": {"terms": {"user_id": [str(n) for n in range(30)]}}}
-    shop.engine.call("POST", f"/{shop.name}/_delete_by_query?refresh", some)
+    shop.engine.delete_documents(shop.name, [document_id(str(n)) for n in range(30)])
     assert "has 10 documents, and should have 40" in problems(shop)
     shop.sync()
     assert problems(shop) == ""
@@ -83,3 +83,10 @@ def test_a_server_that_only_takes_posts(project):
     (source,) = project.run("status", "--json").json["sources"]
     assert (source["latest_input"], source["rows"], source["rows_rejected"]) == ("request body", 41, 1)
     assert "41 rows, 1 rejected" in project.run("status").stdout
+
+
+def test_a_mistake_in_the_configuration_under_a_running_server(shop):
+    with serving(shop) as server:
+        shop.append("tagsync.yaml", "\noops: 1\n")
+        assert "has a mistake" in server.get("/v1/status").json["problems"][0]
+        assert "tagsync_healthy 0\n" in server.get("/metrics").text

@@ -69,6 +69,8 @@ def test_slices_as_elasticsearch_cuts_them(one_shard):
         proxy.handler = Impersonation(proxy, "8.17")
         assert verified(one_shard) == USERS
     assert {page.json["slice"]["id"] for page in proxy.requests if is_page(page)} == {0, 1, 2}
+    # With _shard_doc alone, Elasticsearch 8.15 to 9.3 takes longer for each page.
+    assert {tuple(page.json["sort"]) for page in proxy.requests if is_page(page)} == {("_doc", "_shard_doc")}
     assert (proxy.requests[-1].method, proxy.requests[-1].path) == ("DELETE", "/_pit")
 
 
@@ -93,6 +95,26 @@ def test_a_page_that_went_missing_is_asked_for_again(one_shard, spoil):
         chance = spoil_one_page(proxy, spoil)
         assert verified(one_shard) == USERS
     assert not list(chance)
+
+
+@pytest.mark.parametrize("losses", [1, 2])
+def test_a_walk_whose_point_in_time_is_lost_starts_over_once(three_shards, losses):
+    engine, lost = three_shards.engine, set()
+
+    def lose_it(request):
+        if is_page(request) and "search_after" in request.json and len(lost) < losses:
+            lost.add(point := request.json["pit"]["id"])
+            if engine.is_opensearch:
+                engine.call("DELETE", "_search/point_in_time", {"pit_id": [point]}, allow=(404,))
+            else:
+                engine.call("DELETE", "_pit", {"id": point}, allow=(404,))
+        return proxy.forward(request)
+
+    with engine_proxy(three_shards) as proxy:
+        proxy.handler = lose_it
+        report = three_shards.run("verify", "--json", code=losses - 1).json
+    assert len(lost) == losses
+    assert report["equal"] == USERS if losses == 1 else "search context" in str(report["error"])
 
 
 def edited(change):

@@ -33,6 +33,7 @@ def test_the_debian_package(make_project, tmp_path):
     (package,) = project.folder.glob("tagsync_*.deb")
     needs = project.run("--field", package, "Depends", program="dpkg-deb").stdout
     assert "libhiredis" in needs and "libcurl" in needs and "tzdata" in needs
+    assert "tzdata-legacy | libc6 (<< 2.38)" in needs  # where US/Eastern is, from Debian 13
     dpkg(project, tmp_path, "--install", package)
     assert_runs_the_main_job(project, tmp_path / "usr")
     assert_builds_the_example(make_project(), tmp_path / "usr")

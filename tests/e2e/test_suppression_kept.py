@@ -245,12 +245,19 @@ def test_what_else_lifts_it(project, way):
     assert left_out(project) == set()
 
 
-@pytest.mark.parametrize(("day", "expected"), [("09", set()), ("07", {"1"})])
-def test_a_correction_by_id_lifts_it_if_it_is_dated_later(project, day, expected):
-    by_event(project, "u.quit_i > 0", app={"id": "reason"})
-    project.write("app/a.csv", HEADER + "1,2026-09-08,quit,a\n2,2026-09-01,home,b\n3,2026-09-01,home,c\n")
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [("09,quit,a,1", set()), ("07,quit,a,1", {"1"}), ("09,home,a,1", {"1"})],
+    ids=["later", "earlier", "another event with that id"],
+)
+def test_a_correction_by_id_lifts_it_if_it_is_dated_later(project, row, expected):
+    header, tags = HEADER.strip() + ",undone\n", {"u.quit_i": "count() where event = 'quit' and undone = 0"}
+    by_event(project, "u.quit_i > 0", app={"id": "reason", "fields": {"undone": "integer"}}, tags=TAGS | tags)
+    project.write(
+        "app/a.csv", header + "1,2026-09-08,quit,a,0\n2,2026-09-01,home,b,0\n3,2026-09-01,home,c,0\n"
+    )
     project.sync()
-    project.write("app/b.csv", HEADER + f"1,2026-09-{day},home,a\n", mtime=time.time() + 1)
+    project.write("app/b.csv", header + f"1,2026-09-{row}\n", mtime=time.time() + 1)
     project.sync()
     assert left_out(project) == expected
 
@@ -311,3 +318,83 @@ def test_an_erasure_keeps_the_suppression(make_project, make_redis, suppress):
     assert (set(project.documents()), left_out(project)) == (EVERYONE, {"1", "2"})
     now(1, "join")
     assert left_out(project) == ({"2"} if suppress in LIFTED_BY_JOINING else {"1", "2"})
+
+
+@pytest.mark.parametrize("cell", ["", "unsub", "#N/A\n", "#REF!\n"])
+def test_a_last_line_that_is_cut_off_or_a_spreadsheets_error_is_no_news(project, cell):
+    give = by_table(project, "crm.word_s = 'unsubscribed'")
+    assert give("t.csv", "user,crm.word_s\n1,unsubscribed\n") == {"1"}
+    assert give("t.csv", f"user,crm.word_s\n2,in\n1,{cell}") == {"1"}
+    assert give("t.csv", "user,crm.word_s\n1,in") == set()
+
+
+def test_a_column_that_is_empty_throughout_is_no_news(project):
+    give = by_table(project)
+
+    def table(*cells):
+        return "user,crm.n_i,crm.out_i\n" + "".join(f"{n},5,{cell}\n" for n, cell in enumerate(cells, 1))
+
+    give("t.csv", table(1, 1, *[0] * 20))
+    assert give("t.csv", table(*[""] * 22)) == {"1", "2"}
+    assert give("t.csv", table(1, 0, *[0] * 20)) == {"1"}
+
+
+def test_an_old_table_is_no_news_when_saved_by_a_spreadsheet_or_read_anew(project):
+    give = by_table(project)
+    give("mon.csv", monday := "user,crm.out_i\n1,0\n2,0\n")
+    give("tue.csv", "user,crm.out_i\n1,1\n")
+    assert give("mon.csv", monday) == give("saved.csv", "user;crm.out_i\r\n2;0\r\n1;0\r\n") == {"1"}
+    for where in ("user != 'a'", "user != 'b'"):
+        by_table(project, where=where)
+        project.sync()
+        assert left_out(project) == {"1"}
+
+
+def test_a_blocklist_with_a_time_for_each_row_is_refused_however_short(project):
+    by_table(project, time="day", snapshot=True, blocklist=True)
+    project.write("crm/1.csv", "user,day,crm.out_i\n" + "".join(f"{n},2026-08-0{n},1\n" for n in (1, 2, 3)))
+    assert "not when a row changed" in project.sync(code=1)["error"]["hint"]
+
+
+def test_an_event_whose_name_is_under_another_key_casts_doubt(project):
+    by_event(project, "u.word_s = 'quit'")
+    rows = [
+        f'{{"user":{n},"time":"2026-09-09","{key}":"{name}"}}\n'
+        for n, key, name in [(1, "type", "quit"), (2, "type", "home"), (3, "event", "home")]
+    ]
+    project.write("app/b.jsonl", "".join(rows))
+    project.sync()
+    assert left_out(project) == {"1"}
+
+
+def test_a_mistyped_year_holds_nobody_back_once_it_is_mended(project):
+    def table(year, more=""):
+        project.write(
+            "crm/t.csv", f"user,day,crm.out_i\n2,2026-09-01,0\n3,2026-09-01,0\n1,{year}-09-01,1\n{more}"
+        )
+        project.write("app/b.csv", f"{HEADER}3,2026-09-01,home,\n1,2026-09-01,home,\n2,{year}-09-09,quit,\n")
+        project.sync()
+        return left_out(project)
+
+    crm = {"kind": "tags", "files": "crm/*", "user": "user", "time": "day"}
+    by_event(project, "u.word_s = 'quit' or crm.out_i = 1", sources={"app": APP, "crm": crm})
+    assert table(2072) == table(2026) == {"1", "2"}
+    project.write("app/c.csv", f"{HEADER}2,{time.time():.6f},join,\n")
+    assert table(2026, f"1,{time.time():.6f},0\n") == set()
+
+
+def test_a_nightly_table_does_not_lift_the_suppression_of_an_erased_user(project):
+    def nightly(n):
+        project.write("crm/all.csv", f"user,crm.out_i\n1,0\n{n},0\n", mtime=time.time())
+        project.sync()
+
+    by_table(project)
+    nightly(7)
+    project.write("crm/mailer.csv", "user,crm.out_i\n1,1\n", mtime=time.time())
+    project.sync()
+    project.run("forget", 1)
+    nightly(8)
+    project.write("app/b.csv", f"{HEADER}1,{time.time():.6f},bounce,\n")
+    project.sync()
+    nightly(9)
+    assert "1" in project.documents() and "1" not in project.run("export").stdout.split()

@@ -7,33 +7,14 @@ import pytest
 
 from tests.support import SHARED
 from tests.support.es_spec import Specification
-from tests.support.faults import add_log, engine_proxy, set_up
+from tests.support.faults import engine_proxy, set_up, use_every_command
 from tests.support.http_proxy import Request
 from tests.support.impersonation import VERSIONS, Impersonation
-
-CONDITION = (
-    "(usage.item_spend_i['sku-1'] between 0 and 99999 or usage.last_item_s like 'sku%')"
-    " and usage.events_i in (3, 6) and usage.last_item_s is not null and usage.last_item_s != 'none'"
-)
 
 
 @functools.cache
 def specification(flavour):
     return Specification(SHARED / "es-spec", flavour)
-
-
-def use_every_command(project):
-    project.sync()
-    project.run("check")
-    add_log(project, 20)
-    project.sync()
-    assert project.run("count", CONDITION).stdout == "40\n"
-    assert len(project.run("export", CONDITION).csv_rows) == 40
-    assert len(project.run("export", "--tags", "usage.events_i").csv_rows) == 40
-    for command in (["get", 1], ["forget", 7], ["status"], ["rebuild"], ["verify"]):
-        project.run(*command)
-    project.assert_index_equals_preview(without=("7",))
-    project.run("reset", "--yes")
 
 
 @pytest.mark.parametrize("flavour", VERSIONS)

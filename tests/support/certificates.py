@@ -26,6 +26,10 @@ class Authority:
         extensions = ("-addext", f"subjectAltName={subject}", "-addext", "basicConstraints=CA:FALSE")
         return self._make(subject.replace(":", "-"), *signer, *extensions)
 
+    def redis_options(self, subject: str) -> list[object]:
+        certificate, key = self.issue(subject)
+        return ["--tls-cert-file", certificate, "--tls-key-file", key, "--tls-ca-cert-file", self.ca]
+
     def server_context(self, subject: str, wants_client: bool = False) -> ssl.SSLContext:
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=self.ca)
         context.load_cert_chain(*self.issue(subject))

@@ -1,7 +1,7 @@
 """The search engine, reached directly, so that tests can see what tagsync really wrote."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import requests
@@ -16,7 +16,11 @@ class Engine:
         for variable, scheme in AUTHORIZATIONS.items():
             if secret := os.environ.get(variable):
                 self.session.headers["Authorization"] = f"{scheme} {secret}"
-        self.version: dict[str, Any] = self.call("GET", "/")["version"]
+        self.version: dict[str, Any] = self.call("GET", "/", allow=(405,)).get("version", {})
+        if not self.version:  # Elastic's smallest build
+            (node,) = self.call("GET", "_nodes/_local/_none")["nodes"].values()
+            self.version = {"number": node["version"]}
+        self.is_opensearch = self.version.get("distribution") == "opensearch"
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -32,13 +36,18 @@ class Engine:
         return reply.json()
 
     def indexes(self, pattern: str) -> list[str]:
-        found = self.call("GET", f"_resolve/index/{pattern}?expand_wildcards=all")
-        return sorted(index["name"] for index in found["indices"])
+        found = self.call("GET", f"_resolve/index/{pattern}?expand_wildcards=all", allow=(404,))
+        return sorted(index["name"] for index in found.get("indices", []))
 
     def delete_indexes(self, pattern: str) -> None:
         # By name, since Elasticsearch 8 refuses to delete by wildcard.
         if names := self.indexes(pattern):
             self.call("DELETE", f"{','.join(names)}?ignore_unavailable=true")
+
+    def delete_documents(self, index: str, ids: Iterable[str]) -> None:
+        for document in ids:
+            self.call("DELETE", f"{index}/_doc/{document}")
+        self.call("POST", f"{index}/_refresh")
 
     def hits(self, index: str) -> Iterator[dict[str, Any]]:
         """Every document, with `_id`, `_version` and `_source`, after a refresh."""

@@ -37,6 +37,10 @@ CONFIG = {
         "usage.item_spend_i": "sum(amount) by item",
     },
 }
+CONDITION = (
+    "(usage.item_spend_i['sku-1'] between 0 and 99999 or usage.last_item_s like 'sku%')"
+    " and usage.events_i in (3, 6) and usage.last_item_s is not null and usage.last_item_s != 'none'"
+)
 
 
 def set_up(project: Project, users: int = 40, **settings: Any) -> Project:
@@ -69,6 +73,29 @@ def assert_recovers(project: Project) -> None:
     """One ordinary run, and no repair, must restore the invariant."""
     assert project.sync()["documents_pending"] == 0
     assert project.assert_index_equals_preview()
+
+
+def use_every_command(project: Project) -> None:
+    """After `set_up`."""
+    project.run("check")
+    project.sync()
+    project.run("check")
+    add_log(project, 20)
+    project.sync()
+    assert project.run("count", CONDITION).stdout == "40\n"
+    assert len(project.run("export", CONDITION).csv_rows) == 40
+    assert len(project.run("export", "--tags", "usage.events_i").csv_rows) == 40
+    for command in (
+        "export --changes daily",
+        "get 1",
+        "forget 7",
+        "status --max-age 9999d",
+        "rebuild",
+        "verify",
+    ):
+        project.run(*command.split())
+    project.assert_index_equals_preview(without=("7",))
+    project.run("reset", "--yes")
 
 
 def some_of(count: int) -> list[int]:

@@ -31,7 +31,7 @@ class Impersonation:
             return refusal
         if request.path == "/":
             return Reply.of(200, {"version": VERSIONS[self.flavour], "tagline": "You Know, for Search"})
-        if self.proxy.engine.version.get("distribution") == "opensearch":
+        if self.proxy.engine.is_opensearch:
             reply = self._translate(request)
         else:
             reply = self.proxy.forward(request)
@@ -67,6 +67,11 @@ class Impersonation:
                 return reply
             shards = {} if self.flavour == "7.17" else {"_shards": reply.json["_shards"]}
             return Reply.of(200, {"id": reply.json["pit_id"], **shards})
-        if self.proxy.engine.version["number"].startswith("2."):  # no _shard_doc; _doc is right for one shard
-            request = replace(request, body=request.body.replace(b'"_shard_doc"', b'"_doc"'))
-        return forward(request)
+        if b'"_shard_doc"' not in request.body:
+            return forward(request)
+        # OpenSearch 2 has no _shard_doc. In an index of one shard it equals _doc.
+        search = request.json
+        search |= {name: search[name][:1] for name in ("sort", "search_after") if name in search}
+        reply = forward(replace(request, body=json.dumps(search).encode()))
+        reply.body = re.sub(rb'"sort":\[(\d+)\]', rb'"sort":[\1,\1]', reply.body)
+        return reply

@@ -1,11 +1,13 @@
 """A real Redis Cluster on loopback: three masters, each with a replica."""
 
 import itertools
-from contextlib import ExitStack
+import random
+import socket
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from tests.support import free_port, wait_until
+from tests.support import wait_until
 from tests.support.redis_server import RedisServer
 
 SLOTS = 16384
@@ -22,18 +24,30 @@ def call(node: RedisServer, *words: object) -> Any:
         connection.disconnect()
 
 
+def port_with_a_bus() -> int:
+    """A node also listens 10,000 higher. Both are below the ports that the system hands out."""
+    while True:
+        port = random.SystemRandom().randrange(11_000, 21_000)
+        with suppress(OSError), socket.socket() as own, socket.socket() as bus:
+            own.bind(("127.0.0.1", port))
+            bus.bind(("127.0.0.1", port + 10_000))
+            return port
+
+
 class RedisCluster:
     """Runs inside `with`, and can stand in for a RedisServer's `url`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._bus_ports = [free_port() for _ in range(2 * MASTERS)]
-        options = ["--cluster-enabled", "yes", "--cluster-node-timeout", 1500]
+    def __init__(self, folder: Path, tls_options: list[object] | None = None) -> None:
+        self._ports = [port_with_a_bus() for _ in range(2 * MASTERS)]  # those that the nodes announce
+        options: list[object] = ["--cluster-enabled", "yes", "--cluster-node-timeout", 1500]
         options += ["--repl-diskless-sync-delay", 0, "--cluster-replica-validity-factor", 0]
-        self.nodes = [
-            RedisServer(folder / str(bus_port), *options, "--cluster-port", bus_port)
-            for bus_port in self._bus_ports
-        ]
-        self.url = self.nodes[0].url
+        if tls_options:
+            options += [*tls_options, "--tls-cluster", "yes", "--tls-replication", "yes"]
+            self.nodes = [RedisServer(folder / str(p), *options, "--tls-port", p) for p in self._ports]
+            self.url = f"rediss://localhost:{self._ports[0]}"
+        else:
+            self.nodes = [RedisServer(folder / str(p), *options, port=p) for p in self._ports]
+            self.url = self.nodes[0].url
         self._running = ExitStack()
 
     @property
@@ -75,9 +89,9 @@ class RedisCluster:
         for i, node in enumerate(self.nodes):
             call(node, "CLUSTER", "SET-CONFIG-EPOCH", i + 1)
             if i < MASTERS:
-                call(node, "CLUSTER", "ADDSLOTSRANGE", i * SLOTS // MASTERS, (i + 1) * SLOTS // MASTERS - 1)
+                call(node, "CLUSTER", "ADDSLOTS", *range(i * SLOTS // MASTERS, (i + 1) * SLOTS // MASTERS))
         for i, j in itertools.combinations(range(len(self.nodes)), 2):
-            call(self.nodes[i], "CLUSTER", "MEET", "127.0.0.1", self.nodes[j].port, self._bus_ports[j])
+            call(self.nodes[i], "CLUSTER", "MEET", "127.0.0.1", self._ports[j])
         for master, replica in zip(self.nodes[:MASTERS], self.nodes[MASTERS:], strict=True):
             self._attach(replica, call(master, "CLUSTER", "MYID"))
         wait_until(lambda: self.is_whole() and self._is_replicated(), "the cluster to form")

@@ -60,7 +60,7 @@ class _Connection(StreamRequestHandler):
         with suppress(OSError):
             while data := upstream.recv(1 << 16):
                 if not self.is_muted:
-                    self.connection.sendall(data)
+                    self.connection.sendall(self.server.rewrite(data))
         with suppress(OSError):
             self.connection.shutdown(socket.SHUT_RDWR)
 
@@ -77,6 +77,7 @@ class RedisProxy(LoopbackServer):
     def reset(self) -> None:
         """Passes everything again, and counts from 1."""
         self.handler: Callable[[int, list[bytes]], Fate] = lambda _number, _words: Fate.PASS
+        self.rewrite: Callable[[bytes], bytes] = lambda replies: replies
         self.commands: list[list[bytes]] = []
 
     def decide(self, words: list[bytes]) -> Fate:

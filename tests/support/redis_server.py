@@ -1,7 +1,6 @@
 """A real Redis or Valkey on a free loopback port, with its append-only file on."""
 
 import os
-import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -15,23 +14,26 @@ from tests.support import free_port, wait_until
 class RedisServer:
     """Runs inside `with`. `options` go to the server; `password` is what `client` logs in with."""
 
-    def __init__(self, folder: Path, *options: object, password: str | None = None, port: int = 0) -> None:
+    def __init__(
+        self, folder: Path, *options: object, password: str | None = None, port: int = 0, program: str = ""
+    ) -> None:
         self.folder = folder
         self.options = options
+        self.program = program or os.environ.get("TAGSYNC_REDIS_SERVER", "redis-server")
         self.port = port or free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client: Any = redis.Redis("127.0.0.1", self.port, password=password)
         self.process: subprocess.Popen[bytes] | None = None
+        self._backup: dict[Path, bytes] = {}
 
     def start(self, *options: object) -> None:
         """Starts on the same port and files as before. `options` are for this start only, and win."""
-        program = os.environ.get("TAGSYNC_REDIS_SERVER", "redis-server")
         defaults = ["--bind", "127.0.0.1", "--port", self.port, "--appendonly", "yes", "--save", ""]
-        command = [str(word) for word in (program, *defaults, *self.options, *options)]
+        command = [str(word) for word in (self.program, *defaults, *self.options, *options)]
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "server.log").open("ab") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
-        wait_until(self._answers, f"{program} on port {self.port}")
+        wait_until(self._answers, f"{self.program} on port {self.port}")
 
     def kill(self) -> None:
         """As a crash would: nothing more is saved."""
@@ -50,15 +52,20 @@ class RedisServer:
 
     def back_up(self) -> None:
         self.stop()
-        shutil.rmtree(self.folder / "backup", ignore_errors=True)
-        shutil.copytree(self.folder / "appendonlydir", self.folder / "backup")
+        self._backup = {file: file.read_bytes() for file in self._data_files()}
         self.start()
 
     def restore(self) -> None:
         self.kill()
-        shutil.rmtree(self.folder / "appendonlydir")
-        shutil.copytree(self.folder / "backup", self.folder / "appendonlydir")
+        for file in self._data_files():
+            file.unlink()
+        for file, content in self._backup.items():
+            file.write_bytes(content)
         self.start()
+
+    def _data_files(self) -> list[Path]:
+        """One in Redis 6, and a folder of them from 7."""
+        return list(self.folder.rglob("appendonly.aof*"))
 
     def _answers(self) -> bool:
         if self.process is None or self.process.poll() is not None:

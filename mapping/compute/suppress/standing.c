@@ -69,12 +69,15 @@ static void offer_computed(standing *s, timeline *t, int64_t clock_us, int64_t l
     offer(s, (standing_value){v, latest_us, .until_us = runs_out ? user.due_us : NEVER_US});
 }
 
-/* With `id`, a row that is dated later than the one that it corrects is news about that one too. Readers have
- * no ids, and need none: the run that stored the correction has dropped what it answers. */
+/* With `id`, a row that is dated later than the one that it corrects is news about that one too, unless it is
+ * another event whose id only happens to be the same. Readers have no ids, and need none: the run that stored
+ * the correction has dropped what it answers. */
 static int64_t corrected_at(const track *t, const event_row *replaced, int64_t clock_us)
 {
     for (const event_row *row = t->rows.items + t->rows.count; --row > replaced;)
-        if (row->fingerprint == replaced->fingerprint && (row->copies || row->time_us == RETRACTION_US))
+        if (row->fingerprint == replaced->fingerprint &&
+            (row->time_us == RETRACTION_US ||
+             (row->copies && row->cells[SLOT_EVENT] == replaced->cells[SLOT_EVENT])))
             return MIN(row->time_us, clock_us);
     return INT64_MIN;
 }

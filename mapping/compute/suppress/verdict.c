@@ -251,8 +251,11 @@ suppress_verdict judge_and_keep(suppress_judge *j, timeline *t, const profile *u
     for (size_t i = 0; i < j->rule->subject_count; i++) {
         const standing_value *cause = find_cause(j, i);
         kept_value k;
-        if (cause && standing_to_keep(&j->standings[i], r, cause, &k))
-            r->is_changed |= keep(&r->kept, &k);
+        if (!cause || !standing_to_keep(&j->standings[i], r, cause, &k))
+            continue;
+        /* Once a mistyped year is mended, news must not have to come after that year. */
+        k.time_us = k.time_us - DAY_US > clock_us ? clock_us : k.time_us;
+        r->is_changed |= keep(&r->kept, &k);
     }
     return v;
 }
