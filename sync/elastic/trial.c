@@ -4,17 +4,17 @@
 #include "sync/elastic/http.h"
 #include "sync/elastic/search.h"
 
-#define UNKNOWN_TYPE "tagsync_check"
+#define NO_SUCH_ANALYZER "tagsync_check"
 
 /* Mappings are read last, after the name, the templates and the settings. */
 static ts_status try_creating(engine *e, ts_error *err)
 {
     g_autofree char *index = g_strconcat(e->config->name, ".0", NULL), *alias = index_spare_alias(e->config);
-    json_auto_t *body = json_pack("{s{s{s{ss}}} s{s{}}}", "mappings", "properties", "user_id", "type",
-                                  UNKNOWN_TYPE, "aliases", alias);
+    json_auto_t *body = json_pack("{s{s{s{ss ss}}} s{s{}}}", "mappings", "properties", "user_id", "type",
+                                  "text", "analyzer", NO_SUCH_ANALYZER, "aliases", alias);
     const ts_status status = index_put(e, e->config, index, body, err);
     return status != TS_OK && e->exchange.status == 400 &&
-                   strstr(buffer_text(&e->exchange.reply), UNKNOWN_TYPE)
+                   strstr(buffer_text(&e->exchange.reply), NO_SUCH_ANALYZER)
                ? TS_OK
                : status;
 }

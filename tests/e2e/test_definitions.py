@@ -3,6 +3,8 @@
 import pytest
 
 from tests.support import wait_until
+from tests.support.faults import IMPATIENT, redis_proxy
+from tests.support.redis_proxy import Fate
 
 HEADER = "user,time,app,seconds\n"
 
@@ -151,11 +153,13 @@ def test_a_replacement_that_was_cut_short_loses_nothing(make_project, make_redis
     file = project.write("a.csv", content)
     project.sync(as_of="2026-09-05")
 
-    # With the partitions read-only, the run records the new definitions and gets no further.
+    # With no step on a partition getting through, the run records the new definitions and gets no further.
     configure(project, {"u.n_i": "count()"}, where="app != 'test'")
-    project.redis.client.execute_command("ACL", "SETUSER", "default", "resetkeys", "%R~*", "~*{meta}*")
-    project.sync(code=1)
-    project.redis.client.execute_command("ACL", "SETUSER", "default", "allkeys")
+    with redis_proxy(project) as proxy:
+        proxy.handler = lambda _, words: (
+            Fate.LOSE_COMMAND if words[0] == b"WATCH" and b"{meta}" not in words[1] else Fate.PASS
+        )
+        project.sync(code=1, env=IMPATIENT)
     assert "cut short" in project.run("status", code=1).stdout
     file.unlink()
     assert "a.csv" in project.sync(code=2)["error"]["cause"]

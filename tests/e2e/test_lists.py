@@ -178,7 +178,7 @@ def test_a_restored_store_gives_no_list_until_it_has_its_input_back(make_project
     project.sync()
     project.run("forget", 2)
     project.redis.restore()
-    assert "gone back to before b.csv was read" in project.run("export", code=1).stderr
+    assert "has lost the rows of b.csv" in project.run("export", code=1).stderr
     engine_down = {"TAGSYNC_ES_URL": f"http://127.0.0.1:{free_port()}", **IMPATIENT}
     assert "only the engine knows" in project.run("export", env=engine_down, code=1).stderr
     project.sync()

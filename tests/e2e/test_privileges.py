@@ -89,8 +89,12 @@ def test_the_role_in_the_manual_can_run_every_command(project, log_in):
     use_every_command(project)
 
 
-@pytest.mark.parametrize("privilege", ["read", "write", "manage"])
+@pytest.mark.parametrize(
+    "privilege", ["read", "write", "manage", "cluster:monitor/main", "indices:data/write/bulk"]
+)
 def test_check_fails_a_role_that_lacks_a_privilege(project, log_in, privilege):
+    if ":" in privilege and not project.engine.is_opensearch:
+        pytest.skip("a privilege of OpenSearch")
     set_up(project).sync()
     log_in(privilege)
     assert "security_exception" in project.run("check", code=1).stderr
