@@ -29,8 +29,8 @@ need_opensearch() {
         -Eplugins.security.ssl.transport.pem{cert,key,trustedcas}_filepath=opensearch-security/node.pem)
 }
 
-# For OpenSearch's security plugin, which wants a certificate even on one node. As on Elasticsearch below, a
-# request with no login may do anything.
+# For OpenSearch's security plugin, which wants a certificate even on one node. A request with no login may do
+# anything.
 with_security_settings() {
     need_packages test
     cp -r tests/support/opensearch_security "$1"
@@ -43,13 +43,16 @@ with_security_settings() {
     chmod -R a+rX "$1"
 }
 
-# Elastic's own smallest build. A request with no login may do anything, so that tests can also add users.
+# Elastic's own smallest build. Every user has the role of a request with no login, so that role
+# leaves out the names with which tests try roles of their own.
 need_elasticsearch() {
     need_java
     need_tool "elasticsearch-$ENGINE_VERSION" with_maven_zip \
         org.elasticsearch.distribution.integ-test-zip elasticsearch "$ENGINE_VERSION"
     home=$TOOLS/elasticsearch-$ENGINE_VERSION/elasticsearch-$ENGINE_VERSION java=$TOOLS/java/lib/jvm
-    settings=(-Expack.security.enabled=true -Expack.security.authc.anonymous.roles=superuser)
+    settings=(-Expack.security.enabled=true -Expack.security.authc.anonymous.roles=anyone
+        -Eresource.reload.interval.high=200ms)
+    echo 'anyone: {cluster: [all], indices: [{names: ["/~(test-guarded-.*)/"], privileges: [all]}]}' >"$home/config/roles.yml"
     chmod -R a+rX "$home"
 }
 

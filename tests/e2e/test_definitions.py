@@ -146,6 +146,11 @@ def test_keep_never_trims_ahead_of_the_wall_clock(project):
     assert tags_of(project) == {"1": {"n_i": 1}}
 
 
+def lose_steps(_, words):
+    is_step = words[0] in (b"WATCH", b"EVAL") and not any(b"{meta}" in word for word in words[:4])
+    return Fate.LOSE_COMMAND if is_step else Fate.PASS
+
+
 def test_a_replacement_that_was_cut_short_loses_nothing(make_project, make_redis):
     project = make_project(make_redis())
     configure(project, {"u.n_i": "count()"})
@@ -156,9 +161,7 @@ def test_a_replacement_that_was_cut_short_loses_nothing(make_project, make_redis
     # With no step on a partition getting through, the run records the new definitions and gets no further.
     configure(project, {"u.n_i": "count()"}, where="app != 'test'")
     with redis_proxy(project) as proxy:
-        proxy.handler = lambda _, words: (
-            Fate.LOSE_COMMAND if words[0] == b"WATCH" and b"{meta}" not in words[1] else Fate.PASS
-        )
+        proxy.handler = lose_steps
         project.sync(code=1, env=IMPATIENT)
     assert "cut short" in project.run("status", code=1).stdout
     file.unlink()

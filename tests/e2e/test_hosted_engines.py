@@ -111,7 +111,9 @@ def test_a_mistake_in_these_settings_is_named(project, settings, complaint):
 @pytest.fixture
 def streams(project):
     """A name that has a template like Elasticsearch's own logs-*-*."""
-    prefix = project.name.replace("-", "")
+    if project.engine.version["number"].startswith("7."):
+        pytest.skip("the smallest build of Elasticsearch 7 has no data streams")
+    prefix = project.name
     template = {"index_patterns": [f"{prefix}-*-*"], "data_stream": {}, "priority": 100}
     project.engine.call("PUT", f"_index_template/{prefix}", template)
     yield prefix
