@@ -71,13 +71,13 @@ def add_elasticsearch_user(engine, name, password, role):
     for file, line in {"roles.yml": f" {json.dumps(role)}", "users_roles": name, "users": password}.items():
         with (folder / file).open("a") as lines:
             lines.write(f"\n{name}:{line}\n")
+
     def has_the_role():
         engine.call("POST", f"_security/role/{name}/_clear_cache")  # the user may have been read first
         granted = engine.session.get(f"{engine.url}/_security/user/_privileges", auth=(name, password))
         return json.dumps(role["indices"][0]["names"][0]) in granted.text
 
     wait_until(has_the_role)
-    )
 
 
 @pytest.fixture
