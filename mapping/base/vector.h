@@ -22,3 +22,5 @@ static inline void *vector_make_room(void *items, size_t *capacity, size_t neede
     ((v)->items = vector_make_room((v)->items, &(v)->capacity, (needed), sizeof *(v)->items))
 /* A pointer to a new, uninitialised last item. */
 #define VECTOR_PUSH(v) (VECTOR_RESERVE(v, (v)->count + 1), &(v)->items[(v)->count++])
+/* Just past the last item. Nothing may be added to NULL, not even 0. */
+#define VECTOR_END(v) ((v)->count ? (v)->items + (v)->count : (v)->items)

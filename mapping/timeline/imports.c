@@ -192,7 +192,7 @@ void imports_pack(const track *t, buffer *out)
 {
     const import_entry *previous = &(import_entry){0};
     buffer_add(out, FORMAT_2, sizeof FORMAT_2);
-    for (const import_entry *e = t->entries.items; e < t->entries.items + t->entries.count; previous = e++) {
+    for (const import_entry *e = t->entries.items; e < VECTOR_END(&t->entries); previous = e++) {
         const bool repeats = is_given_alike(e, previous);
         buffer_add_varint(out, (uint64_t)(e->column - previous->column) << FLAG_BITS |
                                    (repeats ? REPEATS_WHEN : 0) | (e->tail_input_id ? HAS_TAIL : 0) |

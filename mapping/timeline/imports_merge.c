@@ -241,7 +241,7 @@ static doubt_fate fate_of_doubt(const column_merge *m, const imported_cell *cell
 static import_entry *find_doubt(const column_merge *m, uint32_t origin)
 {
     const track *t = m->track;
-    for (import_entry *e = t->entries.items + m->first; e < t->entries.items + t->entries.count; e++)
+    for (import_entry *e = t->entries.items + m->first; e < VECTOR_END(&t->entries); e++)
         if (import_is_standing_doubt(e) && !e->is_withdrawn && e->origin == origin)
             return e;
     return NULL;
@@ -259,7 +259,7 @@ static void settle_doubt(const column_merge *m, import_entry *doubt, doubt_fate 
 static void merge_doubts(const column_merge *m, const imported_cell *cells, size_t count)
 {
     track *t = m->track;
-    for (import_entry *e = t->entries.items + m->first; e < t->entries.items + t->entries.count; e++)
+    for (import_entry *e = t->entries.items + m->first; e < VECTOR_END(&t->entries); e++)
         if (import_is_standing_doubt(e))
             settle_doubt(m, e, fate_of_doubt(m, cells, count, e->origin, 0), e->is_mended);
     for (const imported_cell *c = cells; c < cells + count; c++) {
@@ -281,8 +281,9 @@ static void merge_cells(column_merge *m, imported_cell *cells, size_t count, con
 {
     const imported_cell *before = NULL;
     bool changed_in_tie = false;
-    for (imported_cell *c = cells; c < cells + count; c++) {
-        const imported_cell *rival = c + 1 < cells + count ? c + 1 : NULL;
+    for (size_t i = 0; i < count; i++) {
+        imported_cell *c = &cells[i];
+        const imported_cell *rival = i + 1 < count ? c + 1 : NULL;
         if (rival && (rival->row->time_us != c->row->time_us || rival->row->is_tail ||
                       value_is_unreadable(rival->value)))
             rival = NULL;

@@ -59,7 +59,7 @@ static void offer_word(path_word *best, path_word found, value v)
 path_history imports_ask_path(const track *t, size_t first, const reading *from, value v, int64_t time_us)
 {
     path_history history = {.unread_us = from->failed_us ? from->failed_us : NEVER_US};
-    for (import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++) {
+    for (import_entry *e = t->entries.items + first; e < VECTOR_END(&t->entries); e++) {
         const path_word found = last_from_path(t, e, from, time_us);
         if (!found.entry)
             continue;
@@ -78,14 +78,14 @@ void imports_withdraw_far_ahead(track *t, size_t first, const reading *from, int
     const int64_t far_us = from->order_us + DAY_US;
     if (from->only_adds || from->is_copy || time_us > far_us)
         return;
-    for (import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++)
+    for (import_entry *e = t->entries.items + first; e < VECTOR_END(&t->entries); e++)
         e->is_withdrawn |= e->origin == from->origin && e->dump_count < 2 && !t->source->config->snapshot &&
                            member_time(t, e, 0) > far_us;
 }
 
 static bool has_other_value_since(const track *t, size_t first, value v, int64_t since_us)
 {
-    for (const import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++)
+    for (const import_entry *e = t->entries.items + first; e < VECTOR_END(&t->entries); e++)
         if (!value_is_unreadable(e->value) && value_compare(e->value, v) != 0 &&
             import_given_by(t, e, NEVER_US).time_us > since_us)
             return true;
@@ -106,7 +106,7 @@ bool imports_is_echo(const track *t, size_t first, const reading *from, value v,
 
 static bool is_start_of_known(const track *t, size_t first, str text)
 {
-    for (const import_entry *e = t->entries.items + first; e < t->entries.items + t->entries.count; e++)
+    for (const import_entry *e = t->entries.items + first; e < VECTOR_END(&t->entries); e++)
         if (e->value.kind == VALUE_STRING && e->value.size > text.size &&
             memcmp(value_str(e->value).data, text.data, text.size) == 0)
             return true;
@@ -154,7 +154,7 @@ static bool is_after(dated_value a, dated_value b)
 static dated_value latest_news(const track *t, size_t column, int64_t clock_us)
 {
     dated_value latest = {.time_us = INT64_MIN};
-    for (const import_entry *e = t->entries.items; e < t->entries.items + t->entries.count; e++) {
+    for (const import_entry *e = t->entries.items; e < VECTOR_END(&t->entries); e++) {
         const dated_value news = e->column == column ? latest_news_of(t, e, clock_us) : (dated_value){0};
         latest = news.entry && is_after(news, latest) ? news : latest;
     }
@@ -167,7 +167,7 @@ static void visit_standing(const track *t, size_t column, int64_t clock_us, int6
     const int64_t lapse_us = t->source->config->blocklist
                                  ? stored_source_dump_time(t->source, clock_us, &(int64_t){NEVER_US})
                                  : INT64_MIN;
-    for (const import_entry *e = t->entries.items; e < t->entries.items + t->entries.count; e++) {
+    for (const import_entry *e = t->entries.items; e < VECTOR_END(&t->entries); e++) {
         if (e->column != column || e->is_mended)
             continue;
         const dated_value last = import_given_by(t, e, NEVER_US);

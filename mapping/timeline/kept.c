@@ -20,7 +20,7 @@ bool kept_add_doubt(kept_values *kept, kept_value doubt)
     doubt.until_us = NEVER_US;
     if (kept->count >= MOST_DOUBTS && !doubt.is_tail)
         doubt.input_count = 0;
-    for (kept_value *k = kept->items; k < kept->items + kept->count; k++) {
+    for (kept_value *k = kept->items; k < VECTOR_END(kept); k++) {
         if (!value_is_unreadable(k->value) || !has_same_input(k, &doubt))
             continue;
         const bool adds = (doubt.subject & ~k->subject) || doubt.time_us > k->time_us;
@@ -60,7 +60,7 @@ bool kept_drop_released(kept_values *kept, const catalog *c)
 
 void kept_pack(const kept_values *kept, buffer *out)
 {
-    for (const kept_value *k = kept->items; k < kept->items + kept->count; k++) {
+    for (const kept_value *k = kept->items; k < VECTOR_END(kept); k++) {
         buffer_add_fixed(out, k->subject, sizeof k->subject);
         buffer_add_varint(out, zigzag(k->time_us));
         buffer_add_varint(out, k->until_us == NEVER_US ? 0 : zigzag(k->until_us) + 1);

@@ -41,7 +41,9 @@ static void forget_hits(void *context)
     survey *s = context;
     spill_free(*s->indexed);
     *s->indexed = spill_new();
-    s->hits = s->wanted->extra = s->wanted->foreign = 0;
+    s->hits = 0;
+    s->wanted->extra = 0;
+    s->wanted->foreign = 0;
     json_array_clear(s->wanted->examples);
     if (s->wanted->other_ids)
         g_ptr_array_set_size(s->wanted->other_ids, 0);

@@ -109,8 +109,11 @@ static ts_status judge_transfer(const http_exchange *x, CURLcode result, ts_erro
 static const char *hint_for(const http_exchange *x, const char *reason)
 {
     if (x->settings->aws.scope && (x->status == 401 || x->status == 403) && !strstr(reason, "_exception"))
-        return "check aws_region, that the key has not expired, and that the domain's access policy allows "
+        return "check aws_region, that the key is right and has not expired, and that the domain's access "
+               "policy allows "
                "es:ESHttp*";
+    if (strstr(reason, "es:ESHttp"))
+        return "this Amazon domain wants signed requests: set aws_region";
     if (x->status == 401)
         return "give a user with TAGSYNC_ES_PASSWORD, or TAGSYNC_ES_API_KEY, or TAGSYNC_ES_TOKEN";
     if (x->status == 403 && strstr(reason, "cluster_block_exception"))

@@ -89,11 +89,18 @@ static ts_status read_aws_login(const engine_config *c, const login *given, aws_
     out->key_id = g_strdup(is_own ? c->user : credentials_variable("AWS_ACCESS_KEY_ID"));
     out->secret_key = g_strdup(is_own ? given->secret : credentials_variable("AWS_SECRET_ACCESS_KEY"));
     out->session_token = g_strdup(is_own ? NULL : credentials_variable("AWS_SESSION_TOKEN"));
-    if (given->kind != LOGIN_BASIC || !out->key_id || !out->secret_key) {
+    if (is_own && (given->kind != LOGIN_BASIC || !out->key_id || !out->secret_key)) {
+        error_describe(err, TS_ERR_CONFIG, "aws_region is set beside %s",
+                       given->kind != LOGIN_BASIC ? "an API key or a token"
+                       : c->user                  ? "a user with no password"
+                                                  : "a password with no user");
+        error_hint(err, "remove that to sign with AWS_ACCESS_KEY_ID, or give the key's id as `user` and its "
+                        "secret as the password");
+        return TS_ERR_CONFIG;
+    }
+    if (!out->key_id || !out->secret_key) {
         error_describe(err, TS_ERR_CONFIG, "aws_region is set, but there is no access key to sign with");
-        error_hint(
-            err, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and no other login; or give the key's id "
-                 "as `user` and its secret in password_file");
+        error_hint(err, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
         return TS_ERR_CONFIG;
     }
     TRY(check_word(out->key_id, "access key id", err));

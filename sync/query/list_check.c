@@ -6,21 +6,16 @@
 #include "sync/workspace/source_failures.h"
 #include "sync/workspace/spelling_notes.h"
 
-ts_status list_check_restore(const store_view *v, const suppress_rule *rule, ts_error *err)
+ts_status list_check_restore(const store_view *v, ts_error *err)
 {
-    for (size_t i = 0; i < json_array_size(v->restore.lost_inputs); i++) {
-        const char *entry = json_string_value(json_array_get(v->restore.lost_inputs, i));
-        g_autofree char *name = journal_entry_source(entry ? entry : "");
-        const stored_source *source = catalog_find(v->root.catalog, name);
-        if (!entry || (source && !source_feeds_tags(source, rule->definitions, rule->wanted)))
-            continue;
-        g_autofree char *mark = journal_entry_mark(entry);
-        error_describe(err, TS_ERR_REFUSED, LISTS_WAIT "Redis has been restored, and has lost the rows of %s",
-                       name_in_mark(mark));
-        error_hint(err, "run: tagsync sync");
-        return TS_ERR_REFUSED;
-    }
-    return TS_OK;
+    const char *entry = json_string_value(json_array_get(v->restore.lost_inputs, 0));
+    if (!entry)
+        return TS_OK;
+    g_autofree char *mark = journal_entry_mark(entry);
+    error_describe(err, TS_ERR_REFUSED, "lists wait: Redis has been restored, and has lost the rows of %s",
+                   name_in_mark(mark));
+    error_hint(err, "run: tagsync sync");
+    return TS_ERR_REFUSED;
 }
 
 /* The first source that `suppress` depends on of which the store lacks a part of what was read, or NULL. A
@@ -97,7 +92,7 @@ ts_status list_check(const store_view *v, const suppress_rule *rule, ts_error *e
 {
     g_auto(store_states) states = {0};
     TRY(source_failures_check(&v->root, rule->wanted, err));
-    TRY(list_check_restore(v, rule, err));
+
     TRY(check_finished(v, rule, &states, err));
     g_autoptr(spelling) names = spelling_of_root(&v->root, rule->definitions, rule);
     if (!store_view_is_judged(v, &states))

@@ -161,7 +161,7 @@ ts_status members_list_with(const selection *s, index_standing index, member_sin
 ts_status members_check_index(const selection *s, index_standing *out, ts_error *err)
 {
     TRY(index_check_for_lists(s->view, out, err));
-    return s->is_list && s->rule ? list_check_restore(s->view, s->rule, err) : TS_OK;
+    return s->is_list ? list_check_restore(s->view, err) : TS_OK;
 }
 
 ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err)

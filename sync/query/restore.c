@@ -63,7 +63,9 @@ ts_status restore_check_update(restore_check *c, const workspace *w, const store
         note_number(root, NOTE_RUN_ID, c->run_id) != c->run_id || *note_text(root, NOTE_RESTORING);
     if (!has_restarted && (c->is_in_doubt || !c->is_anonymous))
         restore_check_clear(c);
-    if (has_restarted ? c->is_in_doubt : !(c->is_anonymous && (has_connected || c->is_unanswered)))
+    /* With no name for the server, only the journal tells of a loss, and of its being made good. */
+    const bool may_have_changed = has_connected || c->is_unanswered || json_array_size(c->lost_inputs);
+    if (has_restarted ? c->is_in_doubt : !(c->is_anonymous && may_have_changed))
         return TS_OK;
     ts_error failure;
     c->is_unanswered =

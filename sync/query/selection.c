@@ -55,6 +55,7 @@ ts_status selection_compile_for_list(store_view *v, const audience_selection *wh
 {
     TRY(compile(v, who, s, err));
     s->is_list = true;
+    TRY(list_check_restore(v, err));
     return s->rule ? list_check(v, s->rule, err) : TS_OK;
 }
 

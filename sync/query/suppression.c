@@ -118,6 +118,7 @@ ts_status selection_prepare_for_engine(selection *s, ts_error *err)
     if (!v->has_told_doubts)
         doubt_tally_tell(&v->doubts, v->workspace->observer);
     v->has_told_doubts = true;
+    g_assert(v->also_suppressed);
     s->suppress = or_any_of(v->config, s->rule->condition, v->also_suppressed, memory);
     s->members =
         condition_join(memory, EXPR_AND, s->condition, condition_of(memory, EXPR_NOT, s->suppress, NULL, 0));

@@ -91,13 +91,13 @@ ts_status redis_check_safe(redis *r, redis_health *out, ts_error *err)
     } else if (out->is_newly_promoted) {
         error_describe(err, TS_ERR_UNAVAILABLE, "Redis at %s has failed over, and has no replica yet",
                        redis_address(r));
-        error_hint(err, "nothing is lost: run again once the replica has been replaced");
+        error_hint(err, "run again once the replica has been replaced");
     } else {
         error_describe(err, TS_ERR_REFUSED, "Redis at %s would lose events in a crash", redis_address(r));
         error_cause(err, "it has neither an append-only file nor a replica");
         error_hint(err,
                    "give it a replica, or start it with --appendonly yes; or, if all the input can always be "
-                   "read again, put `volatile: true` in the configuration");
+                   "read again, put `volatile: true` at the top level of the configuration");
     }
     return err->status;
 }

@@ -156,6 +156,8 @@ enum { SHORT_TABLE_ROWS = 10 }; /* in which a column may well be empty throughou
 
 ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_error *err)
 {
+    if (in->request->source->kind == SOURCE_TAGS && p->counts.rows.kept > SHORT_TABLE_ROWS)
+        p->spans->reading->blank_tags = ~p->counts.filled_tags;
     if (status == TS_OK && in->request->source->snapshot && in->request->source->kind == SOURCE_TAGS)
         status = row_reader_keep_in_dump(p, p->spans->reading, err);
     /* Lists wait for a file of events that fails, and mending it must leave no doubt behind. */
@@ -166,8 +168,7 @@ ts_status intake_settle(intake *in, const row_reader *p, ts_status status, ts_er
     TRY(rejects_settle(in->request->rejects, status != TS_OK, err));
     if (status != TS_OK)
         return status;
-    if (in->request->source->kind == SOURCE_TAGS && p->counts.rows.kept > SHORT_TABLE_ROWS)
-        p->spans->reading->blank_tags = ~p->counts.filled_tags;
+
     intake_count(in->totals, p);
     if (row_total(p->counts.rows))
         g_strlcpy(in->totals->latest_input, p->plan.file, sizeof in->totals->latest_input);

@@ -19,7 +19,7 @@ static bool has_note(const store_root *root, const char *kind, const named_text 
 
 static named_text *name_at(const spelling *names, size_t index)
 {
-    return index < spelling_names(names)->len ? g_ptr_array_index(spelling_names(names), index) : NULL;
+    return g_ptr_array_index(spelling_names(names), index);
 }
 
 static GPtrArray *noted_near(const store_root *root, const named_text *name)
@@ -33,7 +33,7 @@ spelling *spelling_of_root(const store_root *root, const definitions *d, const s
     spelling *names = spelling_new(d);
     spelling_add_rule(names, rule);
     spelling_add_definitions(names);
-    for (size_t i = 0; name_at(names, i); i++) {
+    for (size_t i = 0; i < spelling_names(names)->len; i++) {
         named_text *name = name_at(names, i);
         g_autoptr(GPtrArray) near = noted_near(root, name);
         if (has_note(root, "seen", name, NULL))
@@ -53,7 +53,7 @@ static ts_status save(store *s, const store_root *root, const char *kind, const 
 
 ts_status spelling_notes_save(store *s, const store_root *root, const spelling *names, ts_error *err)
 {
-    for (size_t i = 0; name_at(names, i); i++) {
+    for (size_t i = 0; i < spelling_names(names)->len; i++) {
         const named_text *name = name_at(names, i);
         if (name->is_seen)
             TRY(save(s, root, "seen", name, NULL, err));
@@ -65,7 +65,7 @@ ts_status spelling_notes_save(store *s, const store_root *root, const spelling *
 
 ts_status spelling_notes_prune(store *s, store_root *root, const spelling *fresh, ts_error *err)
 {
-    for (size_t i = 0; name_at(fresh, i); i++) {
+    for (size_t i = 0; i < spelling_names(fresh)->len; i++) {
         const named_text *name = name_at(fresh, i);
         g_autoptr(GPtrArray) near = noted_near(root, name);
         for (size_t k = 0; k < near->len; k++) {
@@ -79,7 +79,7 @@ ts_status spelling_notes_prune(store *s, store_root *root, const spelling *fresh
 
 ts_status spelling_notes_settle(store *s, store_root *root, const spelling *names, ts_error *err)
 {
-    for (size_t i = 0; name_at(names, i); i++) {
+    for (size_t i = 0; i < spelling_names(names)->len; i++) {
         for (char *const *near = name_at(names, i)->near; *near; near++) {
             g_autofree char *key = key_of("settled", name_at(names, i), *near);
             TRY(root_put_note(s, root, key, "yes", PUT_ALWAYS, err));
@@ -106,7 +106,7 @@ static const char *open_near(const store_root *root, const named_text *name)
 
 ts_status spelling_check(const store_root *root, const spelling *names, ts_error *err)
 {
-    for (size_t i = 0; name_at(names, i); i++) {
+    for (size_t i = 0; i < spelling_names(names)->len; i++) {
         const named_text *name = name_at(names, i);
         const char *near = open_near(root, name);
         if (!near || !spelling_is_suspect(name, near))
@@ -125,7 +125,7 @@ ts_status spelling_check(const store_root *root, const spelling *names, ts_error
 void spelling_report(const store_root *root, const spelling *names, bool tells_all, const observer *o)
 {
     enum { MOST_NOTES = 10 };
-    for (size_t i = 0, told = 0; name_at(names, i) && told < MOST_NOTES; i++) {
+    for (size_t i = 0, told = 0; i < spelling_names(names)->len && told < MOST_NOTES; i++) {
         const named_text *name = name_at(names, i);
         const char *near = open_near(root, name);
         if (!near && (name->is_seen || !tells_all || !g_str_equal(name->place, "event")))

@@ -121,7 +121,7 @@ def test_times_can_be_searched_as_dates(shop):
         assert {user: ms / 1000 for user, ms in shown.items() if ms} == times
     else:
         field, search = tag, json.loads(blocks(QUERYING, "json")[1])
-    since = {"gte": datetime.fromtimestamp(WEEK_AGO, UTC).date().isoformat(), "format": "strict_date"}
+    since = {"gte": datetime.fromtimestamp(WEEK_AGO, UTC).date().isoformat()}
     search |= {"query": {"range": {field: since}}, "track_total_hits": True}
     found = shop.engine.call("POST", f"{shop.name}/_search", search)["hits"]["total"]["value"]
     assert 0 < found == sum(time >= WEEK_AGO // 86400 * 86400 for time in times.values()) < len(times)

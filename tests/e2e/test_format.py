@@ -23,7 +23,7 @@ def old_store(frozen, folder):
     shutil.copy(frozen / "dump.rdb", folder / "dump")
     with RedisServer(folder / "redis", "--appendonly", "no") as redis:
         with RedisServer(folder / "dump", "--appendonly", "no", program="redis-server") as reader:
-            for key in reader.client.keys():
+            for key in reader.client.scan_iter():
                 redis.client.hset(key, mapping=reader.client.hgetall(key))
         yield redis
 

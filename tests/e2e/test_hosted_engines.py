@@ -83,6 +83,9 @@ def test_every_request_is_signed_for_amazon(project, login):
         if login == "variables":
             output = project.run("check", code=1, env={"AWS_SECRET_ACCESS_KEY": "wrong"}).stderr
             assert "does not match" in output and "aws_region" in output and "s3cr3t" not in output
+            assert (
+                "beside an API key" in project.run("verify", code=2, env={"TAGSYNC_ES_API_KEY": "k"}).stderr
+            )
             assert "no access key" in project.run("verify", code=2, env={"AWS_ACCESS_KEY_ID": None}).stderr
 
 

@@ -49,9 +49,12 @@ def test_a_failover_that_loses_writes_is_noticed(make_project, make_redis, disgu
             if disguise != "all constant":
                 server.get("/v1/users/7", status=404)
                 project.run("get", 7, code=1)
-        assert "7" not in project.run("export").stdout.split()
-        (project.folder / "logs/0001.csv").unlink()
-        assert "0001.csv" in project.run(*sync_words(project)).stderr
+                assert "has lost the rows of" in project.run("status", code=1).stdout
+            assert "has lost the rows of" in project.run("export", "--changes", "daily", code=1).stderr
+            server.get("/v1/audience/members", status=409)
+            (project.folder / "logs/0001.csv").unlink()
+            assert "0001.csv" in project.run(*sync_words(project)).stderr
+            server.get("/v1/audience/members")
     assert len(project.assert_index_equals_preview(without=("7",))) == 39
 
 

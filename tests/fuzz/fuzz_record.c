@@ -1,4 +1,6 @@
-/* Any bytes are refused as a record, or give a profile, and pack to bytes that give the same one. */
+/* Any bytes are refused as a record, or give a profile and a verdict, and pack to bytes that give the same
+ * one. */
+#include "mapping/compute/suppress/verdict.h"
 #include "mapping/compute/tags/profile.h"
 #include "mapping/timeline/record.h"
 #include "tests/support/config_fixture.h"
@@ -20,10 +22,12 @@ static const char YAML[] =
     "  a.item_s: top2(item)\n"
     "  a.seconds_i: session_seconds()\n"
     "  a.both_d: crm.age_i + crm.score_d\n"
-    "  a.pro_i: crm.plan_s like 'p%'\n";
+    "  a.pro_i: crm.plan_s like 'p%'\n"
+    "suppress: crm.plan_s = 'out' or crm.age_i < 18 or a.n_i > 0\n";
 
 static record *bench;
 static profiler *tagger;
+static suppress_judge *judge;
 
 static void start(void)
 {
@@ -45,6 +49,7 @@ static void start(void)
     g_assert_true(catalog_adopt(stored, c->definitions, &err) == TS_OK);
     bench = record_new(stored);
     tagger = profiler_new(c->definitions);
+    judge = judge_new(suppress_rule_of_text(c->definitions, c->suppress_text, 0));
 }
 
 static void write_document(buffer *out)
@@ -67,6 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_auto(buffer) packed = {0};
     g_auto(buffer) first = {0};
     g_auto(buffer) second = {0};
+    judge_and_keep(judge, record_timeline(bench), NULL, 5 * DAY_US, (erasure){.time_us = NOT_ERASED});
     record_header_pack(&packed, (record_header){0});
     record_pack(bench, &packed);
     write_document(&first);

@@ -31,10 +31,7 @@ class Impersonation:
             return refusal
         if request.path == "/":
             return Reply.of(200, {"version": VERSIONS[self.flavour], "tagline": "You Know, for Search"})
-        if self.proxy.engine.is_opensearch:
-            reply = self._translate(request)
-        else:
-            reply = self.proxy.forward(request)
+        reply = self._translate(request) if self.proxy.engine.is_opensearch else self.proxy.forward(request)
         if self.flavour == "serverless":
             reply.body = re.sub(rb'"uuid":"[^"]*"', b'"hidden":""', reply.body)
         return reply

@@ -179,7 +179,7 @@ static bool mentions(str text, str name)
 subject_set row_clues_match(const row_clues *clues, str text)
 {
     subject_set found = clues->nameless;
-    for (const clue *c = clues->names.items; c < clues->names.items + clues->names.count; c++)
+    for (const clue *c = clues->names.items; c < VECTOR_END(&clues->names); c++)
         found |= mentions(text, c->text) ? c->subject : 0;
     return found;
 }

@@ -29,7 +29,7 @@ static void offer(standing *s, standing_value found)
 {
     if (found.value.kind == VALUE_MISSING)
         return;
-    for (standing_value *v = s->values.items; v < s->values.items + s->values.count; v++) {
+    for (standing_value *v = s->values.items; v < VECTOR_END(&s->values); v++) {
         if (value_compare(v->value, found.value) == 0) {
             *v = found.time_us > v->time_us ? found : *v;
             return;
@@ -74,7 +74,7 @@ static void offer_computed(standing *s, timeline *t, int64_t clock_us, int64_t l
  * the correction has dropped what it answers. */
 static int64_t corrected_at(const track *t, const event_row *replaced, int64_t clock_us)
 {
-    for (const event_row *row = t->rows.items + t->rows.count; --row > replaced;)
+    for (const event_row *row = VECTOR_END(&t->rows); --row > replaced;)
         if (row->fingerprint == replaced->fingerprint &&
             (row->time_us == RETRACTION_US ||
              (row->copies && row->cells[SLOT_EVENT] == replaced->cells[SLOT_EVENT])))
@@ -88,7 +88,8 @@ static void offer_events(standing *s, timeline *view, int64_t clock_us)
     int64_t latest_us = INT64_MIN, ahead_us = INT64_MIN;
     for (const track *t = r->tracks; t < r->tracks + r->track_count; t++) {
         const bool has_ids = t->source->config->id_count && !r->wanted_slots && r->kept.count;
-        for (const event_row *row = t->rows.items + t->rows.count; row-- > t->rows.items;) {
+        for (const event_row *row = VECTOR_END(&t->rows); row != t->rows.items;) {
+            row--;
             if ((!row->copies && !has_ids) || !subject_reads(s->rule, s->subject, r, row))
                 continue;
             if (!row->copies) {
@@ -157,7 +158,7 @@ void standing_find(standing *s, timeline *t, value shown, int64_t clock_us, bool
                          : INT64_MIN;
     else if (dates || kept->count || has_hidden_events(s, t, clock_us))
         offer_events(s, t, clock_us);
-    for (const kept_value *k = kept->items; k < kept->items + kept->count; k++)
+    for (const kept_value *k = kept->items; k < VECTOR_END(kept); k++)
         if (kept_is_about(k, s->subject) && !standing_has_ended(s, k, clock_us))
             offer_kept(s, k);
 }
@@ -181,7 +182,8 @@ bool standing_to_keep(const standing *s, record *r, const standing_value *v, kep
         return !v->source->config->blocklist;
     }
     for (const track *t = r->tracks; t < r->tracks + r->track_count; t++) {
-        for (const event_row *row = t->rows.items + t->rows.count; row-- > t->rows.items;) {
+        for (const event_row *row = VECTOR_END(&t->rows); row != t->rows.items;) {
+            row--;
             if (!row->copies || row->time_us > v->time_us || !subject_reads(s->rule, s->subject, r, row))
                 continue;
             if (t->source->config->blocklist)

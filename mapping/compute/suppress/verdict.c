@@ -188,7 +188,7 @@ static bool is_about_nothing(const kept_value *k, const void *context G_GNUC_UNU
 static bool drop_ended(const suppress_judge *j, kept_values *kept, int64_t clock_us)
 {
     bool narrows = false;
-    for (kept_value *k = kept->items; k < kept->items + kept->count; k++) {
+    for (kept_value *k = kept->items; k < VECTOR_END(kept); k++) {
         subject_set ended = 0, open = 0;
         for (const standing *s = j->standings; s < j->standings + j->rule->subject_count; s++)
             if (kept_is_about(k, s->subject))
@@ -213,7 +213,7 @@ static bool is_same_kept(const kept_value *a, const kept_value *b)
 /* A subject keeps one value: the latest, which the least news answers. */
 static bool keep(kept_values *kept, const kept_value *cause)
 {
-    for (kept_value *k = kept->items; k < kept->items + kept->count; k++) {
+    for (kept_value *k = kept->items; k < VECTOR_END(kept); k++) {
         if (value_is_unreadable(k->value) || k->subject != cause->subject)
             continue;
         if (k->time_us > cause->time_us || is_same_kept(k, cause))

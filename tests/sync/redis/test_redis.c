@@ -78,8 +78,9 @@ static long long field_count(const char *key)
 
 static void add_fields(redis_commands *q, const char *key, int count, str content)
 {
-    redis_command(q, "HSET", key);
     for (int i = 0; i < count; i++) {
+        if (i % (REDIS_MAX_ARGUMENTS / 2) == 0)
+            redis_command(q, "HSET", key);
         redis_arg_number(q, i);
         redis_arg(q, content);
     }
