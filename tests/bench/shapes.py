@@ -108,7 +108,7 @@ PERIOD = ["--from", "2026-09-01", "--to", "2026-10-01"]
 COMMANDS = {
     "init": ["init", "NEXT", "-c", "guessed.yaml"],
     "check": ["check"],
-    "status": ["status"],
+    "status": ["status", "--max-age", "9999d"],
     "get": ["get", "USER"],
     "events": ["events", "USER", "--limit", "1000"],
     "history": ["history", "USER", "usage.seconds_7d_i", *PERIOD, "--every", "1d"],

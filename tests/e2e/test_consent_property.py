@@ -296,8 +296,8 @@ def test_no_list_has_someone_who_said_no(make_project, make_redis, seed):
     rng = random.Random(seed)
     world = World(make_project(make_redis()), rng, list(TABLES)[seed % len(TABLES)])
     with serving(world.project) as world.server:
-        for step in range(16):
-            happening = rng.choice(ACCIDENTS if step % 2 else REAL)
+        accidents = rng.sample(ACCIDENTS, len(ACCIDENTS))
+        for happening in (one for accident in accidents for one in (rng.choice(REAL), accident)):
             print(happening.__name__)
             happening(world)
             world.sync()
