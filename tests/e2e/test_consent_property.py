@@ -181,7 +181,8 @@ class World:
     def lose_an_unsubscription_in_a_rewriting(self):
         user = self.someone()
         self.no_in_app.add(user)
-        path, start = self.log(f"{user},{now()},unsubscribe,\n")
+        path, start = self.log("")  # first, since a file's oldest row outlasts any rewriting
+        self.write(path, f"{start}{user},{now()},unsubscribe,\n")
         self.sync()
         self.write(path, start)
 
