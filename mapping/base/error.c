@@ -30,7 +30,7 @@ void error_describe(ts_error *err, ts_status code, const char *format, ...)
 void error_describe_errno(ts_error *err, const char *format, ...)
 {
     ts_error fresh = {.status = TS_ERR_SYSTEM};
-    error_cause(&fresh, "%s", g_strerror(errno));
+    error_cause(&fresh, "%s", strerror(errno));
     FILL(fresh.message, format);
     *err = fresh;
 }

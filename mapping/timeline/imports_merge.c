@@ -275,6 +275,11 @@ static void merge_doubts(const column_merge *m, const imported_cell *cells, size
     }
 }
 
+static bool is_rival(const imported_cell *next, const imported_cell *c)
+{
+    return next->row->time_us == c->row->time_us && !next->row->is_tail && !value_is_unreadable(next->value);
+}
+
 /* `is_new` is by arrival, from `arrivals` on. */
 static void merge_cells(column_merge *m, imported_cell *cells, size_t count, const arrival *arrivals,
                         bool *is_new)
@@ -283,10 +288,7 @@ static void merge_cells(column_merge *m, imported_cell *cells, size_t count, con
     bool changed_in_tie = false;
     for (size_t i = 0; i < count; i++) {
         imported_cell *c = &cells[i];
-        const imported_cell *rival = i + 1 < count ? c + 1 : NULL;
-        if (rival && (rival->row->time_us != c->row->time_us || rival->row->is_tail ||
-                      value_is_unreadable(rival->value)))
-            rival = NULL;
+        const imported_cell *rival = i + 1 < count && is_rival(&cells[i + 1], c) ? &cells[i + 1] : NULL;
         /* Within an input the last row is its word. Another input's value stays, as it may suppress. */
         if (c->row->from->is_stand_in ||
             (rival && (rival->row->from == c->row->from || value_is_unreadable(c->value))))

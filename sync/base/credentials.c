@@ -36,7 +36,7 @@ static ts_status find_file(const char *directory, const char *file, char **path,
     *path = file ? path_in(directory, file) : NULL;
     if (!file || access(*path, R_OK) == 0)
         return TS_OK;
-    const char *reason = g_strerror(errno);
+    const char *reason = strerror(errno);
     error_describe(err, TS_ERR_CONFIG, "cannot read %s", *path);
     error_cause(err, "%s", reason);
     return TS_ERR_CONFIG;

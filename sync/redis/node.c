@@ -79,7 +79,7 @@ static void send_raw(redis_node *n, str bytes)
         else if (errno == EAGAIN || errno == EINTR)
             await(n, POLLOUT, retry_silence_ms());
         else
-            fail(n, "write to", g_strerror(errno));
+            fail(n, "write to", strerror(errno));
     }
 }
 
@@ -147,7 +147,7 @@ static void receive_raw(redis_node *n, int64_t limit_ms)
     else if (size > 0)
         redisReaderFeed(n->connection->reader, bytes, (size_t)size);
     else if (size == 0 || (errno != EAGAIN && errno != EINTR))
-        fail(n, "read from", size ? g_strerror(errno) : "the server closed the connection");
+        fail(n, "read from", size ? strerror(errno) : "the server closed the connection");
 }
 
 static void receive(redis_node *n)

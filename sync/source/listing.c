@@ -34,7 +34,7 @@ ts_status listing_add_path(GArray *files, const config *c, const char *path, ts_
         const listed_file input = {.name = "standard input", .is_stream = true};
         g_array_append_val(files, input);
     } else if (stat(path, &status) != 0) {
-        return error_set(err, TS_ERR_DATA, "cannot read %s: %s", path, g_strerror(errno));
+        return error_set(err, TS_ERR_DATA, "cannot read %s: %s", path, strerror(errno));
     } else if (S_ISDIR(status.st_mode)) {
         return error_set(err, TS_ERR_DATA, "%s is a folder; name the files in it", path);
     } else {

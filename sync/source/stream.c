@@ -78,7 +78,7 @@ static la_ssize_t give_piece(struct archive *archive, void *context, const void 
     const ssize_t got = s->unused.size ? (ssize_t)s->unused.size : read_raw(s, s->piece, sizeof s->piece);
     s->unused.size = 0;
     if (got < 0)
-        archive_set_error(archive, errno, "%s", g_strerror(errno));
+        archive_set_error(archive, errno, "%s", strerror(errno));
     return got;
 }
 
@@ -143,7 +143,7 @@ static ts_status start_unpacking(stream *s, ts_error *err)
     for (ssize_t got = 1; got && s->unused.size < GZIP_MAGIC.size; s->unused.size += (size_t)got) {
         got = read_raw(s, s->piece + s->unused.size, sizeof s->piece - s->unused.size);
         if (got < 0)
-            return refuse(s, g_strerror(errno), err);
+            return refuse(s, strerror(errno), err);
     }
     if (!take(&(str){s->piece, s->unused.size}, GZIP_MAGIC))
         return open_archive(s, err);
@@ -161,7 +161,7 @@ static ts_status read_gzip(stream *s, char *into, size_t size, size_t *got, ts_e
             continue;
         const ssize_t more = read_raw(s, s->piece, sizeof s->piece);
         if (more < 0)
-            return refuse(s, g_strerror(errno), err);
+            return refuse(s, strerror(errno), err);
         if (!more)
             return gunzip_is_between_members(s->gzip) ? TS_OK : refuse(s, "the gzip data is cut short", err);
         s->unused = (str){s->piece, (size_t)more};
@@ -177,7 +177,7 @@ static ts_status read_unpacked(stream *s, char *into, size_t size, size_t *got, 
         return TS_OK;
     const ssize_t result = s->is_direct ? read_raw(s, into, size) : archive_read_data(s->archive, into, size);
     if (result < 0)
-        return refuse(s, s->is_direct ? g_strerror(errno) : archive_error_string(s->archive), err);
+        return refuse(s, s->is_direct ? strerror(errno) : archive_error_string(s->archive), err);
     *got = (size_t)result;
     if (result || !s->is_zip)
         return TS_OK;
@@ -270,7 +270,7 @@ static ts_status open_path(stream *s, ts_error *err)
     if (s->origin.fd < 0 && errno == ENOENT)
         return error_set(err, TS_ERR_NOT_FOUND, "there is no such file");
     if (s->origin.fd < 0 || fstat(s->origin.fd, &status) != 0)
-        return refuse(s, g_strerror(errno), err);
+        return refuse(s, strerror(errno), err);
     s->stamp = file_stamp_of(&status);
     s->is_regular = S_ISREG(status.st_mode);
     return TS_OK;
