@@ -203,7 +203,7 @@ static void a_restart_is_ridden_out_and_shows_in_the_run_id(G_GNUC_UNUSED void *
 
     g_auto(redis_commands) q = {0};
     redis_keyless(&q, "CLIENT", "");
-    redis_arg_text(&q, "INFO");
+    redis_arg_text(&q, "LIST");
     assert_ok(redis_run(server.redis, &q, &server.replies, &err), &err);
     assert_non_null(strstr(redis_reply(&q, 0)->str, " db=3 "));
 }
