@@ -10,7 +10,7 @@ bash scripts/up.sh
 source .dev/env
 
 cd examples/shop
-if [[ ! -f crm/customers.csv ]]; then
+if [[ ! -f mailer/unsubscribed.csv ]]; then
     say "generating a month of events in examples/shop"
     python3 generate.py
 fi

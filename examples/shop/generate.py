@@ -1,9 +1,9 @@
-"""Writes a month of made-up activity for a shop: web events, app usage and a CRM export.
+"""Writes a month of made-up activity for a shop: web events, app usage, a CRM export and unsubscriptions.
 
     python3 generate.py [FOLDER] [--users 3000] [--end 2026-09-30] [--seed 1]
 
-FOLDER (by default this one) gets tagsync.yaml, web/DATE.csv, app/DATE.jsonl and crm/customers.csv,
-and orders.csv, a business table for `tagsync enrich`.
+FOLDER (by default this one) gets tagsync.yaml, web/DATE.csv, app/DATE.jsonl, crm/customers.csv,
+mailer/unsubscribed.csv and orders.csv, a business table for `tagsync enrich`.
 The same seed and end give the same files. Without --end, the month ends now. All times are UTC.
 """
 
@@ -15,8 +15,9 @@ import random
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 
 DAYS = 30
@@ -32,7 +33,18 @@ APPS = {"video": 30, "music": 24, "news": 18, "games": 14, "fitness": 8, "reader
 CITIES = {"London": 30, "Manchester": 16, "Dublin": 14, "Lisbon": 14, "Porto": 9, "Leeds": 9, "Cork": 8}
 DAY_HOURS = [1, 0, 0, 0, 0, 1, 3, 6, 8, 8, 8, 9, 12, 11, 9, 8, 9, 11, 14, 17, 18, 15, 9, 4]
 NIGHT_HOURS = [18, 20, 16, 10, 5, 2, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 4, 8, 14]
-WEB_COLUMNS = ["event_id", "user_id", "session_id", "time", "event", "channel", "category", "item", "amount"]
+WEB_COLUMNS = [
+    "event_id",
+    "user_id",
+    "device_id",
+    "session_id",
+    "time",
+    "event",
+    "channel",
+    "category",
+    "item",
+    "amount",
+]
 ORDER_COLUMNS = ["order_id", "customer_id", "time", "item", "amount"]
 
 Row = dict[str, object]
@@ -104,6 +116,24 @@ def web_events(rng: random.Random, person: Person, start: datetime) -> Iterator[
             time += timedelta(seconds=rng.randint(5, 150))
 
 
+def on_devices(rng: random.Random, events: list[tuple[datetime, Row]]) -> list[tuple[datetime, Row]]:
+    """Gives one person's visits a device. Some start logged out, until the cart or the last page."""
+    devices = [f"{rng.getrandbits(48):012x}" for _ in range(rng.choice([1, 1, 2]))]
+    for _, visit in groupby((row for _, row in events), key=lambda row: row["session_id"]):
+        rows, device, is_logged_in = list(visit), rng.choice(devices), rng.random() < 0.5
+        for row in rows:
+            is_logged_in |= row["event"] == "cart" or row is rows[-1]
+            row |= {"device_id": device, "user_id": row["user_id"] if is_logged_in else ""}
+    return events
+
+
+def visitor_events(rng: random.Random, number: int, start: datetime) -> list[tuple[datetime, Row]]:
+    """Someone who looks around, and never logs in."""
+    device = f"{rng.getrandbits(48):012x}"
+    events = web_events(rng, replace(make_person(rng, number), visits_a_day=0.05, eagerness=0), start)
+    return [(time, row | {"user_id": "", "device_id": device}) for time, row in events]
+
+
 def app_events(rng: random.Random, person: Person, start: datetime) -> Iterator[tuple[datetime, Row]]:
     for time in moments(rng, person, start, person.app_uses_a_day):
         app = person.favourite_app if rng.random() < 0.65 else pick(rng, APPS)
@@ -114,6 +144,7 @@ def app_events(rng: random.Random, person: Person, start: datetime) -> Iterator[
 def customer(rng: random.Random, person: Person) -> Row:
     return {
         "user_id": person.id,
+        "email": f"customer{person.id}@example.com",
         "crm.age_i": int(rng.triangular(18, 75, 31)) if rng.random() < 0.9 else "",
         "crm.city_s": pick(rng, CITIES),
         "crm.plan_s": "plus" if rng.random() < person.eagerness * 0.5 else "free",
@@ -149,9 +180,12 @@ def generate(folder: Path, users: int, last_day: date | None, seed: int) -> None
     rng = random.Random(seed)
     people = [make_person(rng, 1001 + number) for number in range(users)]
 
-    for name in ("web", "app", "crm"):
+    for name in ("web", "app", "crm", "mailer"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    web = by_day([e for p in people for e in web_events(rng, p, start)], end)
+    anonymous = random.Random(f"anonymous {seed}")
+    visits = [e for p in people for e in on_devices(anonymous, list(web_events(rng, p, start)))]
+    visits += [e for n in range(users) for e in visitor_events(anonymous, 900001 + n, start)]
+    web = by_day(visits, end)
     for day, rows in web.items():
         write_csv(folder / f"web/{day}.csv", WEB_COLUMNS, rows)
     payments = [row for rows in web.values() for row in rows if row["event"] == "pay"]
@@ -161,8 +195,13 @@ def generate(folder: Path, users: int, last_day: date | None, seed: int) -> None
 
     customers = [customer(rng, person) for person in people]
     write_csv(folder / "crm/customers.csv", list(customers[0]), customers)
+    leavers = [str(row["email"]).capitalize() for row in customers if anonymous.random() < 0.03]
+    columns = ["Email Address", "mail.unsubscribed_i"]
+    rows = [dict(zip(columns, (address, 1), strict=True)) for address in [*leavers, "reader@example.org"]]
+    write_csv(folder / "mailer/unsubscribed.csv", columns, rows)
     # An export with no time column counts from when its file was modified.
-    os.utime(folder / "crm/customers.csv", (start.timestamp(), start.timestamp()))
+    for table in ("crm/customers.csv", "mailer/unsubscribed.csv"):
+        os.utime(folder / table, (start.timestamp(), start.timestamp()))
     if not (folder / "tagsync.yaml").exists():
         shutil.copyfile(Path(__file__).with_name("tagsync.yaml"), folder / "tagsync.yaml")
 

@@ -1,11 +1,12 @@
-# A shop with a web site, a family of apps and a CRM. `python3 generate.py` writes a month of its data.
+# A shop with a web site, a family of apps, a CRM and a mailer. `python3 generate.py` writes a month of its data.
 name: shop                     # the index alias, and the prefix of every Redis key
 timezone: UTC                  # for dates and hours, and for input times that carry no offset
 
 sources:
   web:                         # CSV, a file a day
     files: web/*.csv
-    user: user_id
+    user: user_id              # empty until the visitor logs in
+    aliases: {device: device_id}
     time: time
     event: event               # home, list, search, detail, cart, pay
     session: session_id
@@ -26,6 +27,11 @@ sources:
     kind: tags
     files: crm/*.csv
     user: user_id
+    aliases: {email: email}
+  mailer:                      # unsubscriptions by email address: mail.unsubscribed_i
+    kind: tags
+    files: mailer/*.csv
+    aliases: {email: Email Address}
 
 funnels:
   checkout:                    # sets funnel.checkout.label_s, step_s, key_s (the item) and more
@@ -68,4 +74,5 @@ audiences:
   lapsing_video:    usage.app_time_i['video'] >= 3600 and usage.app_time_7d_i['video'] = 0
   night_owls:       usage.night_share_d >= 0.5 and usage.seconds_i >= 1800
 
-suppress: crm.unsubscribed_i = 1   # left out of every count and export, which say how many
+# Left out of every count and export, which say how many.
+suppress: crm.unsubscribed_i = 1 or mail.unsubscribed_i = 1

@@ -2,7 +2,9 @@
  * own definition a field's name is the column, so `amount: {type: double, expr: amount / 100}` works. */
 #include "mapping/config/columns.h"
 
+#include "mapping/config/aliases.h"
 #include "mapping/lang/build.h"
+#include "mapping/model/alias.h"
 #include "mapping/model/names/event_scope.h"
 
 enum { MAX_FIELDS = 1000, MAX_INPUTS = 4000 };
@@ -186,6 +188,14 @@ static void load_id(row_scope *scope, const entry *e, source_config *source)
     }
 }
 
+static void load_aliases(row_scope *scope, const entry *e, source_config *source)
+{
+    const entry *listed = aliases_in_order(scope->l, e, &source->alias_count);
+    source->aliases = ARENA_NEW(scope->l->memory, source_alias, source->alias_count);
+    for (size_t i = 0; i < source->alias_count; i++)
+        source->aliases[i] = (source_alias){listed[i].name, load_column(scope, &listed[i])};
+}
+
 static void read_fields(row_scope *scope, const entry *e)
 {
     const size_t count = entry_map_size(scope->l, e);
@@ -200,12 +210,18 @@ static void read_fields(row_scope *scope, const entry *e)
 
 static void finish_fields(row_scope *scope, source_config *source)
 {
-    source->fields = ARENA_NEW(scope->l->memory, source_field, scope->field_count);
+    source->fields = ARENA_NEW(scope->l->memory, source_field, scope->field_count + source->alias_count);
     source->field_count = scope->field_count;
     for (size_t i = 0; i < scope->field_count; i++) {
         column_draft *draft = &scope->fields[i];
         source->fields[i] = (source_field){
             .name = draft->computed.name, .type = draft->type, .column = finish_column(scope, draft)};
+    }
+    for (size_t i = 0; source->kind == SOURCE_EVENTS && i < source->alias_count; i++) {
+        g_autofree char *name = g_strconcat(ALIAS_FIELD ".", source->aliases[i].kind, NULL);
+        source->fields[source->field_count++] =
+            (source_field){arena_copy(scope->l->memory, str_of(name)).data, VALUE_STRING,
+                           .column = source->aliases[i].column};
     }
 }
 
@@ -238,6 +254,8 @@ void load_columns(loader *l, const column_settings *given, source_config *source
     if (given->id || given->key)
         load_id(&scope, given->key ? given->key : given->id, source);
     source->has_key = given->key != NULL;
+    if (given->aliases)
+        load_aliases(&scope, given->aliases, source);
     finish_fields(&scope, source);
     if (source->time.is_set && !source->time.computed && !source->clock.is_set && inputs->len)
         scope.time_column = g_array_index(inputs, source_input, source->time.input).name;

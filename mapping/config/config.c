@@ -1,5 +1,6 @@
 /* The top level of tagsync.yaml, and the two ways to make a configuration: from YAML or definitions. */
 #include "mapping/base/path.h"
+#include "mapping/config/aliases.h"
 #include "mapping/config/sections.h"
 #include "mapping/model/tag_list.h"
 
@@ -34,6 +35,7 @@ static const setting SETTINGS[] = {
     {"timezone", read_zone, offsetof(top_level, zone), 0},
     {"session_gap", read_period, offsetof(top_level, d.session_gap_us), 0},
     {"keep", read_period, offsetof(top_level, d.keep_us), 0},
+    {"visitors", read_boolean, offsetof(top_level, d.visitors), 0},
     {"sources", read_later, offsetof(top_level, sources), 0},
     {"actions", read_later, offsetof(top_level, actions), 0},
     {"funnels", read_later, offsetof(top_level, funnels), 0},
@@ -67,16 +69,18 @@ void config_free(config *c)
     g_free(c);
 }
 
-static const char *write_definitions(const node *root, arena *memory)
+static const char *write_definitions(loader *l, const node *root)
 {
     json_auto_t *json = node_to_json(root);
     settings_drop_local(json, SETTINGS);
     sources_drop_local(json_object_get(json, "sources"));
+    if (entry_find(root, "sources"))
+        aliases_keep_order(l, entry_find(root, "sources")->value, json_object_get(json, "sources"));
     for (size_t i = 0; i < root->count; i++)
         if (!root->entries[i].value->count && !*root->entries[i].value->text)
             json_object_del(json, root->entries[i].name); /* an empty section is as good as none */
     const size_t flags = JSON_COMPACT | JSON_SORT_KEYS, size = json_dumpb(json, NULL, 0, flags);
-    char *text = ARENA_NEW0(memory, char, size + 1);
+    char *text = ARENA_NEW0(l->memory, char, size + 1);
     json_dumpb(json, text, size, flags);
     return text;
 }
@@ -101,7 +105,7 @@ static void load(loader *l, const node *root)
     load_tags(l, top.tags);
     load_audiences(l, top.audiences, top.suppress);
     if (!l->reported)
-        l->d->text = write_definitions(root, l->memory);
+        l->d->text = write_definitions(l, root);
 }
 
 ts_status config_parse(str yaml, const char *path, const char *directory, config **out, GArray *problems,

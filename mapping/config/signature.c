@@ -82,6 +82,12 @@ void sign_source(source_config *source, const char *zone_name, arena *memory)
                  source);
     source->signature = take_text(&out, memory);
 
+    for (size_t i = 0; i < source->alias_count; i++) {
+        write_column(&out, source->aliases[i].kind, source->aliases[i].column, source);
+        buffer_add_byte(&out, ';');
+    }
+    source->alias_signature = take_text(&out, memory);
+
     for (size_t i = 0; i < source->field_count; i++) {
         write_number(&out, "type", (int)source->fields[i].type);
         write_column(&out, "value", source->fields[i].column, source);

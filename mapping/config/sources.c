@@ -2,9 +2,11 @@
 #include <stdlib.h>
 
 #include "mapping/base/time_parse.h"
+#include "mapping/config/aliases.h"
 #include "mapping/config/columns.h"
 #include "mapping/config/sections.h"
 #include "mapping/input/format.h"
+#include "mapping/model/alias.h"
 #include "mapping/model/names/event_scope.h"
 
 enum { MAX_SOURCES = 250, MAX_SLOTS = 1000 };
@@ -125,7 +127,8 @@ static const setting SOURCE_SETTINGS[] = {
     {"snapshot", read_boolean, IN_SOURCE(snapshot), 0},
     {"blocklist", read_boolean, IN_SOURCE(blocklist), 0},
     {"overlap", read_overlap, IN_SOURCE(overlap), FOR_EVENTS},
-    {"user", read_later, IN_COLUMNS(user), SETTING_REQUIRED},
+    {"user", read_later, IN_COLUMNS(user), 0},
+    {"aliases", read_later, IN_COLUMNS(aliases), 0},
     {"time", read_later, IN_COLUMNS(time), 0},
     {"event", read_later, IN_COLUMNS(event), FOR_EVENTS},
     {"session", read_later, IN_COLUMNS(session), FOR_EVENTS},
@@ -142,6 +145,8 @@ static void check_combination(loader *l, const entry *e, const source_draft *dra
     if (s->kind == SOURCE_TAGS)
         settings_refuse(l, e->value, SOURCE_SETTINGS, FOR_EVENTS, "a source of events");
 
+    if (!draft->given.user && (!draft->given.aliases || !draft->given.aliases->value->count))
+        loader_mistake(l, e->key, NULL, "%s needs \"user\"", e->name);
     if (!draft->given.time && (s->kind == SOURCE_EVENTS || s->snapshot))
         loader_mistake(l, e->key,
                        s->kind == SOURCE_TAGS ? "the rows with the newest time make the snapshot" : NULL,
@@ -189,11 +194,16 @@ static void add_slots(loader *l, const source_config *source, const entry *e)
     for (size_t i = 0; i < source->field_count; i++) {
         const source_field *field = &source->fields[i];
         const event_slot *same = find_field(d, str_of(field->name));
-        const node *at = entry_find(e->value, "fields")->value->entries[i].key;
-        if (same && same->type != field->type)
+        const bool is_alias = i + source->alias_count >= source->field_count && source->kind == SOURCE_EVENTS;
+        const node *at = is_alias ? e->key : entry_find(e->value, "fields")->value->entries[i].key;
+        if (!is_alias && d->alias_kinds && g_str_has_prefix(field->name, ALIAS_FIELD) &&
+            strchr(".", field->name[strlen(ALIAS_FIELD)]))
+            loader_mistake(l, at, "rename it with {type: ..., column: ...}",
+                           "with `aliases`, the field name \"%s\" is taken", field->name);
+        else if (same && same->type != field->type)
             loader_mistake(l, at, "give it one type, or rename it here with {type: ..., column: ...}",
                            "the field %s has another type in another source", field->name);
-        else if (!same && count == SLOT_FIRST_FIELD + MAX_SLOTS)
+        else if (!same && count >= SLOT_FIRST_FIELD + MAX_SLOTS)
             loader_mistake(l, e->key, NULL, "the sources have more than %d different fields", MAX_SLOTS);
         else if (!same)
             d->slots[count++] = (event_slot){field->name, field->type};
@@ -246,12 +256,19 @@ void load_sources(loader *l, const entry *section, named_zone zone)
     }
     d->sources = ARENA_NEW(l->memory, source_config, count);
     d->source_count = count;
+    bool has_anonymous_events = false;
     for (size_t i = 0; i < count; i++) {
         d->sources[i] = load_source(l, &section->value->entries[i], i, zone);
-        add_slots(l, &d->sources[i], &section->value->entries[i]);
+        has_anonymous_events |= d->sources[i].kind == SOURCE_EVENTS && d->sources[i].alias_count;
     }
+    aliases_list_kinds(l);
+    if (has_anonymous_events)
+        d->slots[d->slot_count++] = (event_slot){ALIAS_FIELD, VALUE_STRING};
+    for (size_t i = 0; i < count; i++)
+        add_slots(l, &d->sources[i], &section->value->entries[i]);
     for (size_t i = 0; i < count; i++)
         assign_slots(d, &d->sources[i]);
+    d->alias_slot = has_anonymous_events ? (size_t)(find_field(d, STR(ALIAS_FIELD)) - d->slots) : 0;
     if (!l->reported)
         list_choices(l);
 }

@@ -17,13 +17,17 @@ static inline bool value_is_unreadable(value v)
     return v.kind == VALUE_BOOLEAN;
 }
 
+/* Among the tags of an imported row, stands for an alias that the row links: its value is the name. It is
+ * missing, once, in a row that could link one and does not. */
+enum { LINK_TAG = (1 << 14) - 1 };
+
 /* After every row of a reading. */
 #define LAST_POSITION (UINT64_MAX >> 1)
 /* The time of a row that `where` skips in a source with `id`, and that only takes back the id's event. */
 #define RETRACTION_US INT64_MAX
 
 typedef struct {
-    str user; /* canonical, not empty */
+    str user; /* canonical, not empty; for a row with no user, the name of its first alias */
     int64_t time_us;
     /* With `id`, a hash of its cells. Otherwise a hash of every named, non-empty cell with its column's name,
      * whatever their order, quoting and the file's delimiter. Unused for imported tags. */

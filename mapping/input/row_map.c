@@ -9,6 +9,7 @@
 #include "mapping/base/take.h"
 #include "mapping/base/time_precision.h"
 #include "mapping/input/row_values.h"
+#include "mapping/model/alias.h"
 #include "mapping/model/user_id.h"
 
 static size_t slot_of(uint64_t path)
@@ -23,6 +24,7 @@ void row_mapper_init(row_mapper *m, const row_plan *plan)
     m->inputs = ARENA_NEW0(&m->memory, value, source->input_count);
     m->found = ARENA_NEW0(&m->memory, str, source->input_count);
     m->is_input_seen = ARENA_NEW0(&m->memory, bool, source->input_count);
+    m->aliases = ARENA_NEW0(&m->memory, str, source->alias_count);
     m->bad_cells = ARENA_NEW(&m->memory, bad_cell, source->field_count);
     m->readable_cells = ARENA_NEW0(&m->memory, uint64_t, source->field_count);
     m->next_in_slot = ARENA_NEW0(&m->memory, uint16_t, source->input_count);
@@ -158,12 +160,17 @@ static ALWAYS_INLINE ts_status read_text(row_mapper *m, const column_ref *ref, s
     return TS_OK;
 }
 
+static bool is_json_container(str text)
+{
+    return text.size && (*text.data == '[' ||
+                         (*text.data == '{' && (text.size == 2 || memchr(text.data, '"', text.size))));
+}
+
 static ts_status normalise_user(row_mapper *m, str text)
 {
     str id;
     TRY(user_id_normalise(text, &id, &m->problem));
-    if (G_UNLIKELY(id.size && is_json(m) && (*id.data == '{' || *id.data == '[') &&
-                   (id.size == 2 || memchr(id.data, '"', id.size) || *id.data == '[')))
+    if (G_UNLIKELY(is_json(m) && is_json_container(id)))
         return error_set(&m->problem, TS_ERR_DATA, "the user %.*s is not an id", QUOTED_ARG(id));
     if (m->plan->source->user_is_rowkey && id.size) {
         m->text.size = 0;
@@ -173,10 +180,16 @@ static ts_status normalise_user(row_mapper *m, str text)
         TRY(user_id_normalise(arena_copy(&m->scratch, buffer_str(&m->text)), &id, &m->problem));
     }
     m->row.user = id;
+    if (G_UNLIKELY(name_is_alias(m->plan->source->alias_kinds, id)) && !m->plan->definitions->visitors) {
+        error_describe(&m->problem, TS_ERR_DATA, "the user id \"%.*s\" reads as an alias", QUOTED_ARG(id));
+        error_hint(&m->problem, "if users have such ids, give that kind of alias another name");
+        m->row.user = STR("");
+        return TS_ERR_DATA;
+    }
     return m->plan->source->kind == SOURCE_TAGS ? row_check_user_of_tags(m, str_trim(text)) : TS_OK;
 }
 
-static ALWAYS_INLINE ts_status read_user(row_mapper *m)
+static ALWAYS_INLINE ts_status read_user_id(row_mapper *m)
 {
     str text;
     m->row.user = STR("");
@@ -185,6 +198,49 @@ static ALWAYS_INLINE ts_status read_user(row_mapper *m)
         return normalise_user(m, text);
     m->row.user = text;
     return TS_OK;
+}
+
+static ts_status read_alias(row_mapper *m, size_t index)
+{
+    const source_alias *alias = &m->plan->source->aliases[index];
+    str text;
+    m->aliases[index] = STR("");
+    TRY(read_text(m, &alias->column, &text));
+    if (is_json(m) && is_json_container(text))
+        return error_set(&m->problem, TS_ERR_DATA, "%.*s is not an id", QUOTED_ARG(text));
+    return alias_normalise(alias->kind, text, &m->scratch, &m->aliases[index], &m->problem);
+}
+
+/* The first alias stands in for a missing user, and so costs the row if it cannot be read. */
+__attribute__((noinline)) static ts_status read_aliases(row_mapper *m)
+{
+    const source_config *source = m->plan->source;
+    m->is_anonymous = !m->row.user.size || name_is_alias(source->alias_kinds, m->row.user);
+    m->bad_aliases = 0;
+    for (size_t i = 0; i < source->alias_count; i++) {
+        if (!m->is_anonymous) {
+            m->bad_aliases |= (uint32_t)(read_alias(m, i) != TS_OK) << i;
+            m->gave_up = false;
+            continue;
+        }
+        if (!m->row.user.size && read_alias(m, i) != TS_OK) {
+            error_prefix(&m->problem, "%s: ", source->aliases[i].kind);
+            return TS_ERR_DATA;
+        }
+        if (!m->row.user.size && m->aliases[i].size)
+            m->row.user = alias_name(source->aliases[i].kind, m->aliases[i], &m->scratch);
+        m->aliases[i] = STR("");
+    }
+    return TS_OK;
+}
+
+static ALWAYS_INLINE ts_status read_user(row_mapper *m)
+{
+    if (G_LIKELY(!m->plan->source->alias_count))
+        return read_user_id(m);
+    memset(m->aliases, 0, m->plan->source->alias_count * sizeof *m->aliases);
+    TRY(read_user_id(m));
+    return read_aliases(m);
 }
 
 static ts_status read_time(row_mapper *m)
@@ -316,15 +372,41 @@ __attribute__((cold)) static ts_status reject_cell(row_mapper *m, const scanner 
     return looks_like_header(m, s) ? TS_ERR_DATA : TS_OK;
 }
 
+__attribute__((noinline)) static ts_status keep_aliases(row_mapper *m, const scanner *s)
+{
+    const source_config *source = m->plan->source;
+    for (size_t i = 0; i < source->alias_count; i++) {
+        const size_t field = source_alias_field(source, i);
+        set_text(&m->values[ROW_FIRST_FIELD + field], m->aliases[i]);
+        m->readable_cells[field] += m->aliases[i].size > 0;
+        if (m->bad_aliases >> i & 1 && read_alias(m, i) != TS_OK)
+            TRY(reject_cell(m, s, &source->fields[field]));
+    }
+    return TS_OK;
+}
+
 static inline ts_status read_fields(row_mapper *m, const scanner *s)
 {
-    const source_field *field = m->plan->source->fields, *end = field + m->plan->source->field_count;
+    const source_config *source = m->plan->source;
+    const source_field *field = source->fields, *end = field + source_alias_field(source, 0);
     uint64_t *readable = m->readable_cells;
     for (value *out = &m->values[ROW_FIRST_FIELD]; field < end; field++, out++, readable++)
         if (G_LIKELY(read_field(m, field, out) == TS_OK))
             *readable += out->kind != VALUE_MISSING;
         else
             TRY(reject_cell(m, s, field));
+    return G_UNLIKELY(source->alias_count) ? keep_aliases(m, s) : TS_OK;
+}
+
+static ts_status read_tags(row_mapper *m, const scanner *s)
+{
+    TRY(row_read_tags(m, s));
+    for (size_t i = 0; G_UNLIKELY(m->bad_aliases >> i) && !m->cells_rejected; i++) {
+        if (m->bad_aliases >> i & 1 && read_alias(m, i) != TS_OK) {
+            error_prefix(&m->problem, "%s: ", m->plan->source->aliases[i].kind);
+            m->cells_rejected++;
+        }
+    }
     return TS_OK;
 }
 
@@ -389,7 +471,7 @@ row_outcome row_map(row_mapper *m, const scanner *s)
     if (G_UNLIKELY(m->scratch.at != NULL))
         arena_reset(&m->scratch);
     m->cells_rejected = 0;
-    m->gave_up = false;
+    m->gave_up = m->is_anonymous = false;
     if (is_json(m))
         gather_paths(m, s);
     else if (layout_is_header(m->plan->layout, s))
@@ -411,10 +493,9 @@ row_outcome row_map(row_mapper *m, const scanner *s)
         return reject(m, s);
     if (!m->row.user.size)
         return ROW_USERLESS;
-    if (read_time(m) != TS_OK ||
-        (source->kind == SOURCE_TAGS ? row_read_tags(m, s) : read_event(m, s)) != TS_OK)
+    if (read_time(m) != TS_OK || (source->kind == SOURCE_TAGS ? read_tags(m, s) : read_event(m, s)) != TS_OK)
         return reject(m, s);
-    return ROW_KEPT;
+    return m->row.value_count ? ROW_KEPT : ROW_USERLESS; /* in a table of links alone */
 }
 
 bool row_map_retraction(row_mapper *m, input_row *out)
@@ -431,12 +512,16 @@ bool row_map_retraction(row_mapper *m, input_row *out)
 /* A cell too many may stand before the user's. A lone cell may be a whole row with another delimiter. */
 bool row_map_knows_user(const row_mapper *m, const scanner *s, bool is_tail)
 {
-    const column_ref *ref = &m->plan->source->user;
+    const source_config *source = m->plan->source;
+    const column_ref *ref = source->user.is_set ? &source->user : &source->aliases->column;
     const str user = m->row.user;
     const size_t width = m->plan->layout->name_count;
     if (!user.size || user.size > USER_ID_MAX_BYTES || !g_utf8_validate_len(user.data, user.size, NULL))
         return false;
     const bool breaks_off = is_tail && (s->problem || s->count < width);
+    if (m->is_anonymous &&
+        (breaks_off || (source->user.is_set && (s->problem || (!is_json(m) && s->count != width)))))
+        return false; /* its user may be in what is lost */
     if (breaks_off && s->count && str_equal(s->cells[s->count - 1], user) &&
         s->raw.data[s->raw.size - 1] != '"')
         return false;
@@ -444,8 +529,8 @@ bool row_map_knows_user(const row_mapper *m, const scanner *s, bool is_tail)
         return true;
     if (s->count > width)
         return !ref->computed && m->plan->columns[ref->input] == 0;
-    for (const char *mark = m->plan->source->kind == SOURCE_EVENTS ? ",;|\t " : ",;|\t";
-         s->count == 1 && *mark; mark++)
+    for (const char *mark = source->kind == SOURCE_EVENTS ? ",;|\t " : ",;|\t"; s->count == 1 && *mark;
+         mark++)
         if (memchr(user.data, *mark, user.size))
             return false;
     return true;

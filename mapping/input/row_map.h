@@ -38,6 +38,9 @@ typedef struct {
     uint64_t *readable_cells; /* by field: how many events have had a value */
 
     const row_plan *plan;
+    str *aliases;         /* of the row's user, by the source's aliases; each is empty if it is missing */
+    uint32_t bad_aliases; /* a bit for each that cannot be read */
+    bool is_anonymous;
     /* Input i is cells[plan->columns[i]], or empty if there is no such cell. */
     const str *cells;
 

@@ -38,6 +38,9 @@ bool source_input_is_optional(const source_config *source, size_t input)
     for (size_t i = 0; i < source->id_count; i++)
         if (ref_reads(&source->id[i], input))
             return false;
+    for (size_t i = 0; !source->user.is_set && i < source->alias_count; i++)
+        if (ref_reads(&source->aliases[i].column, input))
+            return false;
     return !expr_reads(source->where, input);
 }
 
@@ -46,7 +49,7 @@ static bool names_the_event(const source_config *source, size_t input)
     for (size_t i = 0; i < source->id_count; i++)
         if (!source->id[i].computed && source->id[i].input == input)
             return true;
-    return !source->user.computed && source->user.input == input;
+    return source->user.is_set && !source->user.computed && source->user.input == input;
 }
 
 static bool can_skip_corrections(const source_config *source)
@@ -113,7 +116,7 @@ static ts_status bind_tags(row_plan *plan, ts_error *err)
         plan->tag_columns[plan->tag_count] = column;
         plan->tags[plan->tag_count++] = index;
     }
-    if (plan->tag_count)
+    if (plan->tag_count || source_gives_links(plan->source))
         return TS_OK;
     error_describe(err, TS_ERR_DATA, "no column is named like a tag");
     error_hint(err,
@@ -204,6 +207,8 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
     plan->has_expressions = !source_input_is_optional(source, ANY_EXPRESSION);
     for (size_t i = 0; i < source->field_count; i++)
         plan->has_expressions |= source->fields[i].column.computed != NULL;
+    for (size_t i = 0; i < source->alias_count; i++)
+        plan->has_expressions |= source->aliases[i].column.computed != NULL;
     plan->ignored_column = NO_COLUMN;
     plan->columns = ARENA_NEW(&plan->memory, size_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++)

@@ -37,7 +37,7 @@ void row_plan_free(row_plan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_plan, row_plan_free)
 
 bool source_uses_file(const source_config *source);
-/* Whether the input feeds fields and nothing else, so that a row means the same without it. */
+/* Whether the input feeds only fields and links, so that a row means the same without it. */
 bool source_input_is_optional(const source_config *source, size_t input);
 
 /* The imported tag that a column sets, as in crm.age_i or cf:crm.agei, or NO_TAG if its name is not like a

@@ -1,6 +1,7 @@
 /* The cells of a row of imported tags. Each is judged alone, so that a bad one costs only itself. */
 #include "mapping/base/take.h"
 #include "mapping/input/row_values.h"
+#include "mapping/model/alias.h"
 #include "mapping/model/user_id.h"
 
 static ts_status read_tag_cell(const row_plan *plan, value_kind type, str text, value *out, ts_error *err)
@@ -93,11 +94,30 @@ ts_status row_check_user_of_tags(row_mapper *m, str text)
     return TS_ERR_DATA;
 }
 
+/* Returns whether there was any. */
+static bool add_links(row_mapper *m, size_t *count)
+{
+    const source_config *source = m->plan->source;
+    const size_t first = *count;
+    if (!source_gives_links(source) || m->is_anonymous)
+        return false;
+    for (size_t i = 0; i < source->alias_count; i++)
+        if (m->aliases[i].size)
+            m->values[(*count)++] =
+                value_string(alias_name(source->aliases[i].kind, m->aliases[i], &m->scratch));
+    const bool has_any = *count > first;
+    if (!has_any)
+        m->values[(*count)++] = value_missing();
+    for (size_t i = first; i < *count; i++)
+        m->tags[i] = LINK_TAG;
+    return has_any;
+}
+
 ts_status row_read_tags(row_mapper *m, const scanner *s)
 {
     if (is_row_of_totals(m))
         return error_set(&m->problem, TS_ERR_DATA, "it is a row of totals, not a user");
-    reserve_values(m, s->count);
+    reserve_values(m, s->count + m->plan->source->alias_count);
     m->row.tags = m->tags;
     m->row.value_count = 0;
     for (size_t i = 0; i < m->plan->tag_count; i++)
@@ -108,8 +128,10 @@ ts_status row_read_tags(row_mapper *m, const scanner *s)
         if (index != NO_TAG)
             add_tag(m, index, s->cells[at], s->nodes[at].kind >= NODE_OBJECT);
     }
-    m->row.is_uncounted = m->cells_rejected == m->row.value_count;
-    if (m->row.value_count)
+    const size_t tag_count = m->row.value_count;
+    m->row.is_uncounted = tag_count && m->cells_rejected == tag_count;
+    if (add_links(m, &m->row.value_count) || tag_count || !is_json(m) ||
+        (source_gives_links(m->plan->source) && !m->path_tags.size))
         return TS_OK;
     return error_set(&m->problem, TS_ERR_DATA, "no key is named like a tag, such as crm.age_i");
 }
@@ -121,7 +143,7 @@ bool row_map_stand_in(row_mapper *m, const scanner *s, bool is_tail, input_row *
     if (!user.size || !g_utf8_validate_len(user.data, user.size, NULL) ||
         (is_tail && !row_map_knows_user(m, s, true)))
         return false;
-    reserve_values(m, MAX(s->count, m->plan->tag_count));
+    reserve_values(m, MAX(s->count, m->plan->tag_count) + m->plan->source->alias_count);
     *out = (input_row){user, m->plan->undated_us, .is_uncounted = true, .values = m->values, .tags = m->tags};
     if (is_json(m) && s->problem && !is_tail)
         return true;
@@ -132,5 +154,6 @@ bool row_map_stand_in(row_mapper *m, const scanner *s, bool is_tail, input_row *
             m->tags[out->value_count++] = index;
     for (size_t i = 0; i < out->value_count; i++)
         m->values[i] = value_unreadable();
-    return out->value_count > 0;
+    const bool has_tags = out->value_count > 0;
+    return (row_map_knows_user(m, s, is_tail) && add_links(m, &out->value_count)) || has_tags;
 }

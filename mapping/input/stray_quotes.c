@@ -39,7 +39,7 @@ static id_shape shape_of(str id)
 static bool has_like_user(const row_plan *plan, const scanner *row, const scanner *line)
 {
     const column_ref *user = &plan->source->user;
-    const size_t column = user->computed ? NO_COLUMN : plan->columns[user->input];
+    const size_t column = !user->is_set || user->computed ? NO_COLUMN : plan->columns[user->input];
     if (column >= row->count || column >= line->count || id_is_missing(row->cells[column]) ||
         id_is_missing(line->cells[column]))
         return true;

@@ -30,6 +30,11 @@ typedef struct {
     const char *signature; /* changes when the type or the column does */
 } source_field;
 
+typedef struct {
+    const char *kind;
+    column_ref column;
+} source_alias;
+
 typedef enum { SOURCE_EVENTS, SOURCE_TAGS } source_kind;
 
 /* What the user has said of inputs whose rows match. */
@@ -60,13 +65,17 @@ typedef struct {
     column_ref *id;
     size_t id_count;
     bool has_key;         /* `id` came from `key`, and is unique in the whole source */
-    source_field *fields; /* sorted by name */
+    source_field *fields; /* sorted by name; then, for events, one for each alias */
     size_t field_count;
+    source_alias *aliases; /* as listed */
+    size_t alias_count;
+    const char *const *alias_kinds; /* the definitions' */
     const expr *where;
 
     /* Changes when any of the above does, the zone's name included, except files, command, fields,
-     * overlap and blocklist. */
+     * aliases, overlap and blocklist. */
     const char *signature;
+    const char *alias_signature; /* an alias that is added at the end only makes it longer */
 } source_config;
 
 typedef struct {
@@ -100,6 +109,9 @@ typedef struct {
     size_t source_count;
     event_slot *slots; /* source, event, session, then every field name once */
     size_t slot_count;
+    const char *const *alias_kinds; /* of all the sources; ends in NULL, or is NULL if there are none */
+    size_t alias_slot;              /* of the field `alias`; 0 if there is none */
+    bool visitors;                  /* an alias with no link has a document */
     funnel *funnels;
     size_t funnel_count;
     tag *tags; /* moves when an imported tag is added; indexes never change */
@@ -119,6 +131,18 @@ typedef struct {
     audience *items; /* sorted by name */
     size_t count;
 } audience_set;
+
+/* Whether its rows can be links. */
+static inline bool source_gives_links(const source_config *source)
+{
+    return source->alias_count && source->user.is_set;
+}
+
+/* The field that has the value of an alias, in a source of events. */
+static inline size_t source_alias_field(const source_config *source, size_t alias)
+{
+    return source->field_count - source->alias_count + alias;
+}
 
 /* The name of all the events of a source, or empty if its rows say. */
 str source_fixed_event(const source_config *source);

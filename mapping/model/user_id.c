@@ -117,6 +117,13 @@ bool id_marks_are_ambiguous(str text, size_t marks, char decimal)
     return true;
 }
 
+int user_id_order(str a, str b)
+{
+    const size_t x = count_digits(a) == a.size ? a.size : SIZE_MAX,
+                 y = count_digits(b) == b.size ? b.size : SIZE_MAX;
+    return x != y ? COMPARE(x, y) : str_compare(a, b);
+}
+
 void user_id_write_key(buffer *out, str id)
 {
     char *at = buffer_reserve(out, 2 * id.size + 16);

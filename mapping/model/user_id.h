@@ -29,6 +29,9 @@ bool id_is_scientific(str s);
 size_t id_without_thousands_marks(buffer *out, str text);
 /* Whether such a number, with that many marks, could as well be an IP address or have a decimal point. */
 bool id_marks_are_ambiguous(str text, size_t marks, char decimal);
+/* Numbers by their value, and then all other ids by their bytes. */
+int user_id_order(str a, str b);
+
 /* Appends the document's _id for a canonical id. */
 void user_id_write_key(buffer *out, str id);
 /* The reverse: appends the canonical id. False if no id has this key. */

@@ -15,6 +15,7 @@ static void free_source(void *item)
     stored_source *source = item;
     g_free(source->name);
     g_free(source->signature);
+    g_free(source->alias_signature);
     g_array_unref(source->columns);
     g_array_unref(source->dumps);
     g_array_unref(source->released);
@@ -49,6 +50,7 @@ stored_source *catalog_append_source(catalog *c, const char *name, const char *s
     stored_source *source = g_new(stored_source, 1);
     *source = (stored_source){.name = g_strdup(name),
                               .signature = g_strdup(signature),
+                              .alias_signature = g_strdup(""),
                               .number = number,
                               .identity = number,
                               .released = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
@@ -110,9 +112,12 @@ source_change catalog_compare(const catalog *c, const definitions *next, const s
     const stored_source *stored = catalog_find(c, source->name);
     if (!stored)
         return SOURCE_NEW;
-    if (!g_str_equal(stored->signature, source->signature))
+    /* An alias before the others would take their rows, so only one at the end merely adds. */
+    if (!g_str_equal(stored->signature, source->signature) ||
+        !g_str_has_prefix(source->alias_signature, stored->alias_signature))
         return SOURCE_REPLACED;
     bool gains = c->keep_us && (!next->keep_us || next->keep_us > c->keep_us);
+    gains |= !g_str_equal(stored->alias_signature, source->alias_signature);
     for (size_t i = 0; source->kind == SOURCE_EVENTS && i < source->field_count; i++) {
         const stored_column *column = find_field(stored, source->fields[i].name);
         if (column && !g_str_equal(column->signature, source->fields[i].signature))
@@ -242,6 +247,8 @@ static void adopt_source(catalog *c, const definitions *next, const source_confi
         g_free(stored->signature);
         stored->signature = g_strdup(source->signature);
     }
+    g_free(stored->alias_signature);
+    stored->alias_signature = g_strdup(source->alias_signature);
     c->is_settling |= change == SOURCE_REPLACED;
     stored->config = source;
     stored->first_new_dump = stored->dumps->len;

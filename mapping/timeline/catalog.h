@@ -33,7 +33,7 @@ typedef struct {
 } dump;
 
 typedef struct {
-    char *name, *signature;
+    char *name, *signature, *alias_signature;
     uint64_t number;
     uint64_t identity; /* its first number: it outlasts a change of settings, but not a reset */
     GArray
@@ -54,6 +54,7 @@ typedef struct {
     int64_t keep_us;
     uint64_t revision;    /* grows with every change, and by one at least for each dump */
     uint64_t sweep;       /* everyone computed before this revision must be computed again */
+    uint64_t relinking;   /* a sweep up to this one also has users and aliases write to each other */
     bool is_settling;     /* a source is being replaced, so computing would drop events not yet read again */
     GPtrArray *sources;   /* stored_source; after catalog_adopt, in the order of definitions->sources */
     definitions *adopted; /* borrowed; set by catalog_adopt */

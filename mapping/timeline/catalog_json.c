@@ -44,9 +44,10 @@ static json_t *source_json(const stored_source *source)
     for (size_t i = 0; i < source->released->len; i++)
         json_array_append_new(released,
                               json_integer((json_int_t)g_array_index(source->released, uint64_t, i)));
-    return json_pack("{ss ss sI so so ss sI so}", "name", source->name, "signature", source->signature,
+    return json_pack("{ss ss sI so so ss sI so ss}", "name", source->name, "signature", source->signature,
                      "number", (json_int_t)source->number, "columns", columns, "words", words, "dumps", dumps,
-                     "identity", (json_int_t)source->identity, "released", released);
+                     "identity", (json_int_t)source->identity, "released", released, "aliases",
+                     source->alias_signature);
 }
 
 char *catalog_format(const catalog *c)
@@ -54,10 +55,11 @@ char *catalog_format(const catalog *c)
     json_t *sources = json_array();
     for (size_t i = 0; i < c->sources->len; i++)
         json_array_append_new(sources, source_json(catalog_source(c, i)));
-    json_auto_t *root = json_pack(
-        "{si ss ss sI sI sI sb so ss*}", "format", STORE_FORMAT, "store_id", c->store_id, "definitions",
-        c->definitions, "keep_us", (json_int_t)c->keep_us, "revision", (json_int_t)c->revision, "sweep",
-        (json_int_t)c->sweep, "settling", c->is_settling, "sources", sources, "suppress", c->suppress);
+    json_auto_t *root =
+        json_pack("{si ss ss sI sI sI sb so ss* sI}", "format", STORE_FORMAT, "store_id", c->store_id,
+                  "definitions", c->definitions, "keep_us", (json_int_t)c->keep_us, "revision",
+                  (json_int_t)c->revision, "sweep", (json_int_t)c->sweep, "settling", c->is_settling,
+                  "sources", sources, "suppress", c->suppress, "relinking", (json_int_t)c->relinking);
     return json_dumps(root, JSON_COMPACT);
 }
 
@@ -71,6 +73,10 @@ static bool read_source(catalog *c, json_t *object)
         return false;
     stored_source *source = catalog_append_source(c, name, signature, (uint64_t)number);
     const json_t *released = json_object_get(object, "released");
+    if (json_text_at(object, "aliases")) {
+        g_free(source->alias_signature);
+        source->alias_signature = g_strdup(json_text_at(object, "aliases"));
+    }
     if (json_integer_at(object, "identity"))
         source->identity = (uint64_t)json_integer_at(object, "identity");
     for (size_t i = 0; i < json_array_size(released); i++)
@@ -108,6 +114,7 @@ static catalog *read_catalog(json_t *root)
     c->keep_us = keep_us;
     c->revision = (uint64_t)revision;
     c->sweep = (uint64_t)sweep;
+    c->relinking = (uint64_t)json_integer_at(root, "relinking");
     c->is_settling = is_settling;
     for (size_t i = 0; i < json_array_size(sources); i++)
         if (!read_source(c, json_array_get(sources, i)))

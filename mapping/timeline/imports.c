@@ -1,5 +1,6 @@
 /* Reads a track of imported values at a clock, drops what is no longer wanted, and packs it. */
 #include "mapping/timeline/imports.h"
+#include "mapping/model/user_id.h"
 
 #include <math.h>
 
@@ -109,7 +110,8 @@ bool timeline_imported_values(const timeline *t, int64_t clock_us, value *values
         sources += from->entries.count > 0;
         for (size_t at = 0; at < from->entries.count;) {
             dated_value seen = imports_winner(from, &at, clock_us, due_us);
-            seen.order = i; /* between sources, the later name wins a tie */
+            /* In a tie the later source wins, and in one source the user's own row. */
+            seen.order = 2 * from->source->config->index + (i < t->record->source_count);
             if (seen.entry && seen.time_us >= dump_us && seen.entry->column < from->source->columns->len)
                 current[count++] =
                     (current_value){source_column(from->source, seen.entry->column)->slot, seen};
@@ -160,7 +162,8 @@ int64_t imports_trim(track *t, int64_t until_us, const bool *spared_tags)
     for (size_t i = 0, end = 0; i < t->entries.count;) {
         const dated_value winner = imports_winner(t, &end, until_us, &unused_us);
         const uint32_t column = t->entries.items[i].column;
-        const bool keeps_all = !winner.entry || winner.entry->tail_input_id || /* a tail may be withdrawn */
+        const bool keeps_all = !winner.entry || column == LINK_COLUMN ||
+                               winner.entry->tail_input_id || /* a tail may be withdrawn */
                                (spared_tags && column < t->source->columns->len &&
                                 spared_tags[source_column(t->source, column)->slot]);
         for (; i < end; i++) {
@@ -174,6 +177,26 @@ int64_t imports_trim(track *t, int64_t until_us, const bool *spared_tags)
     }
     t->entries.count = kept;
     return lost_us;
+}
+
+void imports_select(const track *from, track *to, bool (*is_wanted)(const void *context, int64_t time_us),
+                    const void *context)
+{
+    for (const import_entry *e = from->entries.items; e < VECTOR_END(&from->entries); e++) {
+        import_entry *run = NULL;
+        for (uint32_t i = 0; i < import_member_count(from, e); i++) {
+            if (!is_wanted(context, import_member_time(from, e, i))) {
+                run = NULL;
+            } else if (run) {
+                run->dump_count++;
+            } else {
+                *(run = VECTOR_PUSH(&to->entries)) = *e;
+                run->first_dump += i * e->dump_stride;
+                run->dump_count = MIN(e->dump_count, 1);
+                run->is_echo = i ? e->run_echoes : e->is_echo;
+            }
+        }
+    }
 }
 
 enum { IS_UNDATED = 1, HAS_TAIL = 2, REPEATS_WHEN = 4, IS_ECHO = 8, RUN_ECHOES = 16, IS_MENDED = 32 };
@@ -212,6 +235,8 @@ void imports_pack(const track *t, buffer *out)
 
 static bool fits_column(const track *t, const import_entry *e)
 {
+    if (e->column == LINK_COLUMN)
+        return e->value.kind == VALUE_STRING && e->value.size <= USER_ID_MAX_BYTES;
     if (e->value.kind == VALUE_MISSING || value_is_unreadable(e->value) ||
         e->column >= t->source->columns->len)
         return true;

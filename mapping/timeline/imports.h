@@ -5,6 +5,8 @@
 
 /* `arrivals` are rows of the track's source, which it may reorder. Counts those that change something. */
 void imports_merge(record *r, track *t, arrival *arrivals, size_t count, bool was_erased);
+/* The entries of this column are links. Each has an alias's name, and is a former link if it `is_echo`. */
+enum { LINK_COLUMN = 1 << 16 };
 /* Takes effect with the merge that follows. */
 void imports_withdraw_tail(track *t, uint64_t input_id);
 /* Returns whether it dropped anything. */
@@ -12,8 +14,30 @@ bool imports_erase(track *t, int64_t erased_us);
 /* Returns the time before which a value is no longer known, or INT64_MIN if nothing was dropped. */
 int64_t imports_trim(track *t, int64_t until_us, const bool *spared_tags);
 
+/* Appends to `to` the entries of `from`, for those of their times that are wanted. */
+void imports_select(const track *from, track *to, bool (*is_wanted)(const void *context, int64_t time_us),
+                    const void *context);
+
 void imports_pack(const track *t, buffer *out);
 bool imports_unpack(track *t, str packed);
+
+/* How many times an entry was given. A record may name more dumps than a restored catalog has. */
+static inline uint32_t import_member_count(const track *t, const import_entry *e)
+{
+    return CLAMP(e->dump_count, 1, MAX(1, t->source->dumps->len));
+}
+
+/* INT64_MIN for a dump that a restored catalog lacks. */
+static inline int64_t import_member_time(const track *t, const import_entry *e, uint32_t member)
+{
+    const uint64_t position = e->first_dump + (uint64_t)member * e->dump_stride;
+    if (!e->dump_count)
+        return e->time_us;
+    return position < t->source->dumps->len ? source_dump(t->source, position)->time_us : INT64_MIN;
+}
+
+/* Adds an entry of one dump to a run, if it is that run's next. */
+bool import_extend_run(import_entry *run, const import_entry *next);
 
 /* The latest time, up to a clock, at which an entry was given. */
 typedef struct {
@@ -37,13 +61,24 @@ static inline bool import_is_standing_doubt(const import_entry *e)
     return value_is_unreadable(e->value) && e->is_undated && !e->dump_count;
 }
 
+/* In imports_links.c, for the links from `first` to the end of the track. */
+/* While they are in order: whether one has this alias, and is not former. */
+bool imports_have_link(const track *t, size_t first, value alias);
+/* A path that is written anew takes back the links that it gave for that time, or with no times all. */
+void imports_unlink(track *t, size_t first, const reading *from, int64_t time_us);
+/* Puts them in order, and joins those that say the same. */
+void imports_join_links(track *t, size_t first);
+
 /* In imports_news.c. */
 
 /* Visits the tag's values, unreadable ones too, that no news up to the clock has come after, even if they are
  * dated after the clock or their snapshot has dropped the user. Returns the time of the latest news. */
-typedef void (*standing_visitor)(void *context, const stored_source *source, value v, int64_t time_us);
+typedef void (*standing_visitor)(void *context, const track *t, const import_entry *e, int64_t time_us);
 int64_t imports_standing(const record *r, size_t tag_index, int64_t clock_us, standing_visitor visit,
                          void *context);
+
+/* The same, as if no readable value were news for another. */
+void imports_each(const record *r, size_t tag_index, int64_t clock_us, standing_visitor visit, void *context);
 
 typedef struct {
     import_entry *entry; /* NULL if there is none */

@@ -51,8 +51,10 @@ static imported_cell *sorted_cells(record *r, const track *t, arrival *arrivals,
         for (uint32_t column = 0; !cursor_left(&a->values) && column < columns; column++)
             cells[(*cell_count)++] = (imported_cell){value_unreadable(), a, .column = column};
         while (cursor_left(&a->values)) {
-            const size_t number = cursor_varint(&a->values), tag_index = a->from->tags->indexes.items[number];
-            const size_t column = stored_source_column_of(t->source, tag_index);
+            const size_t number = cursor_varint(&a->values);
+            const size_t column =
+                number == LINK_TAG ? LINK_COLUMN
+                                   : stored_source_column_of(t->source, a->from->tags->indexes.items[number]);
             const value v = value_unpack(&a->values);
             g_assert(column != NO_SLOT || a->from->is_stand_in); /* a file that fails adds no columns */
             if (column != NO_SLOT)
@@ -92,7 +94,7 @@ static import_entry entry_of(const track *t, const imported_cell *c)
     return e;
 }
 
-static bool extend_run(import_entry *run, const import_entry *next)
+bool import_extend_run(import_entry *run, const import_entry *next)
 {
     if (!run->dump_count || run->is_withdrawn || run->is_mended ||
         run->tail_input_id != next->tail_input_id || run->is_undated != next->is_undated ||
@@ -186,7 +188,7 @@ static void append_entry(column_merge *m, const import_entry *next)
     size_t at = t->entries.count;
     m->record->is_changed = true;
     for (; next->dump_count && at > m->earliest_run && at + RUNS_TRIED > t->entries.count; at--) {
-        if (extend_run(&t->entries.items[at - 1], next)) {
+        if (import_extend_run(&t->entries.items[at - 1], next)) {
             m->earliest_run = at;
             return;
         }
@@ -301,6 +303,27 @@ static void merge_cells(column_merge *m, imported_cell *cells, size_t count, con
     merge_doubts(m, cells, count);
 }
 
+/* A row can link many aliases, and so can a table. A rejected row's link is a former one from the start. */
+static void merge_links(const column_merge *m, const imported_cell *cells, size_t count,
+                        const arrival *arrivals, bool *is_new)
+{
+    track *t = m->track;
+    for (const imported_cell *c = cells; c < cells + count; c++)
+        is_new[c->row - arrivals] |= c->value.kind == VALUE_STRING && !c->row->is_uncounted &&
+                                     !imports_have_link(t, m->first, c->value);
+    for (const imported_cell *c = cells; c < cells + count; c++)
+        if (c == cells || c[-1].row->from != c->row->from || c[-1].row->time_us != c->row->time_us)
+            imports_unlink(t, m->first, c->row->from, c->row->time_us);
+    for (const imported_cell *c = cells; c < cells + count; c++) {
+        import_entry link = entry_of(t, c);
+        link.is_echo = c->row->from->is_stand_in;
+        if (c->value.kind == VALUE_STRING)
+            *VECTOR_PUSH(&t->entries) = link;
+    }
+    imports_join_links(t, m->first);
+    m->record->is_changed |= m->had_any || t->entries.count > m->first;
+}
+
 static void drop_withdrawn(record *r, track *t)
 {
     const size_t count = t->entries.count;
@@ -331,7 +354,9 @@ void imports_merge(record *r, track *t, arrival *arrivals, size_t count, bool wa
         while (k < cell_count && cells[k].column == column)
             k++;
         column_merge m = {r, t, first, t->entries.count > first, .was_erased = was_erased};
-        if (k > first_cell)
+        if (k > first_cell && column == LINK_COLUMN)
+            merge_links(&m, cells + first_cell, k - first_cell, arrivals, is_new);
+        else if (k > first_cell)
             merge_cells(&m, cells + first_cell, k - first_cell, arrivals, is_new);
     }
     drop_withdrawn(r, t);

@@ -7,15 +7,6 @@
 
 #include "mapping/timeline/imports.h"
 
-/* INT64_MIN for a dump that a restored catalog lacks. */
-static int64_t member_time(const track *t, const import_entry *e, uint32_t member)
-{
-    const uint64_t position = e->first_dump + (uint64_t)member * e->dump_stride;
-    if (!e->dump_count)
-        return e->time_us;
-    return position < t->source->dumps->len ? source_dump(t->source, position)->time_us : INT64_MIN;
-}
-
 static int by_time(const void *a, const void *b)
 {
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -33,8 +24,8 @@ static bool is_from_path(const import_entry *e, uint32_t member, int64_t time_us
 static path_word last_from_path(const track *t, import_entry *e, const reading *from, int64_t until_us)
 {
     const bool may_have_others = from->earlier_dumps ? from->earlier_dumps->len : e->origin == from->origin;
-    for (uint32_t i = may_have_others ? CLAMP(e->dump_count, 1, MAX(1, t->source->dumps->len)) : 1; i--;) {
-        const int64_t time_us = member_time(t, e, i);
+    for (uint32_t i = may_have_others ? import_member_count(t, e) : 1; i--;) {
+        const int64_t time_us = import_member_time(t, e, i);
         if ((time_us <= until_us || import_is_standing_doubt(e)) && is_from_path(e, i, time_us, from))
             return (path_word){e, i, time_us, .is_sure = e->origin == from->origin};
     }
@@ -80,7 +71,7 @@ void imports_withdraw_far_ahead(track *t, size_t first, const reading *from, int
         return;
     for (import_entry *e = t->entries.items + first; e < VECTOR_END(&t->entries); e++)
         e->is_withdrawn |= e->origin == from->origin && e->dump_count < 2 && !t->source->config->snapshot &&
-                           member_time(t, e, 0) > far_us;
+                           import_member_time(t, e, 0) > far_us;
 }
 
 static bool has_other_value_since(const track *t, size_t first, value v, int64_t since_us)
@@ -175,7 +166,7 @@ static void visit_standing(const track *t, size_t column, int64_t clock_us, int6
         const bool is_last = last.time_us >= news_us && (!value_is_unreadable(e->value) ||
                                                          is_after(last, latest_news(t, column, clock_us)));
         if (last.entry && last.time_us >= lapse_us && (is_last || import_is_standing_doubt(e)))
-            visit(context, t->source, e->value, last.time_us);
+            visit(context, t, e, last.time_us);
     }
 }
 
@@ -195,4 +186,12 @@ int64_t imports_standing(const record *r, size_t tag_index, int64_t clock_us, st
             visit_standing(t, stored_source_column_of(t->source, tag_index), clock_us, news_us, visit,
                            context);
     return news_us;
+}
+
+void imports_each(const record *r, size_t tag_index, int64_t clock_us, standing_visitor visit, void *context)
+{
+    for (const track *t = r->tracks; t < r->tracks + r->track_count; t++)
+        if (t->entries.count)
+            visit_standing(t, stored_source_column_of(t->source, tag_index), clock_us, INT64_MIN, visit,
+                           context);
 }

@@ -32,6 +32,44 @@ bool kept_add_doubt(kept_values *kept, kept_value doubt)
     return true;
 }
 
+void kept_add_input(kept_value *k, kept_input input)
+{
+    for (size_t i = 0; i < k->input_count; i++)
+        if (k->inputs[i].source == input.source && k->inputs[i].token == input.token)
+            return;
+    if (k->input_count < KEPT_MAX_INPUTS)
+        k->inputs[k->input_count++] = input;
+}
+
+bool kept_can_stay(const kept_value *k, const catalog *c)
+{
+    const stored_source *source = k->input_count ? catalog_find_identity(c, k->inputs[0].source) : NULL;
+    return !source || !source->config->blocklist;
+}
+
+static bool is_same_kept(const kept_value *a, const kept_value *b)
+{
+    bool is_same = a->time_us == b->time_us && a->until_us == b->until_us &&
+                   a->input_count == b->input_count && value_compare(a->value, b->value) == 0;
+    for (size_t i = 0; is_same && i < a->input_count; i++)
+        is_same = a->inputs[i].source == b->inputs[i].source && a->inputs[i].token == b->inputs[i].token;
+    return is_same;
+}
+
+bool kept_add_value(kept_values *kept, const kept_value *cause)
+{
+    for (kept_value *k = kept->items; k < VECTOR_END(kept); k++) {
+        if (value_is_unreadable(k->value) || k->subject != cause->subject)
+            continue;
+        if (k->time_us > cause->time_us || is_same_kept(k, cause))
+            return false;
+        *k = *cause;
+        return true;
+    }
+    *VECTOR_PUSH(kept) = *cause;
+    return true;
+}
+
 bool kept_remove_if(kept_values *kept, bool (*goes)(const kept_value *k, const void *context),
                     const void *context)
 {

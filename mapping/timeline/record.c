@@ -1,15 +1,18 @@
 #include "mapping/timeline/record.h"
 
+#include "mapping/model/alias.h"
 #include "mapping/timeline/imports.h"
+#include "mapping/timeline/links.h"
+#include "mapping/timeline/shares.h"
 
 record *record_new(const catalog *c)
 {
     record *r = g_new0(record, 1);
     r->catalog = c;
-    r->track_count = c->sources->len;
-    r->tracks = g_new0(track, r->track_count);
-    for (size_t i = 0; i < r->track_count; i++)
-        r->tracks[i].source = catalog_source(c, i);
+    r->track_count = r->source_count = c->sources->len;
+    r->tracks = g_new0(track, 2 * r->source_count);
+    for (size_t i = 0; i < 2 * r->source_count; i++)
+        r->tracks[i].source = catalog_source(c, i % r->source_count);
 
     return r;
 }
@@ -18,12 +21,16 @@ void record_free(record *r)
 {
     if (!r)
         return;
-    for (size_t i = 0; i < r->track_count; i++) {
+    for (size_t i = 0; i < 2 * r->source_count; i++) {
         g_free(r->tracks[i].rows.items);
         g_free(r->tracks[i].entries.items);
     }
     g_free(r->tracks);
     g_free(r->kept.items);
+    g_free(r->linked.items);
+    g_free(r->shares.items);
+    g_free(r->heard.items);
+    g_free(r->deciding.items);
     text_table_free(&r->texts);
     arena_free(&r->memory);
     buffer_free(&r->scratch);
@@ -46,24 +53,35 @@ void record_clear(record *r, str user)
         t->rows.count = t->entries.count = t->blank_count = 0;
         t->arrived_from = NULL;
         t->needs_review = false;
-        text_table_append(&r->texts, str_of(t->source->name));
+        if (i < r->source_count)
+            text_table_append(&r->texts, str_of(t->source->name));
     }
     r->is_changed = false;
+    r->track_count = r->source_count;
     r->changes.count = r->kept.count = 0;
+    r->linked.count = r->latest_owner = r->shares.count = r->heard.count = r->deciding.count = 0;
+    r->holder = name_is_alias(r->catalog->adopted->alias_kinds, user) ? HOLDER_VISITOR : HOLDER_USER;
+    record_set_alias(r, r->holder == HOLDER_USER ? STR("") : user);
     r->view = (timeline){.user = user, .texts = &r->texts, .scratch = &r->memory, .record = r};
 }
 
 bool record_is_empty(const record *r)
 {
-    for (size_t i = 0; i < r->track_count; i++)
+    for (size_t i = 0; i < r->source_count; i++)
         if (r->tracks[i].rows.count || r->tracks[i].entries.count)
             return false;
-    return !r->kept.count;
+    return !r->kept.count && !r->linked.count;
 }
 
 static int by_number(const void *a, const void *b)
 {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool is_spared(const spared_data *spared, record *r, const track *t, const event_row *row)
+{
+    return (spared->has_row && spared->has_row(spared->context, r, row)) ||
+           (spared->links && row_is_link(t, row) && times_have(spared->links, row->time_us));
 }
 
 /* Returns the time of the last row dropped, or INT64_MIN. `spared` is NULL for an erasure. */
@@ -84,7 +102,7 @@ static int64_t drop_rows_until(record *r, track *t, int64_t until_us, const spar
     int64_t last_us = INT64_MIN;
     for (size_t i = 0; i < t->rows.count; i++) {
         if (i >= old || g_array_binary_search(replaced, &rows[i].fingerprint, by_number, NULL) ||
-            (spared && spared->has_row && spared->has_row(spared->context, r, &rows[i])))
+            (spared && is_spared(spared, r, t, &rows[i])))
             rows[kept++] = rows[i];
         else
             last_us = rows[i].time_us;
@@ -97,7 +115,7 @@ static int64_t drop_rows_until(record *r, track *t, int64_t until_us, const spar
 int64_t record_trim(record *r, int64_t until_us, const spared_data *spared)
 {
     int64_t lost_us = INT64_MIN;
-    for (size_t i = 0; i < r->track_count; i++) {
+    for (size_t i = 0; i < r->source_count; i++) {
         const int64_t dropped_us = drop_rows_until(r, &r->tracks[i], until_us, spared);
         const int64_t replaced_us = imports_trim(&r->tracks[i], until_us, spared->tags);
         lost_us = MAX(lost_us, MAX(dropped_us, replaced_us));
@@ -114,13 +132,15 @@ static bool is_erased(const kept_value *k, const void *erased_us)
 
 void record_erase(record *r, int64_t erased_us)
 {
-    bool is_back = false;
-    for (track *t = r->tracks; t < r->tracks + r->track_count; t++) {
+    bool is_back = r->linked.count > 0;
+    for (track *t = r->tracks; t < r->tracks + r->source_count; t++) {
         drop_rows_until(r, t, erased_us, NULL);
         r->is_changed |= imports_erase(t, erased_us);
         is_back |= track_event_count(t) > 0;
     }
     r->is_changed |= kept_remove_if(&r->kept, is_erased, &erased_us);
+    if (!is_back && r->shares.count)
+        shares_drop(r);
     if (is_back || record_is_empty(r))
         return;
     for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
@@ -154,9 +174,13 @@ timeline *record_timeline(record *r)
     }
     r->view.events = ARENA_NEW(&r->memory, event, total);
     r->view.event_count = 0;
-    for (size_t i = 0; i < r->track_count; i++) {
-        merge_track(r->view.events, r->view.event_count, &r->tracks[i], sizes[i]);
-        r->view.event_count += sizes[i];
+    /* What was done before a login comes before it. */
+    for (size_t source = 0; source < r->source_count; source++) {
+        for (size_t i = source + r->track_count; i >= r->source_count;) {
+            i -= r->source_count;
+            merge_track(r->view.events, r->view.event_count, &r->tracks[i], sizes[i]);
+            r->view.event_count += sizes[i];
+        }
     }
     return &r->view;
 }

@@ -1,12 +1,12 @@
-/* All that is stored about one user, unpacked so that arrivals can be merged in and a timeline read out.
- * A record is a workbench for one thread: it is reused from user to user, and then allocates nothing.
+/* All that is stored about one user or alias, unpacked so that arrivals can be merged in and a timeline read
+ * out. A record is a workbench for one thread: it is reused from user to user, and then allocates nothing.
  * docs/architecture.md draws the packed form. */
 #pragma once
 
 #include "mapping/base/vector.h"
 #include "mapping/timeline/arrival.h"
 #include "mapping/timeline/catalog.h"
-#include "mapping/timeline/kept.h"
+#include "mapping/timeline/identity.h"
 
 enum { RECORD_HEADER_BYTES = 24, USER_MAX_EVENTS = 2000000 };
 #define NOT_ERASED INT64_MIN
@@ -15,6 +15,7 @@ enum { RECORD_HEADER_BYTES = 24, USER_MAX_EVENTS = 2000000 };
 typedef struct {
     int64_t time_us;           /* NOT_ERASED for most */
     subject_set suppressed_by; /* the tags that made `suppress` hold */
+    str links;                 /* only in the entry for the erased links of an alias: see erased_links.h */
 } erasure;
 
 /* Over 30,000 years either way: any time that input can give, with room to add a duration. */
@@ -52,6 +53,7 @@ typedef struct {
     uint32_t first_dump; /* if dump_count is 0: how many dumps came before it, for breaking ties */
     uint32_t dump_count, dump_stride;
     uint32_t origin; /* of the reading that began it; 0 if that is not known, or there were several */
+    uint32_t share;  /* that it is from, counted from 1; not stored */
     bool is_undated;
     bool is_echo, run_echoes; /* it was no news at first, and in the later dumps of its run */
     bool is_mended;           /* it is unreadable, but no longer a doubt */
@@ -84,14 +86,22 @@ typedef VECTOR(input_change) input_changes;
 
 typedef struct record {
     const catalog *catalog;
-    track *tracks; /* in the order of the catalog's sources */
-    size_t track_count;
+    track *tracks; /* in the order of the catalog's sources; then, if it has shares, theirs likewise */
+    size_t source_count, track_count;
     kept_values kept;
     const bool *wanted_slots; /* if not NULL, loading leaves the others missing; then it is only to be read */
     bool is_changed;          /* it no longer packs to the bytes that it was loaded from */
     text_table texts;
     arena memory;
     timeline view;
+
+    holder_kind holder;
+    cell alias_cell;            /* for the field `alias` of the rows that are being added */
+    VECTOR(linked_user) linked; /* an alias's, by user_id_order */
+    size_t latest_owner;        /* among those, counted from 1; 0 for none */
+    VECTOR(alias_share) shares; /* a user's, by alias */
+    kept_values heard;  /* from the shares: values of rows that are not the user's, which may suppress */
+    time_list deciding; /* likewise: the times of links that give the user a row of a shared alias */
 
     buffer scratch;
     arena merge_memory;    /* for one step of a merge */
@@ -106,6 +116,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(record, record_free)
 /* That of no bytes is version 0, no document, never due. */
 record_header record_header_of(str packed);
 void record_header_pack(buffer *out, record_header header);
+
+/* These need no catalog. The second gives the user of an alias's latest link, or nothing. */
+holder_kind record_holder_of(str packed);
+str record_latest_owner_of(str packed);
+/* Gives the first `most` of the users who link an alias now, and returns how many there are. */
+size_t record_users_of(str packed, str *users, size_t most);
 
 /* Starts on a user, borrowing both arguments until the next call. `packed` is empty for a new user. */
 ts_status record_load(record *r, str user, str packed, ts_error *err);
@@ -128,7 +144,8 @@ void record_erase(record *r, int64_t erased_us);
 typedef struct {
     bool (*has_row)(const void *context, record *r, const event_row *row);
     const void *context;
-    const bool *tags; /* imported ones, by index */
+    const bool *tags;       /* imported ones, by index */
+    const time_list *links; /* the times of rows that stay if they are links; may be NULL */
 } spared_data;
 
 /* Drops events up to `until_us`, and imported values that were already replaced by then. Returns the latest
@@ -147,7 +164,10 @@ static inline cell *record_new_cells(record *r, const track *t, size_t rows)
         for (size_t k = 0; k < CELLS_AT_ONCE; k++)
             cells[i + k] = CELL_MISSING;
     for (size_t i = 0; i < rows; i++)
-        cells[i * slots + SLOT_SOURCE] = (cell)(t - r->tracks); /* the sources' names are the first texts */
+        cells[i * slots + SLOT_SOURCE] =
+            t->source->config->index; /* the sources' names are the first texts */
+    for (size_t i = 0; G_UNLIKELY(r->alias_cell != CELL_MISSING) && i < rows; i++)
+        cells[i * slots + r->catalog->adopted->alias_slot] = r->alias_cell;
     return cells;
 }
 
@@ -169,6 +189,13 @@ static inline size_t track_event_count(const track *t)
     for (size_t i = 0; i < t->rows.count; i++)
         count += t->rows.items[i].copies;
     return count;
+}
+
+/* The rows that are added next came by this alias; by none if it is empty. */
+static inline void record_set_alias(record *r, str alias)
+{
+    r->alias_cell =
+        alias.size && r->catalog->adopted->alias_slot ? text_table_add(&r->texts, alias) : CELL_MISSING;
 }
 
 /* Starts on a new user. */

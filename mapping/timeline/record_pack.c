@@ -3,6 +3,7 @@
 
 #include "mapping/timeline/columns.h"
 #include "mapping/timeline/imports.h"
+#include "mapping/timeline/parts.h"
 #include "mapping/timeline/rows.h"
 
 void record_header_pack(buffer *out, record_header header)
@@ -159,23 +160,64 @@ static void pack_rows(record *r, const track *t, buffer *out)
         buffer_add_fixed(out, rows[i].fingerprint, fingerprint_bytes(t, rows, i, count));
 }
 
+size_t part_begin(buffer *out, part_kind kind)
+{
+    buffer_add_varint(out, PART_NUMBER);
+    const size_t start = begin_sized(out);
+    buffer_add_byte(out, (int)kind);
+    return start;
+}
+
+void part_end(buffer *out, size_t start)
+{
+    end_sized(out, start);
+}
+
+void track_pack(record *r, const track *t, buffer *out)
+{
+    if (!t->rows.count && !t->entries.count)
+        return;
+    buffer_add_varint(out, t->source->number);
+    const size_t start = begin_sized(out);
+    if (t->rows.count)
+        pack_rows(r, t, out);
+    else
+        imports_pack(t, out);
+    end_sized(out, start);
+}
+
+static void pack_alias(const record *r, buffer *out)
+{
+    const size_t start = part_begin(out, PART_ALIAS);
+    buffer_add_byte(out, (int)r->holder);
+    buffer_add_varint(out, r->latest_owner);
+    for (const linked_user *u = r->linked.items; u < VECTOR_END(&r->linked); u++) {
+        buffer_add_sized(out, u->user);
+        buffer_add_byte(out, u->is_former | (u->erased_us != NOT_ERASED) << 1);
+        if (u->erased_us != NOT_ERASED)
+            buffer_add_varint(out, zigzag(u->erased_us));
+        buffer_add_fixed(out, u->sent, sizeof u->sent);
+        buffer_add_sized(out, u->times);
+    }
+    part_end(out, start);
+}
+
 void record_pack(record *r, buffer *out)
 {
-    for (const track *t = r->tracks; t < r->tracks + r->track_count; t++) {
-        if (!t->rows.count && !t->entries.count)
-            continue;
-        buffer_add_varint(out, t->source->number);
-        const size_t start = begin_sized(out);
-        if (t->rows.count)
-            pack_rows(r, t, out);
-        else
-            imports_pack(t, out);
-        end_sized(out, start);
+    if (r->holder != HOLDER_USER)
+        pack_alias(r, out);
+    for (const track *t = r->tracks; t < r->tracks + r->source_count; t++)
+        track_pack(r, t, out);
+    for (const alias_share *s = r->shares.items; s < VECTOR_END(&r->shares); s++) {
+        const size_t start = part_begin(out, PART_SHARE);
+        buffer_add_sized(out, s->alias);
+        buffer_add_varint(out, s->known);
+        buffer_add_str(out, s->body);
+        part_end(out, start);
     }
     if (!r->kept.count)
         return;
-    buffer_add_varint(out, KEPT_TRACK);
-    const size_t start = begin_sized(out);
+    const size_t start = part_begin(out, PART_KEPT);
     kept_pack(&r->kept, out);
-    end_sized(out, start);
+    part_end(out, start);
 }

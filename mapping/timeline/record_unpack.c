@@ -1,9 +1,12 @@
 /* Reads a record from the stored format. Damaged bytes are refused, and never read out of bounds. */
 #include <math.h>
 
+#include "mapping/base/take.h"
 #include "mapping/timeline/columns.h"
 #include "mapping/timeline/imports.h"
+#include "mapping/timeline/parts.h"
 #include "mapping/timeline/rows.h"
+#include "mapping/timeline/shares.h"
 
 record_header record_header_of(str packed)
 {
@@ -196,14 +199,14 @@ static bool unpack_rows(record *r, track *t, str packed)
     u.values = ARENA_NEW(&r->memory, cell, u.rows + 1);
     u.by_code = ARENA_NEW(&r->memory, cell, u.rows + 1);
     u.values[0] = CELL_MISSING;
-    VECTOR_RESERVE(&t->rows, u.rows);
-    event_row *rows = t->rows.items;
+    VECTOR_RESERVE(&t->rows, t->rows.count + u.rows);
+    event_row *rows = t->rows.items + t->rows.count;
     cell *cells = record_new_cells(r, t, u.rows);
     unpack_times(&u, rows, cells, slots);
     if (!unpack_inputs(&u, t, rows) || !has_possible_times(rows, u.rows))
         return false;
     unpack_columns(&u, t, columns, cells);
-    t->rows.count = u.rows;
+    t->rows.count += u.rows;
     if (r->wanted_slots) /* the fingerprints are only for merging */
         return !u.from.failed && cursor_left(&u.from) >= u.rows * 4;
     for (size_t i = 0; i < u.rows; i++) {
@@ -214,20 +217,117 @@ static bool unpack_rows(record *r, track *t, str packed)
     return !u.from.failed && !cursor_left(&u.from);
 }
 
-static bool unpack_track(record *r, uint64_t number, str packed)
+bool track_unpack(record *r, track *t, str packed)
 {
-    if (number == KEPT_TRACK) {
-        const bool is_sound = kept_unpack(&r->kept, packed);
-        r->is_changed |= kept_drop_released(&r->kept, r->catalog);
-        return is_sound;
-    }
-    for (track *t = r->tracks; t < r->tracks + r->track_count; t++)
+    return t->source->config->kind == SOURCE_TAGS ? imports_unpack(t, packed) : unpack_rows(r, t, packed);
+}
+
+track *track_of_number(const record *r, uint64_t number)
+{
+    for (track *t = r->tracks; t < r->tracks + r->source_count; t++)
         if (t->source->number == number)
-            return !t->rows.count && !t->entries.count &&
-                   (t->source->config->kind == SOURCE_TAGS ? imports_unpack(t, packed)
-                                                           : unpack_rows(r, t, packed));
-    r->is_changed = true; /* its source was removed, reset or replaced */
-    return true;
+            return t;
+    return NULL;
+}
+
+/* What follows the part's first byte; nothing in a user's record. */
+static cursor alias_part_of(str packed)
+{
+    if (packed.size <= RECORD_HEADER_BYTES || packed.data[RECORD_HEADER_BYTES] != PART_NUMBER)
+        return (cursor){0};
+    cursor rest = cursor_of(str_after(packed, RECORD_HEADER_BYTES + 1)),
+           part = cursor_of(cursor_sized(&rest));
+    return cursor_varint(&part) == PART_ALIAS ? part : (cursor){0};
+}
+
+holder_kind record_holder_of(str packed)
+{
+    cursor from = alias_part_of(packed);
+    const uint64_t holder = cursor_left(&from) ? cursor_varint(&from) : HOLDER_USER;
+    return holder <= HOLDER_PLACEHOLDER ? (holder_kind)holder : HOLDER_USER;
+}
+
+static linked_user next_linked(cursor *from)
+{
+    linked_user u = {.user = cursor_sized(from)};
+    const uint64_t flags = cursor_varint(from);
+    u.is_former = flags & 1;
+    u.erased_us = flags & 2 ? unzigzag(cursor_varint(from)) : NOT_ERASED;
+    u.sent = cursor_fixed(from, sizeof u.sent);
+    u.times = cursor_sized(from);
+    return u;
+}
+
+str record_latest_owner_of(str packed)
+{
+    cursor from = alias_part_of(packed);
+    str user = {0};
+    cursor_varint(&from);
+    for (uint64_t left = cursor_varint(&from); left && cursor_left(&from); left--)
+        user = next_linked(&from).user;
+    return user;
+}
+
+size_t record_users_of(str packed, str *users, size_t most)
+{
+    cursor from = alias_part_of(packed);
+    size_t count = 0;
+    cursor_varint(&from);
+    cursor_varint(&from);
+    while (cursor_left(&from)) {
+        const linked_user u = next_linked(&from);
+        if (!u.is_former && count < most)
+            users[count] = u.user;
+        count += !u.is_former;
+    }
+    return count;
+}
+
+static bool unpack_alias(record *r, cursor from)
+{
+    cursor_varint(&from); /* the holder */
+    r->latest_owner = cursor_varint(&from);
+    while (cursor_left(&from))
+        *VECTOR_PUSH(&r->linked) = next_linked(&from);
+    return !from.failed && r->holder != HOLDER_USER && r->latest_owner <= r->linked.count;
+}
+
+static bool unpack_part(record *r, cursor from)
+{
+    const uint64_t part = cursor_varint(&from);
+    if (part == PART_ALIAS)
+        return unpack_alias(r, from);
+    if (part == PART_SHARE) {
+        alias_share s = {.alias = cursor_sized(&from)};
+        s.known = cursor_varint(&from);
+        s.body = cursor_bytes(&from, cursor_left(&from));
+        *VECTOR_PUSH(&r->shares) = s;
+        return !from.failed;
+    }
+    const bool is_sound = part == PART_KEPT && kept_unpack(&r->kept, cursor_bytes(&from, cursor_left(&from)));
+    r->is_changed |= kept_drop_released(&r->kept, r->catalog);
+    return is_sound;
+}
+
+static bool unpack_piece(record *r, uint64_t number, str packed)
+{
+    if (number == PART_NUMBER)
+        return unpack_part(r, cursor_of(packed));
+    track *t = track_of_number(r, number);
+    r->is_changed |= !t;
+    return !t || (!t->rows.count && !t->entries.count && track_unpack(r, t, packed));
+}
+
+/* An alias of a kind that the configuration no longer has is dropped. */
+static ts_status load_other_holder(record *r, ts_error *err)
+{
+    r->is_changed = true;
+    if (r->holder == HOLDER_USER)
+        return TS_OK;
+    error_describe(err, TS_ERR_CONFIG, "the stored user %.*s has an id that reads as an alias",
+                   STR_ARG(r->view.user));
+    error_hint(err, "give that kind of alias another name");
+    return TS_ERR_CONFIG;
 }
 
 ts_status record_load(record *r, str user, str packed, ts_error *err)
@@ -235,14 +335,18 @@ ts_status record_load(record *r, str user, str packed, ts_error *err)
     record_clear(r, user);
     if (!packed.size)
         return TS_OK;
+    const holder_kind holder = record_holder_of(packed);
+    if (G_UNLIKELY((holder == HOLDER_USER) != (r->holder == HOLDER_USER)))
+        return load_other_holder(r, err);
+    r->holder = holder;
     cursor from = cursor_of(packed);
     cursor_bytes(&from, RECORD_HEADER_BYTES);
     while (cursor_left(&from)) {
         const uint64_t number = cursor_varint(&from);
-        if (!unpack_track(r, number, cursor_sized(&from)))
+        if (!unpack_piece(r, number, cursor_sized(&from)))
             cursor_fail(&from);
     }
-    if (!from.failed)
+    if (!from.failed && (G_LIKELY(!r->shares.count) || shares_open(r)))
         return TS_OK;
     error_describe(err, TS_ERR_REFUSED, "the stored timeline of user %.*s is damaged", STR_ARG(user));
     error_hint(err, "restore Redis from a backup, or read everything again after: tagsync reset --yes");

@@ -97,8 +97,11 @@ static ts_status describe_unfinished(workspace *w, const store_root *root, const
     bool was_held = false, is_unconfirmed = false, is_held = false;
     TRY(leases_any_held(w->store, NULL, &was_held, err));
     TRY(store_has_unconfirmed(w->store, root->catalog, &is_unconfirmed, err));
+    uint64_t letters = 0;
+    if (w->config->definitions->alias_kinds)
+        TRY(store_count(w->store, SET_OWED, NULL, &letters, err));
     TRY(leases_any_held(w->store, NULL, &is_held, err));
-    const bool is_owed = states_owe_work(states, root);
+    const bool is_owed = letters || states_owe_work(states, root);
     const bool is_stalled =
         is_owed && root_now_us(root) - states->latest_version > STALLED_SECONDS * SECOND_US;
     if (!was_held && !is_held && (is_unconfirmed || is_stalled))

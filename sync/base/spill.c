@@ -143,6 +143,8 @@ ts_status spill_add(spill *s, size_t thread, str user, str payload, ts_error *er
 static size_t partition_bytes(const spill *s, unsigned partition)
 {
     size_t total = 0;
+    if (!s)
+        return 0;
     for (size_t i = 0; i < s->written[partition].count; i++)
         total += s->written[partition].items[i].size;
     for (size_t thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
@@ -150,9 +152,15 @@ static size_t partition_bytes(const spill *s, unsigned partition)
     return total;
 }
 
+size_t spill_slice_count_both(const spill *first, const spill *second, unsigned partition)
+{
+    return (partition_bytes(first, partition) + partition_bytes(second, partition) + SLICE_BYTES - 1) /
+           SLICE_BYTES;
+}
+
 size_t spill_slice_count(const spill *s, unsigned partition)
 {
-    return (partition_bytes(s, partition) + SLICE_BYTES - 1) / SLICE_BYTES;
+    return spill_slice_count_both(s, NULL, partition);
 }
 
 size_t spill_slice_of(str user, size_t slice_count)
@@ -176,6 +184,7 @@ struct spill_slice_state {
 
 typedef struct {
     size_t index, slice_count, limit;
+    bool is_second;
 } wanted_slice;
 
 static inline str take_sized(const char **at)
@@ -201,11 +210,11 @@ __attribute__((flatten)) static void collect_pairs(struct spill_slice_state *sta
             *VECTOR_PUSH(&state->groups) = (spill_group){.user = state->users.texts[number]};
         }
         spill_group *group = &state->groups.items[number];
-        if (group->count == wanted->limit) {
+        if (group->count == wanted->limit && !wanted->is_second) {
             group->dropped++;
             continue;
         }
-        group->count++;
+        ++*(wanted->is_second ? &group->more : &group->count);
         *VECTOR_PUSH(&state->pairs) =
             (pair){is_passing ? arena_copy(&state->copies, payload).data : payload.data,
                    (uint32_t)payload.size, number};
@@ -222,42 +231,60 @@ static void arrange_groups(struct spill_slice_state *state)
 {
     VECTOR_RESERVE(&state->payloads, state->pairs.count);
     str **next = ARENA_NEW(&state->copies, str *, state->groups.count);
-    for (size_t i = 0, used = 0; i < state->groups.count; used += state->groups.items[i++].count)
-        state->groups.items[i].payloads = next[i] = state->payloads.items + used;
+    for (size_t i = 0, used = 0; i < state->groups.count; i++) {
+        spill_group *group = &state->groups.items[i];
+        group->payloads = next[i] = state->payloads.items + used;
+        used += group->count + group->more;
+    }
     for (const pair *p = state->pairs.items; p < state->pairs.items + state->pairs.count; p++)
         *next[p->group]++ = (str){p->payload, p->size};
     qsort(state->groups.items, state->groups.count, sizeof(spill_group), by_user);
 }
 
-ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t limit, spill_slice *out,
-                     ts_error *err)
+static ts_status collect_spill(struct spill_slice_state *state, const spill *s, unsigned partition,
+                               const wanted_slice *wanted, ts_error *err)
 {
-    if (!out->state)
-        out->state = g_new0(struct spill_slice_state, 1);
-    struct spill_slice_state *state = out->state;
-    const wanted_slice wanted = {index, spill_slice_count(s, partition), limit};
-    state->bytes.size = state->pairs.count = state->groups.count = out->count = 0;
-    arena_reset(&state->copies);
-    text_table_clear(&state->users);
-    if (wanted.slice_count == 1)
-        buffer_reserve(&state->bytes, partition_bytes(s, partition));
-
-    for (size_t i = 0; i < s->written[partition].count; i++) {
+    for (size_t i = 0; s && i < s->written[partition].count; i++) {
         const chunk *c = &s->written[partition].items[i];
         char *into = buffer_reserve(&state->bytes, c->size);
         errno = EIO; /* stands if the file is short */
         if (pread(s->files[c->thread].descriptor, into, c->size, (off_t)c->offset) != (ssize_t)c->size)
             return fail_on_file("read", err);
-        collect_pairs(state, (str){into, c->size}, &wanted);
-        state->bytes.size += wanted.slice_count == 1 ? c->size : 0;
+        collect_pairs(state, (str){into, c->size}, wanted);
+        state->bytes.size += wanted->slice_count == 1 ? c->size : 0;
     }
-    for (size_t thread = 0; thread < PARALLEL_MAX_THREADS; thread++)
-        collect_pairs(state, buffer_str(&s->open[thread][partition]), &wanted);
+    for (size_t thread = 0; s && thread < PARALLEL_MAX_THREADS; thread++)
+        collect_pairs(state, buffer_str(&s->open[thread][partition]), wanted);
+    return TS_OK;
+}
+
+ts_status spill_load_both(const spill *first, const spill *second, unsigned partition, size_t index,
+                          size_t limit, spill_slice *out, ts_error *err)
+{
+    if (!out->state)
+        out->state = g_new0(struct spill_slice_state, 1);
+    struct spill_slice_state *state = out->state;
+    wanted_slice wanted = {index, spill_slice_count_both(first, second, partition), .limit = limit};
+    state->bytes.size = state->pairs.count = state->groups.count = out->count = 0;
+    arena_reset(&state->copies);
+    text_table_clear(&state->users);
+    if (wanted.slice_count == 1)
+        buffer_reserve(&state->bytes, partition_bytes(first, partition) + partition_bytes(second, partition));
+
+    TRY(collect_spill(state, first, partition, &wanted, err));
+    wanted.is_second = true;
+    TRY(collect_spill(state, second, partition, &wanted, err));
     if (state->groups.count)
         arrange_groups(state);
     out->groups = state->groups.items;
     out->count = state->groups.count;
     return TS_OK;
+}
+
+ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t limit, spill_slice *out,
+                     ts_error *err)
+{
+    return spill_load_both(s, NULL, partition, index, limit, out, err);
 }
 
 const spill_group *spill_find(const spill_slice *slice, str user)

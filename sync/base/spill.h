@@ -39,6 +39,7 @@ typedef struct {
     const str *payloads; /* those of one thread are in the order in which they were added */
     size_t count;
     size_t dropped; /* payloads past the limit given to spill_load */
+    size_t more;    /* from a second spill, which follow the `count` */
 } spill_group;
 
 /* Some users of one partition. A zeroed slice is empty and ready, and reuses its memory from load to load. */
@@ -54,6 +55,10 @@ size_t spill_slice_count(const spill *s, unsigned partition);
 /* Keeps at most `limit` payloads of a user. */
 ts_status spill_load(const spill *s, unsigned partition, size_t index, size_t limit, spill_slice *out,
                      ts_error *err);
+/* The same for the users of two spills together. Either may be NULL, and the second has no limit. */
+size_t spill_slice_count_both(const spill *first, const spill *second, unsigned partition);
+ts_status spill_load_both(const spill *first, const spill *second, unsigned partition, size_t index,
+                          size_t limit, spill_slice *out, ts_error *err);
 /* Which slice a user of the partition falls in. */
 size_t spill_slice_of(str user, size_t slice_count);
 /* NULL if the slice does not have the user. */

@@ -49,8 +49,12 @@ ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error
 ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out,
                      ts_error *err);
 ts_status cli_id_list(const cli *c, const char *name, id_set **out, ts_error *err);
-/* The canonical id of an argument. */
-ts_status cli_user(const char *text, str *user, ts_error *err);
+#define ALIAS_OPTION                                                                                         \
+    {                                                                                                        \
+        "alias", 0, "KIND", "USER is an alias of this kind, such as device or email"                         \
+    }
+/* The canonical id of an argument; with ALIAS_OPTION, the alias's name. It ends in NUL. */
+ts_status cli_user(const cli *c, const char *text, arena *memory, str *user, ts_error *err);
 
 /* Prints the object on one line of stdout, and takes it. */
 void cli_print_json(json_t *object);

@@ -31,11 +31,11 @@ static ts_status run(cli *c, ts_error *err)
     if (!c->argument_count && !cli_switch(c, "ids"))
         return error_set(err, TS_ERR_CONFIG, "forget needs user ids, or --ids FILE");
     for (size_t i = 0; i < c->argument_count; i++)
-        TRY(cli_user(c->arguments[i], VECTOR_PUSH(&users), err));
+        TRY(cli_user(c, c->arguments[i], &users.copies, VECTOR_PUSH(&users), err));
     TRY(cli_id_list(c, "ids", &listed, err));
     str user;
     for (size_t position = 0; listed && id_set_next(listed, &position, &user);)
-        *VECTOR_PUSH(&users) = user;
+        TRY(cli_user(c, arena_copy(&users.copies, user).data, &users.copies, VECTOR_PUSH(&users), err));
 
     g_autofree bool *was_known = g_new(bool, users.count + 1);
     TRY(admin_forget(c->workspace, users.items, users.count, was_known, err));
@@ -50,9 +50,11 @@ const command forget_command = {
     .example = "tagsync forget 1002 1003",
     .details =
         "Rows dated before the erasure are skipped from then on, even after a restore, reset or rebuild. "
-        "Later events start a fresh profile. An id that is no user's is named and not counted, but is no "
+        "Later events start a fresh profile. The anonymous rows that they own go too. "
+        " An id that is no user's is named and not counted, but is no "
         "error.",
-    .options = (const option[]){{"ids", 0, "FILE", "also the users in this file; - is stdin"}, {0}},
+    .options =
+        (const option[]){{"ids", 0, "FILE", "also the users in this file; - is stdin"}, ALIAS_OPTION, {0}},
     .max_arguments = ANY_NUMBER,
     .needs = NEEDS_WORKSPACE,
     .run = run,

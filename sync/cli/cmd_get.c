@@ -2,11 +2,12 @@
 
 static ts_status run(cli *c, ts_error *err)
 {
+    g_auto(arena) memory = {0};
     str user;
-    TRY(cli_user(c->arguments[0], &user, err));
+    TRY(cli_user(c, c->arguments[0], &memory, &user, err));
     store_view_note_if_old(c->view);
     g_auto(buffer) document = {0};
-    TRY(store_view_get_document(c->view, user, c->arguments[0], &document, err));
+    TRY(store_view_get_document(c->view, user, user.data, &document, err));
     puts(buffer_text(&document));
     return TS_OK;
 }
@@ -16,6 +17,7 @@ const command get_command = {
     .usage = "USER",
     .summary = "print a user's document as one line of JSON",
     .example = "tagsync get 1001",
+    .options = (const option[]){ALIAS_OPTION, {0}},
     .min_arguments = 1,
     .max_arguments = 1,
     .needs = NEEDS_VIEW,

@@ -4,6 +4,7 @@
 #include "mapping/base/suggest.h"
 #include "mapping/base/time_parse.h"
 #include "mapping/compute/report/period.h"
+#include "mapping/model/alias.h"
 #include "mapping/model/user_id.h"
 #include "sync/cli/commands.h"
 
@@ -148,9 +149,15 @@ ts_status cli_id_list(const cli *c, const char *name, id_set **out, ts_error *er
     return cli_text(c, name) ? id_set_read(cli_text(c, name), c->observer, out, err) : TS_OK;
 }
 
-ts_status cli_user(const char *text, str *user, ts_error *err)
+ts_status cli_user(const cli *c, const char *text, arena *memory, str *user, ts_error *err)
 {
+    const char *kind = cli_text(c, "alias");
+    if (kind) {
+        TRY(alias_check_kind(c->workspace->config->definitions, kind, err));
+        return alias_name_of_typed(kind, str_of(text), memory, user, err);
+    }
     if (user_id_normalise(str_of(text), user, err) != TS_OK)
         return err->status = TS_ERR_CONFIG;
+    *user = arena_copy(memory, *user);
     return user->size ? TS_OK : error_set(err, TS_ERR_CONFIG, "\"%s\" is not a user id", text);
 }

@@ -8,6 +8,8 @@
 #include "sync/workspace/index_state.h"
 #include "sync/workspace/journal_entry.h"
 
+#define RELINKED_NOTE "relinked" /* Redis's run then */
+
 static void close_writer(index_delivery *d)
 {
     if (d->writer)
@@ -100,6 +102,26 @@ static ts_status prepare_index(index_delivery *d, ts_error *err)
     return fits ? record_note(ls, ON_MAPPINGS_PREPARED, prepared, err) : TS_OK;
 }
 
+static ts_status demand_relinking(void *context, operations *along, ts_error *err G_GNUC_UNUSED)
+{
+    const index_delivery *d = context;
+    catalog *c = d->stored->root.catalog;
+    g_autofree char *run = g_strdup_printf("%" G_GINT64_FORMAT, d->run_id);
+    catalog_demand_sweep(c);
+    c->relinking = c->sweep;
+    root_add_note(along, RELINKED_NOTE, run);
+    return TS_OK;
+}
+
+/* One node of a cluster can lose a letter that its sender knows to have arrived. */
+static ts_status relink_once(index_delivery *d, ts_error *err)
+{
+    const bool is_done = g_ascii_strtoll(root_note(&d->stored->root, RELINKED_NOTE), NULL, 10) == d->run_id;
+    return is_done || !d->stored->config->definitions->alias_kinds
+               ? TS_OK
+               : loaded_store_edit(d->stored, demand_relinking, d, err);
+}
+
 /* Notices a restart or failover of Redis, after which it may have lost its latest writes. `*is_new` says that
  * one has come since the last call. */
 static ts_status check_run(index_delivery *d, bool *has_restarted, bool *is_new, ts_error *err)
@@ -118,7 +140,7 @@ static ts_status check_run(index_delivery *d, bool *has_restarted, bool *is_new,
         TRY(record_number(ls, ON_REDIS_RUN_TRUSTED, d->run_id, err));
     *has_restarted = note_number(&ls->root, NOTE_RUN_ID, 0) != d->run_id;
     d->is_apart |= *has_restarted;
-    return TS_OK;
+    return *has_restarted && health.is_cluster ? relink_once(d, err) : TS_OK;
 }
 
 static ts_status connect_index(index_delivery *d, bool checks_journal, bool has_restarted, ts_error *err)

@@ -27,9 +27,11 @@ static void add_entry(bulk_group *entries, str id, int64_t time_us, json_t *entr
 
 void control_add_erasure(void *entries, str id, erasure erased)
 {
+    g_autofree char *links =
+        erased.links.size ? g_base64_encode((const guchar *)erased.links.data, erased.links.size) : NULL;
     add_entry(entries, id, erased.time_us,
-              json_pack("{sI sI}", "erased_us", (json_int_t)erased.time_us, "suppressed_by",
-                        (json_int_t)erased.suppressed_by));
+              json_pack("{sI sI ss*}", "erased_us", (json_int_t)erased.time_us, "suppressed_by",
+                        (json_int_t)erased.suppressed_by, "links", links));
 }
 
 #define LIST_PREFIX "list-"
@@ -157,9 +159,13 @@ static ts_status read_erasure(void *context, const search_hit *hit, ts_error *er
     const erasure_reader *reader = context;
     g_auto(buffer) id = {0};
     json_auto_t *entry = json_loadb(hit->source.data, hit->source.size, 0, NULL);
+    gsize size = 0;
+    g_autofree char *links =
+        json_text_at(entry, "links") ? (char *)g_base64_decode(json_text_at(entry, "links"), &size) : NULL;
     if (user_id_from_key(&id, hit->key))
-        reader->visit(reader->context, buffer_str(&id),
-                      (erasure){hit->version, (subject_set)json_integer_at(entry, "suppressed_by")});
+        reader->visit(
+            reader->context, buffer_str(&id),
+            (erasure){hit->version, (subject_set)json_integer_at(entry, "suppressed_by"), {links, size}});
     return TS_OK;
 }
 

@@ -56,6 +56,11 @@ static ts_status adopt_definitions(loaded_store *ls, operations *along, operatio
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (size_t i = 0; i < c->sources->len; i++)
         g_array_append_val(numbers, catalog_source(c, i)->number);
+    bool had_aliases = false;
+    for (size_t i = 0; i < c->sources->len; i++)
+        had_aliases |= *catalog_source(c, i)->alias_signature != '\0';
+    if (had_aliases && !ls->config->definitions->alias_kinds)
+        owed_drop(after);
     TRY(catalog_adopt(c, ls->config->definitions, err));
     drop_sources_but(ls, numbers, along, after);
     return TS_OK;
@@ -115,11 +120,9 @@ static void share_out(ingest *in)
 
 static ts_status test_erased(void *context, const str *users, size_t count, bool *erased, ts_error *err)
 {
-    g_autofree erasure *found = g_new(erasure, count + 1);
-    TRY(erasures_find(context, users, count, found, err));
-    for (size_t i = 0; i < count; i++)
-        erased[i] = found[i].time_us != NOT_ERASED;
-    return TS_OK;
+    const loaded_store *ls = context;
+    return erasures_touch(ls->workspace->store, ls->config->definitions->alias_kinds, users, count, erased,
+                          err);
 }
 
 static void note_written(ingest *in)
@@ -209,7 +212,8 @@ static ts_status scrub_checkpoint(ingest *in, ingest_source *s, ts_error *err)
 {
     source_share *share = &in->shares[s->config->index];
     checkpoint_take_releases(s->progress.checkpoint, s->releases);
-    TRY(progress_forget_erased(in->stored->workspace->store, &s->progress, err));
+    TRY(progress_forget_erased(in->stored->workspace->store, in->stored->config->definitions, &s->progress,
+                               err));
     if (share->batch_number) {
         progress_pack_changes(&s->progress, &s->checkpoint_changes);
     } else if (checkpoint_has_changes(s->progress.checkpoint)) {
@@ -272,7 +276,7 @@ ts_status ingest_confirm(ingest *in, ts_error *err)
     for (ingest_source *s = in->sources; s->config; s++)
         if (s->is_held && s->change == SOURCE_REPLACED)
             TRY(rejects_clear(ls->config, s->config->name, err));
-    TRY(rejects_keep(in->rejects, test_erased, ls->workspace->store, err));
+    TRY(rejects_keep(in->rejects, test_erased, ls, err));
     TRY(loaded_store_edit(ls, write_confirmation, in, err));
     note_written(in);
     return TS_OK;

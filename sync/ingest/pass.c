@@ -27,6 +27,11 @@ static ts_status visit(void *context, size_t thread, size_t item, ts_error *err)
                       record_new(ls->root.catalog),
                       .profiler = profiler_new(ls->config->definitions),
                       .judge = r->pass->rule ? judge_new(r->pass->rule) : NULL};
+    if (ls->config->definitions->alias_kinds && !w->tagless) {
+        g_autofree bool *no_tags = g_new0(bool, ls->config->definitions->tag_count + 1);
+        w->tagless = profiler_new_for(ls->config->definitions, no_tags);
+        w->heard = w->judge ? heard_finder_new(r->pass->rule, w->judge) : NULL;
+    }
     w->thread = thread;
     w->partition = partition;
     w->state = ls->states.of[partition];
@@ -41,6 +46,8 @@ static void end_worker(pass *p, worker *w)
     pass_counts_add(&p->counts, &w->counts);
     record_free(w->record);
     profiler_free(w->profiler);
+    profiler_free(w->tagless);
+    heard_finder_free(w->heard);
     judge_free(w->judge);
     spelling_memory_free(&w->met);
     spill_slice_free(&w->slice);
@@ -48,6 +55,9 @@ static void end_worker(pass *p, worker *w)
     buffer_free(&w->document);
     buffer_free(&w->packed);
     g_free(w->changes.items);
+    buffer_free(&w->mail);
+    links_free(&w->links);
+    division_free(&w->division);
     *w = (worker){0};
 }
 

@@ -1,9 +1,9 @@
 /* A pass takes every partition through a task, on several threads. Each thread has a worker. */
 #pragma once
 
-#include "mapping/compute/suppress/verdict.h"
+#include "mapping/compute/suppress/heard.h"
 #include "mapping/compute/tags/profile.h"
-#include "mapping/timeline/record.h"
+#include "mapping/timeline/links.h"
 #include "sync/elastic/bulk_group.h"
 #include "sync/source/batch.h"
 #include "sync/workspace/loaded_store.h"
@@ -44,10 +44,12 @@ typedef struct {
     source_share *shares; /* by source, if there is a batch */
     document_sink sink;
     const char *suppress_text; /* in place of the catalog's; or NULL */
+    bool is_brief; /* as a request's is: it waits for no other process's letters, and delivers only its own */
 
-    suppress_rule *rule;  /* while it runs; NULL if there is no `suppress` */
-    pass_counts counts;   /* of all its runs */
-    atomic_bool is_stale; /* a step has met a later catalog */
+    suppress_rule *rule;       /* while it runs; NULL if there is no `suppress` */
+    struct exchange *exchange; /* while it runs, if there are aliases */
+    pass_counts counts;        /* of all its runs */
+    atomic_bool is_stale;      /* a step has met a later catalog */
 } pass;
 
 typedef struct {
@@ -57,6 +59,8 @@ typedef struct {
     record *record;
     profiler *profiler;
     suppress_judge *judge; /* NULL without a rule */
+    heard_finder *heard;   /* likewise, and without aliases */
+    profiler *tagless;     /* for aliases that have no document; NULL without any */
     size_t thread;
     unsigned partition;
     partition_state state; /* as last seen; without its marks */
@@ -69,6 +73,9 @@ typedef struct {
     spelling_memory met;
     buffer document, packed;
     input_changes changes; /* of the step at hand */
+    mailbag mail;          /* likewise */
+    user_links links;
+    division division;
 } worker;
 
 /* When a step finds the catalog stale, it is reloaded and the unfinished partitions start again. `stage`
@@ -79,6 +86,23 @@ ts_status pass_run(pass *p, const char *stage, partition_task task, void *contex
 /* Merges a user's arrivals, if any, into the worker's loaded record, and counts them. */
 ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64_t erased_us,
                        pass_counts *counts, ts_error *err);
+/* What the worker's record has to take in after its arrivals. */
+typedef struct {
+    const spill_group *group; /* its `more` are letters; may be NULL */
+    erasure erased, erased_links;
+    int64_t clock_us;
+    bool may_be_old; /* of the letters */
+    bool writes_to_all;
+} holder_news;
+
+/* In letters.c. Takes the letters, lets `keep` trim the record, and adds the letters that it owes to w->mail.
+ * An alias's erased links are then in w->division. */
+void worker_settle(worker *w, const holder_news *news, pass_counts *counts);
+/* Adds to w->mail what a user will owe once they have their arrivals, without changing the store. One who
+ * `is_leaving` is about to be erased. */
+ts_status worker_write_ahead(worker *w, str packed, const spill_group *group, int64_t erased_us,
+                             bool is_leaving, ts_error *err);
+
 /* Computes the loaded record at the clock. The document is in w->document, empty if there is none. */
 record_header worker_compute(worker *w, int64_t clock_us, pass_counts *counts);
 /* Renders into w->document the document that a stored record stands for. `*agrees` is false if that is no

@@ -73,14 +73,14 @@ void progress_check(source_progress *p, const store_states *states)
     p->has_changed |= doubted_from != UINT64_MAX || latest > p->head.batch;
 }
 
-ts_status progress_forget_erased(store *s, source_progress *p, ts_error *err)
+ts_status progress_forget_erased(store *s, const definitions *d, source_progress *p, ts_error *err)
 {
     g_auto(arena) names = {0};
     g_autoptr(GArray) users = checkpoint_tail_users(p->checkpoint, &names);
-    g_autofree erasure *erased = g_new(erasure, users->len + 1);
-    TRY(erasures_find(s, (const str *)(void *)users->data, users->len, erased, err));
+    g_autofree bool *is_erased = g_new(bool, users->len + 1);
+    TRY(erasures_touch(s, d->alias_kinds, (const str *)(void *)users->data, users->len, is_erased, err));
     for (size_t i = 0; i < users->len; i++) {
-        if (erased[i].time_us == NOT_ERASED)
+        if (!is_erased[i])
             continue;
         const str user = g_array_index(users, str, i);
         bool is_back = false;

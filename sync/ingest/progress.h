@@ -27,7 +27,7 @@ void progress_check(source_progress *p, const store_states *states);
 ts_status progress_is_overtaken(store *s, const source_progress *p, bool *overtaken, ts_error *err);
 
 /* Takes the ids of users who were erased, and have not come back, out of the ledger. */
-ts_status progress_forget_erased(store *s, source_progress *p, ts_error *err);
+ts_status progress_forget_erased(store *s, const definitions *d, source_progress *p, ts_error *err);
 
 /* Opens a new batch, and packs the ledger's changes for progress_write. */
 void progress_begin_batch(source_progress *p, buffer *changes);

@@ -1,4 +1,6 @@
 #include "sync/ingest/step.h"
+
+#include "sync/ingest/exchange.h"
 #include "sync/workspace/spelling_notes.h"
 
 /* One try at a step. */
@@ -8,6 +10,7 @@ typedef struct {
     partition_state *state; /* as read, then what it will be */
     bulk_group *documents;  /* NULL without a sink */
     pass_counts counts;
+    bool has_old_letters; /* it may have */
 } attempt;
 
 static void attempt_clear(attempt *a)
@@ -18,7 +21,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(attempt, attempt_clear)
 
 static bool carries_input_of(const attempt *a, size_t source)
 {
-    return a->step->arrivals && a->worker->pass->shares[source].touches[a->worker->partition];
+    return a->step->arrivals && a->worker->pass->batch &&
+           a->worker->pass->shares[source].touches[a->worker->partition];
 }
 
 static uint64_t next_mark(const source_share *share, unsigned partition)
@@ -91,7 +95,10 @@ static void erase(attempt *a, size_t index)
     if (t->event_count)
         erased.time_us = MAX(erased.time_us, t->events[t->event_count - 1].time_us);
     store_step_put_erasure(&w->step, index, erased);
+    const size_t linked = w->record->linked.count; /* an alias's users must hear of it */
     record_clear(w->record, t->user);
+    w->record->linked.count = linked;
+    w->record->is_changed = true;
 }
 
 static ts_status causes_after_merge(attempt *a, size_t index, int64_t erased_us, subject_set *causes,
@@ -114,11 +121,16 @@ static ts_status update_erasure(attempt *a, size_t index, ts_error *err)
     TRY(causes_after_merge(a, index, erased->time_us, &of_kept, err));
     if (!(of_all & ~of_kept & ~erased->suppressed_by))
         return TS_OK;
-    *erased =
-        (erasure){erased->time_us + 1, erased->suppressed_by | (of_all & ~of_kept)}; /* the later one wins */
+    *erased = (erasure){erased->time_us + 1, .suppressed_by = erased->suppressed_by |
+                                                              (of_all & ~of_kept)}; /* the later one wins */
     store_step_put_erasure(&a->worker->step, index, *erased);
     a->counts.has_changed_erasures = true;
     return TS_OK;
+}
+
+static bool is_judged(const worker *w)
+{
+    return w->judge && holder_has_document(w->record->holder, w->stored->config->definitions);
 }
 
 static ts_status change_record(attempt *a, size_t index, ts_error *err)
@@ -135,19 +147,31 @@ static ts_status change_record(attempt *a, size_t index, ts_error *err)
         return TS_OK;
     }
     TRY(loaded);
-    if (s->arrivals && w->judge && erased->time_us != NOT_ERASED)
+    if (s->arrivals && s->arrivals[index].count && w->judge && erased->time_us != NOT_ERASED)
         TRY(update_erasure(a, index, err));
     /* The arrivals may take away what a new `suppress` has yet to keep. */
-    if (s->arrivals && w->judge && packed.size && a->state->swept < w->stored->root.catalog->sweep)
+    if (s->arrivals && is_judged(w) && packed.size && a->state->swept < w->stored->root.catalog->sweep)
         judge_and_keep(w->judge, record_timeline(w->record), NULL, a->state->clock_us, *erased);
-    TRY(worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL, erased->time_us, &a->counts, err));
-    if (!w->pass->trims)
-        return TS_OK;
-    const spared_data spared = suppress_rule_spares(w->pass->rule);
-    const int64_t trimmed_us = record_trim(w->record, w->pass->trim_until_us, &spared);
-    pass_counts_add(&a->counts,
-                    &(pass_counts){.has_trimmed = trimmed_us != INT64_MIN, .trimmed_us = trimmed_us});
-    return TS_OK;
+    return worker_merge(w, packed, s->arrivals ? &s->arrivals[index] : NULL, erased->time_us, &a->counts,
+                        err);
+}
+
+static void settle(attempt *a, size_t index)
+{
+    worker *w = a->worker;
+    const holder_news news = {a->step->arrivals ? &a->step->arrivals[index] : NULL,
+                              w->step.erased[index],
+                              w->step.erased_links ? w->step.erased_links[index] : (erasure){0},
+                              a->state->clock_us,
+                              a->has_old_letters,
+                              a->state->swept < w->stored->root.catalog->relinking};
+    worker_settle(w, &news, &a->counts);
+    if (w->record->holder == HOLDER_USER || !w->division.erased.is_changed)
+        return;
+    store_step_put_erased_links(
+        &w->step, index,
+        erased_links_pack(&w->division.erased, news.erased_links, a->state->version, &w->packed));
+    a->counts.has_changed_erasures = true;
 }
 
 static ts_status update_user(attempt *a, size_t index, ts_error *err)
@@ -157,16 +181,19 @@ static ts_status update_user(attempt *a, size_t index, ts_error *err)
     const str user = s->users[index], packed = w->step.records[index];
     const record_header old = record_header_of(packed);
     TRY(change_record(a, index, err));
+    settle(a, index);
     record_header header = worker_compute(w, a->state->clock_us, &a->counts);
-    if (w->judge && !record_is_empty(w->record) &&
+    if (is_judged(w) && !record_is_empty(w->record) &&
         judge_and_keep(w->judge, &w->record->view, &w->profile, a->state->clock_us, w->step.erased[index])
             .is_beyond_document)
         store_step_set_kept(&w->step, index);
     if (record_is_empty(w->record))
         header.due_us = NEVER_US;
 
-    const bool is_new_version = header.digest != old.digest || s->kind == STEP_ERASE ||
-                                (s->kind == STEP_OUTBID && old.version < s->index_versions[index]);
+    const bool is_new_version =
+        header.digest != old.digest ||
+        (s->kind == STEP_ERASE && holder_has_document(w->record->holder, w->stored->config->definitions)) ||
+        (s->kind == STEP_OUTBID && old.version < s->index_versions[index]);
     header.version = is_new_version ? a->state->version : old.version;
     a->counts.documents_changed += is_new_version;
     const bool differs = w->record->is_changed || is_new_version || header.due_us != old.due_us;
@@ -198,19 +225,28 @@ static ts_status commit(attempt *a, bool *committed, ts_error *err)
     for (size_t i = 0; i < c->sources->len; i++)
         marks[i] = carries_input_of(a, i) ? next_mark(&w->pass->shares[i], w->partition)
                                           : state_mark(a->state, catalog_source(c, i)->number);
+    exchange_file(w, a->state->version);
     return store_step_commit(w->store, &w->step, c, marks, a->step->ends_due, committed, err);
+}
+
+static ts_status refuse_stale(pass *p, ts_error *err)
+{
+    p->is_stale = true;
+    return error_set(err, TS_ERR_UNAVAILABLE, "the catalog has changed");
 }
 
 static ts_status try_step(attempt *a, bool *committed, ts_error *err)
 {
     worker *w = a->worker;
     pass *p = w->pass;
-    if (a->state->revision > w->stored->root.catalog->revision && !p->is_dry_run) {
-        p->is_stale = true;
-        return error_set(err, TS_ERR_UNAVAILABLE, "the catalog has changed");
-    }
+    if (a->state->revision > w->stored->root.catalog->revision && !p->is_dry_run)
+        return refuse_stale(p, err);
+    if (w->stored->config->definitions->alias_kinds)
+        TRY(store_step_find_erased_links(w->store, &w->step, w->stored->config->definitions->alias_kinds,
+                                         err));
+    a->has_old_letters = exchange_begin_step(w, a->state->version);
     advance_state(a);
-    w->changes.count = 0;
+    w->changes.count = w->mail.size = 0;
     a->documents = p->sink.send ? bulk_group_new(w->partition, a->state->version) : NULL;
     for (size_t i = 0; i < a->step->count; i++)
         TRY(update_user(a, i, err));
@@ -236,15 +272,29 @@ static void account(attempt *a, const pass_counts *counted)
             w->pass->shares[i].marks[w->partition] = next_mark(&w->pass->shares[i], w->partition);
 }
 
+static ts_status write_ahead(worker *w, const step *s, ts_error *err)
+{
+    TRY(store_step_begin(w->store, &w->step, w->partition, s->users, s->count, err));
+    if (w->step.state.revision > w->stored->root.catalog->revision && !w->pass->is_dry_run)
+        return refuse_stale(w->pass, err);
+    for (size_t i = 0; i < s->count; i++)
+        TRY(worker_write_ahead(w, w->step.records[i], &s->arrivals[i], w->step.erased[i].time_us,
+                               s->kind == STEP_WRITE_LEAVING, err));
+    return exchange_send(w, 0, err);
+}
+
 ts_status step_run(worker *w, const step *s, ts_error *err)
 {
+    if (s->kind == STEP_WRITE_AHEAD || s->kind == STEP_WRITE_LEAVING)
+        return write_ahead(w, s, err);
     for (pass_counts last_try = {0};;) {
         g_auto(attempt) a = {.worker = w, .step = s, .state = &w->step.state};
         bool is_applied = false, committed = false;
         TRY(store_step_begin(w->store, &w->step, w->partition, s->users, s->count, err));
         w->state = *a.state;
         TRY(check_marks(&a, &is_applied, err));
-        if (is_applied) { /* only the reply was lost; the backlog has the documents */
+        if (is_applied) { /* only the reply was lost; the backlog has the documents, and the letters are owed
+                           */
             account(&a, &last_try);
             return TS_OK;
         }
@@ -255,6 +305,7 @@ ts_status step_run(worker *w, const step *s, ts_error *err)
         account(&a, &a.counts);
         if (!w->pass->is_dry_run)
             w->state = *a.state;
+        TRY(exchange_send(w, a.state->version, err));
         const document_sink *sink = &w->pass->sink;
         return a.documents && bulk_group_size(a.documents)
                    ? sink->send(sink->context, w->store, g_steal_pointer(&a.documents), err)

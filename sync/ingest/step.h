@@ -9,13 +9,16 @@ typedef enum {
     STEP_RESEND,  /* all are sent */
     STEP_OUTBID,  /* those whose version is below `index_versions` are sent above it */
     STEP_ERASE,   /* the users are forgotten as of `erased_us` */
+    /* These commit nothing: see worker_write_ahead. */
+    STEP_WRITE_AHEAD,
+    STEP_WRITE_LEAVING,
 } step_kind;
 
 typedef struct {
     step_kind kind;
     const str *users; /* distinct, and of the worker's partition */
     size_t count;
-    const spill_group *arrivals;   /* one for each user, or NULL */
+    const spill_group *arrivals;   /* one for each user, with their letters as `more`; or NULL */
     const int64_t *index_versions; /* likewise */
     int64_t erased_us;
     bool ends_sweep, ends_due;

@@ -111,14 +111,8 @@ static ts_status compare_user(void *context, str user, str packed, const partiti
     return TS_OK;
 }
 
-static ts_status compare_partition(worker *w, void *context, ts_error *err)
+static ts_status compare_rows(worker *w, comparing *all, const spill *rows, ts_error *err)
 {
-    comparing *all = context;
-    const spill *rows = batch_rows(all->scope->batch);
-    if ((w->partition < SAMPLED_PARTITIONS) != all->is_sample)
-        return TS_OK;
-    if (!all->parts[w->thread])
-        all->parts[w->thread] = overlap_survey_new(&all->question);
     for (size_t slice = 0; slice < spill_slice_count(rows, w->partition); slice++) {
         g_auto(user_list) users = {0};
         comparer c = {all, w};
@@ -133,6 +127,18 @@ static ts_status compare_partition(worker *w, void *context, ts_error *err)
         for (size_t i = 0; !all->scope->has_stored_rows && i < users.count; i++)
             TRY(compare_user(&c, users.items[i], (str){0}, NULL, err));
     }
+    return TS_OK;
+}
+
+static ts_status compare_partition(worker *w, void *context, ts_error *err)
+{
+    comparing *all = context;
+    if ((w->partition < SAMPLED_PARTITIONS) != all->is_sample)
+        return TS_OK;
+    if (!all->parts[w->thread])
+        all->parts[w->thread] = overlap_survey_new(&all->question);
+    for (row_holders holders = 0; holders < ROW_HOLDERS; holders++)
+        TRY(compare_rows(w, all, batch_rows(all->scope->batch, holders), err));
     return TS_OK;
 }
 

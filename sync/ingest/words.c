@@ -8,7 +8,8 @@ static ts_status load_sample(loaded_store *ls, const batch *b, spill_slice *samp
 {
     enum { SAMPLED_ROWS_A_USER = 1000 };
     g_auto(user_list) users = {0};
-    TRY(spill_load(batch_rows(b), 0, 0, SAMPLED_ROWS_A_USER, sample, err));
+    /* Not of aliases, of which one user may have many. */
+    TRY(spill_load(batch_rows(b, ROWS_OF_USERS), 0, 0, SAMPLED_ROWS_A_USER, sample, err));
     for (size_t i = 0; i < sample->count; i++)
         user_list_borrow(&users, sample->groups[i].user);
     *erased = g_new(erasure, users.count + 1);

@@ -6,7 +6,7 @@
 ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64_t erased_us,
                        pass_counts *counts, ts_error *err)
 {
-    if (!arrivals) {
+    if (!arrivals || !arrivals->count) {
         if (erased_us != NOT_ERASED)
             record_erase(w->record, erased_us);
         return TS_OK;
@@ -34,11 +34,13 @@ ts_status worker_merge(worker *w, str packed, const spill_group *arrivals, int64
 record_header worker_compute(worker *w, int64_t clock_us, pass_counts *counts)
 {
     timeline *t = record_timeline(w->record);
-    profile_compute(w->profiler, t, clock_us, &w->profile);
+    const bool has_document = holder_has_document(w->record->holder, w->stored->config->definitions);
+    profile_compute(has_document ? w->profiler : w->tagless, t, clock_us, &w->profile);
+    w->profile.exists &= has_document;
     const profile computed = w->profile;
     if (w->stored->names)
         spelling_meet_user(w->stored->names, &w->met, t, computed.values);
-    counts->users_computed++;
+    counts->users_computed += has_document;
     counts->keys_dropped += computed.keys_dropped;
     if (computed.gave_up && !counts->users_rejected && !w->counts.users_rejected)
         observer_note(worker_observer(w),

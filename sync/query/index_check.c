@@ -11,7 +11,10 @@ static ts_status note_if_behind(store_view *v, const index_info *index, bool *be
     TRY(states_load(w->store, &states, err));
     TRY(backlog_measure(w->store, &waiting, err));
     TRY(store_has_unconfirmed(w->store, v->root.catalog, behind, err));
-    *behind |= waiting.pending || waiting.parked || states_owe_work(&states, &v->root) ||
+    uint64_t letters = 0;
+    if (v->config->definitions->alias_kinds)
+        TRY(store_count(w->store, SET_OWED, NULL, &letters, err));
+    *behind |= letters || waiting.pending || waiting.parked || states_owe_work(&states, &v->root) ||
                v->root.catalog->is_settling || !index_has_definitions(&v->root) ||
                (index->exists && !index_follows(&v->root, index));
     if (waiting.pending || waiting.parked)

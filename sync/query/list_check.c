@@ -1,5 +1,6 @@
 #include "sync/query/list_check.h"
 
+#include "mapping/compute/suppress/heard.h"
 #include "mapping/compute/tags/feeds.h"
 #include "sync/base/parallel.h"
 #include "sync/workspace/journal_entry.h"
@@ -26,7 +27,7 @@ static ts_status find_unfinished(const store_view *v, const suppress_rule *rule,
     const catalog *c = v->root.catalog;
     g_autofree source_head *heads = g_new0(source_head, c->sources->len);
     for (size_t i = 0; i < c->sources->len; i++)
-        if (source_feeds_tags(catalog_source(c, i), rule->definitions, rule->wanted))
+        if (source_feeds_tags(c, catalog_source(c, i), rule->wanted))
             TRY(store_load_source(v->workspace->store, catalog_source(c, i)->number, &heads[i], NULL, NULL,
                                   err));
     TRY(states_load(v->workspace->store, states, err));
@@ -88,12 +89,55 @@ ts_status spelling_survey(const store_view *v, spelling *names, ts_error *err)
     return status;
 }
 
+typedef struct {
+    const suppress_rule *rule;
+    int64_t clock_us;
+} alias_search;
+
+static ts_status refuse_if_heard(void *context, size_t thread G_GNUC_UNUSED, timeline *t, ts_error *err)
+{
+    const alias_search *s = context;
+    if (!heard_has_any(s->rule, t->record, s->clock_us))
+        return TS_OK;
+    error_describe(err, TS_ERR_REFUSED,
+                   LISTS_WAIT "no sync has applied this `suppress` to those who share the alias %.*s",
+                   STR_ARG(t->user));
+    error_hint(err, "run: tagsync sync");
+    return TS_ERR_REFUSED;
+}
+
+/* An unsubscription by an alias is in the users' records only once its letters have arrived. */
+static ts_status check_aliases(const store_view *v, const suppress_rule *rule, const store_states *states,
+                               ts_error *err)
+{
+    store *s = v->workspace->store;
+    uint64_t letters = 0;
+    bool was_held = false, is_held = false;
+    TRY(leases_any_held(s, NULL, &was_held, err));
+    TRY(store_count(s, SET_OWED, NULL, &letters, err));
+    TRY(leases_any_held(s, NULL, &is_held, err));
+    if (letters && !was_held && !is_held) {
+        error_describe(err, TS_ERR_REFUSED,
+                       LISTS_WAIT "a run was cut short while it joined aliases to their users");
+        error_hint(err, "run: tagsync sync");
+        return TS_ERR_REFUSED;
+    }
+    const bool is_being_applied =
+        (was_held || is_held) && g_strcmp0(v->root.catalog->suppress, v->config->suppress_text) == 0;
+    return store_view_is_judged(v, states) || is_being_applied
+               ? TS_OK
+               : store_view_scan(v, &(scan_request){0}, refuse_if_heard,
+                                 &(alias_search){rule, v->root.clock_us}, err);
+}
+
 ts_status list_check(const store_view *v, const suppress_rule *rule, ts_error *err)
 {
     g_auto(store_states) states = {0};
     TRY(source_failures_check(&v->root, rule->wanted, err));
 
     TRY(check_finished(v, rule, &states, err));
+    if (rule->definitions->alias_kinds)
+        TRY(check_aliases(v, rule, &states, err));
     g_autoptr(spelling) names = spelling_of_root(&v->root, rule->definitions, rule);
     if (!store_view_is_judged(v, &states))
         TRY(spelling_survey(v, names, err));

@@ -89,7 +89,9 @@ static ts_status answer(run *r, const id_set *only, ts_error *err)
     if (r->request->user && only)
         return error_set(err, TS_ERR_CONFIG, "give --user or --ids, not both");
     TRY(ask(r, err));
-    const scan_request users = {only, .slots = r->mailable.rule ? NULL : analysis_slots(r->threads[0])};
+    const scan_request users = {only, .slots = r->mailable.rule ? NULL : analysis_slots(r->threads[0]),
+                                .scope = r->question.audience || report_lists(r->request) ? SCAN_LISTED
+                                                                                          : SCAN_PEOPLE};
     if (r->request->user) {
         timeline *t = NULL;
         TRY(store_view_get_timeline(r->view, r->request->user, &t, err));

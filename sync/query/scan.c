@@ -33,6 +33,14 @@ bool is_worth_fetching(uint64_t count, const store_states *states)
     return count <= MIN(states->total.users / SHARE, MOST);
 }
 
+static bool is_in_scope(const scan *shared, str packed)
+{
+    const holder_kind holder = record_holder_of(packed);
+    if (shared->request->needs_document || shared->request->scope == SCAN_LISTED)
+        return holder_has_document(holder, shared->view->config->definitions);
+    return shared->request->scope == SCAN_RECORDS || holder == HOLDER_USER || holder == HOLDER_VISITOR;
+}
+
 static ts_status visit_record(void *context, str user, str packed, const partition_state *state,
                               ts_error *err)
 {
@@ -42,7 +50,8 @@ static ts_status visit_record(void *context, str user, str packed, const partiti
     const record_header header = record_header_of(packed);
     const bool is_computed =
         header.due_us > shared->view->root.clock_us && state->swept >= shared->view->root.catalog->sweep;
-    if (!shared->visit || !packed.size || (request->needs_document && is_computed && !header.digest) ||
+    if (!shared->visit || !packed.size || !is_in_scope(shared, packed) ||
+        (request->needs_document && is_computed && !header.digest) ||
         (request->only && !shared->fetches && !id_set_has(request->only, user)))
         return TS_OK;
     TRY(record_load(s->record, user, packed, err));

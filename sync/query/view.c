@@ -64,6 +64,7 @@ void store_view_free(store_view *v)
     g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
     restore_check_clear(&v->restore);
     text_table_free(&v->asked);
+    user_list_free(&v->followed);
     operations_free(&v->reads);
     g_free(v);
 }
@@ -96,7 +97,6 @@ void store_view_write(store_view *v, const profile *user, buffer *out)
     profile_write(open_slot(v, &v->usual)->profiler, user, out);
 }
 
-/* Gives NULL for a user who has no document. */
 static ts_status compute(store_view *v, str user, str packed, const profile_slot **out, ts_error *err)
 {
     const bool is_heavy = packed.size > HEAVY_RECORD_BYTES;
@@ -108,12 +108,17 @@ static ts_status compute(store_view *v, str user, str packed, const profile_slot
         profile_compute(slot->profiler, slot->timeline, v->root.clock_us, &slot->profile);
         slot->packed = packed.data;
     }
-    *out = slot->profile.exists ? slot : NULL;
+    *out = slot;
     return TS_OK;
 }
 
-static ts_status fetch(store_view *v, view_freshness freshness, const str *users, size_t count,
-                       const str **records, ts_error *err)
+static bool has_document(const store_view *v, const profile_slot *slot)
+{
+    return slot->profile.exists && holder_has_document(slot->record->holder, v->config->definitions);
+}
+
+static ts_status fetch_named(store_view *v, view_freshness freshness, const str *users, size_t count,
+                             const str **records, ts_error *err)
 {
     bool is_old = false;
     if (v->heavy)
@@ -127,6 +132,25 @@ static ts_status fetch(store_view *v, view_freshness freshness, const str *users
                : TS_OK;
 }
 
+/* `*users` become the users of those that are aliases. */
+static ts_status fetch(store_view *v, view_freshness freshness, const str **users, size_t count,
+                       const str **records, ts_error *err)
+{
+    TRY(fetch_named(v, freshness, *users, count, records, err));
+    if (!v->config->definitions->alias_kinds)
+        return TS_OK;
+    bool follows = false;
+    v->followed.count = 0;
+    arena_reset(&v->followed.copies);
+    for (size_t i = 0; i < count; i++) {
+        const str owner = record_latest_owner_of((*records)[i]);
+        follows |= owner.size > 0;
+        user_list_add(&v->followed, owner.size ? owner : (*users)[i]);
+    }
+    *users = v->followed.items;
+    return follows ? fetch_named(v, freshness, *users, count, records, err) : TS_OK;
+}
+
 ts_status store_view_get(store_view *v, view_freshness freshness, const str *users, size_t count,
                          profile_visitor visit, void *context, ts_error *err)
 {
@@ -136,13 +160,14 @@ ts_status store_view_get(store_view *v, view_freshness freshness, const str *use
         text_table_clear(asked);
         for (size_t i = first; i < end; i++)
             text_table_add(asked, users[i]);
-        const str *records = NULL;
-        TRY(fetch(v, first ? VIEW_AS_IT_IS : freshness, asked->texts, asked->count, &records, err));
+        const str *records = NULL, *names = asked->texts;
+        TRY(fetch(v, first ? VIEW_AS_IT_IS : freshness, &names, asked->count, &records, err));
 
         for (size_t i = first; i < end; i++) {
             const profile_slot *found = NULL;
-            TRY(compute(v, users[i], records[text_table_find(asked, users[i])], &found, err));
-            TRY(visit(context, i, found ? &found->profile : NULL, err));
+            const uint32_t at = text_table_find(asked, users[i]);
+            TRY(compute(v, names[at], records[at], &found, err));
+            TRY(visit(context, i, has_document(v, found) ? &found->profile : NULL, err));
         }
     }
     return TS_OK;
@@ -151,16 +176,27 @@ ts_status store_view_get(store_view *v, view_freshness freshness, const str *use
 static ts_status get_one(store_view *v, view_freshness freshness, str user, const char *typed,
                          const profile_slot **out, ts_error *err)
 {
-    const str *records = NULL;
-    TRY(fetch(v, freshness, &user, 1, &records, err));
-    TRY(compute(v, user, records[0], out, err));
-    return *out ? TS_OK : error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
+    const str *records = NULL, *name = &user;
+    TRY(fetch(v, freshness, &name, 1, &records, err));
+    TRY(compute(v, *name, records[0], out, err));
+    const holder_kind holder = (*out)->record->holder;
+    if (holder == HOLDER_PLACEHOLDER)
+        return error_set(err, TS_ERR_NOT_FOUND, "\"%s\" is a placeholder: it is linked to more than %d users",
+                         typed, ALIAS_MAX_USERS);
+    return (*out)->profile.exists && holder != HOLDER_LINKED
+               ? TS_OK
+               : error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
 }
 
 ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err)
 {
     const profile_slot *found = NULL;
     TRY(get_one(v, VIEW_LATEST, user, typed, &found, err));
+    if (!has_document(v, found)) {
+        error_describe(err, TS_ERR_NOT_FOUND, "\"%s\" is a visitor: no user is linked to it", typed);
+        error_hint(err, "tagsync events shows what they did; with visitors: true they get a document");
+        return TS_ERR_NOT_FOUND;
+    }
     store_view_write(v, &found->profile, out);
     return TS_OK;
 }

@@ -29,6 +29,7 @@ typedef struct store_view {
     /* For look-ups. A bot comes up again and again in business rows, and is worth computing once. */
     struct profile_slot *usual, *heavy; /* made on first use */
     text_table asked;                   /* the distinct users of a round trip */
+    user_list followed;                 /* the same, with each alias that has a user as that user */
     operations reads;
 } store_view;
 
@@ -48,6 +49,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_view, store_view_free)
 typedef ts_status (*profile_visitor)(void *context, size_t position, const profile *user, ts_error *err);
 /* With VIEW_LATEST, the first round trip also refreshes the view if there has been a sync. */
 typedef enum { VIEW_AS_IT_IS, VIEW_LATEST } view_freshness;
+/* In look-ups, the name of an alias stands for the user of its latest link. */
+
 /* Visits each of the canonical ids, in order; any number of them, many to a round trip. */
 ts_status store_view_get(store_view *v, view_freshness freshness, const str *users, size_t count,
                          profile_visitor visit, void *context, ts_error *err);
@@ -62,10 +65,17 @@ ts_status store_view_get_timeline(store_view *v, const char *typed, timeline **o
 
 /* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
 typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);
+typedef enum {
+    SCAN_RECORDS, /* with the aliases whose rows are their users' or nobody's */
+    SCAN_PEOPLE,  /* users and visitors */
+    SCAN_LISTED   /* those who can have a document */
+} scan_scope;
+
 typedef struct {
     const id_set *only;  /* NULL for everyone */
     const bool *slots;   /* those that it does not mark are left missing; NULL for all */
     bool needs_document; /* passes over users to whom the last sync gave none */
+    scan_scope scope;    /* with that, it is SCAN_LISTED */
 } scan_request;
 
 /* Visits each timeline exactly once, on several threads at a time. A NULL visitor only fetches them. */

@@ -48,7 +48,7 @@ static ts_status survey_round(redis *r, void *context, remedy *fix, ts_error *er
     redis_health *h = context;
     g_autoptr(GPtrArray) masters = g_ptr_array_new();
     g_auto(arena) memory = {0};
-    *h = (redis_health){.is_durable = true, .oldest_version = UINT64_MAX};
+    *h = (redis_health){.is_durable = true, .oldest_version = UINT64_MAX, .is_cluster = r->owners != NULL};
     for (unsigned slot = 0; slot < (r->owners ? SLOT_COUNT : 1); slot++) {
         redis_node *n = cluster_owner(r, slot);
         if (g_ptr_array_find(masters, n, NULL))

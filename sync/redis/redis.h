@@ -84,6 +84,7 @@ typedef struct {
     bool is_durable;                /* every master has an append-only file or a replica */
     bool is_newly_promoted;         /* a master that has neither was lately a replica */
     uint64_t oldest_version;        /* major */
+    bool is_cluster;
 } redis_health;
 
 ts_status redis_inspect(redis *r, redis_health *out, ts_error *err);

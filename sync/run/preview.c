@@ -2,6 +2,7 @@
 
 #include "mapping/base/lock.h"
 #include "sync/ingest/compute.h"
+#include "sync/ingest/exchange.h"
 #include "sync/ingest/ingest.h"
 #include "sync/run/summary.h"
 #include "sync/workspace/spelling_notes.h"
@@ -14,6 +15,7 @@ typedef struct {
     void *context;
     pthread_mutex_t lock;
     pthread_cond_t turn_over;
+    const stage *stage;
     unsigned turn;
     bool has_failed, is_parked[PARTITIONS + 1];
     buffer parked[MOST_PARKED]; /* by partition, counting round */
@@ -42,13 +44,19 @@ static ts_status write_in_turn(output *out, worker *w, ts_error *err)
 
 static ts_status write_users(output *out, worker *w, ts_error *err)
 {
-    const spill *rows = batch_rows(w->pass->batch);
-    for (size_t slice = 0; slice < spill_slice_count(rows, w->partition); slice++) {
+    const spill *rows = out->stage->rows, *letters = out->stage->letters;
+    const erasure none = {.time_us = NOT_ERASED};
+    for (size_t slice = 0; slice < spill_slice_count_both(rows, letters, w->partition); slice++) {
         TRY(observer_check(worker_observer(w), err));
-        TRY(spill_load(rows, w->partition, slice, USER_MAX_ROWS_A_RUN, &w->slice, err));
+        TRY(spill_load_both(rows, letters, w->partition, slice, USER_MAX_ROWS_A_RUN, &w->slice, err));
         for (const spill_group *user = w->slice.groups; user < w->slice.groups + w->slice.count; user++) {
             record_clear(w->record, user->user);
             TRY(worker_merge(w, (str){0}, user, NOT_ERASED, &w->counts, err));
+            if (letters) {
+                worker_settle(w, &(holder_news){user, none, none, .clock_us = w->stored->root.clock_us},
+                              &w->counts);
+                TRY(exchange_send(w, 0, err));
+            }
             if (!worker_compute(w, w->stored->root.clock_us, &w->counts).digest)
                 continue;
             w->counts.documents_changed++;
@@ -79,6 +87,24 @@ static ts_status write_partition(worker *w, void *context, ts_error *err)
     return status;
 }
 
+static ts_status write_stage(pass *p, const stage *s, void *context, ts_error *err)
+{
+    output *out = context;
+    out->stage = s;
+    out->turn = 0;
+    memset(out->is_parked, false, sizeof out->is_parked);
+    return pass_run(p, s->name, write_partition, out, err);
+}
+
+static ts_status write_all(pass *p, output *out, ts_error *err)
+{
+    if (!p->stored->config->definitions->alias_kinds)
+        return write_stage(p, &(stage){"computing", .rows = batch_rows(p->batch, ROWS_OF_USERS)}, out, err);
+    g_auto(exchange) x = {0};
+    TRY(exchange_open(&x, p, err));
+    return exchange_batch(&x, write_stage, out, err);
+}
+
 ts_status preview_run(workspace *w, const sync_options *options,
                       ts_status (*write)(void *context, str lines, ts_error *err), void *context,
                       sync_summary *summary, ts_error *err)
@@ -99,7 +125,7 @@ ts_status preview_run(workspace *w, const sync_options *options,
     compute_watch_names(&ls);
     pass p = {.stored = &ls, .is_dry_run = true, .batch = in->batch, .shares = in->shares};
     output out = {write, context, PTHREAD_MUTEX_INITIALIZER, .turn_over = PTHREAD_COND_INITIALIZER};
-    const ts_status status = pass_run(&p, "computing", write_partition, &out, err);
+    const ts_status status = write_all(&p, &out, err);
     for (size_t i = 0; i < MOST_PARKED; i++)
         buffer_free(&out.parked[i]);
     TRY(status);

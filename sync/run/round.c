@@ -97,7 +97,7 @@ static ts_status take_input(runner *r, round_plan plan, sync_summary *summary, b
                             ts_error *err)
 {
     loaded_store *ls = &r->stored;
-    pass p = {.stored = ls, .is_dry_run = r->options->is_dry_run};
+    pass p = {.stored = ls, .is_dry_run = r->options->is_dry_run, .is_brief = r->options->body != NULL};
     ts_status status = ingest_read(r->ingest, plan.waits_for_sources, err);
     /* A first run that could read nothing leaves no trace, so that its mistake is as easy to mend as it
      * looks. */

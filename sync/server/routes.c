@@ -15,6 +15,7 @@
 #define TAGS TEXT("tags", "tags, keys of `by` tags and patterns with *, with commas between")
 #define FROM TEXT("from", "the first instant; or a duration before the clock, such as 7d")
 
+static const parameter ALIAS[] = {TEXT("alias", "users are named by an alias of this kind, such as device"), {0}};
 static const parameter USERS[] = {{"ids", PARAMETER_LIST, true, "up to 10,000 user ids"}, {0}};
 static const parameter HISTORY[] = {
     NEEDED("tag", "a tag, or one key of a `by` tag"),
@@ -68,16 +69,16 @@ static const parameter REPORT[] = {
 
 const route ROUTES[] = {
     {"GET", "/v1/users/{user}", "getUser", "A user's document",
-     .schema = "Document", .handle = handle_user},
+     {ALIAS}, .schema = "Document", .handle = handle_user},
     {"GET", "/v1/users", "getUsers", "Many users' documents, in the order asked; null for one who has none",
-     {USERS}, .also_posts = true,
+     {USERS, ALIAS}, .also_posts = true,
      .schema = "Documents", .needs = USES_VIEW, .queue = QUEUE_LOOKUP, .handle = handle_users},
     {"GET", "/v1/users/{user}/history", "getHistory", "When one of a user's tags changed, and to what",
-     {HISTORY}, .schema = "History", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_history},
+     {HISTORY, ALIAS}, .schema = "History", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_history},
     {"GET", "/v1/users/{user}/events", "getEvents", "A user's timeline",
-     {EVENTS}, .schema = "Events", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_events},
+     {EVENTS, ALIAS}, .schema = "Events", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_events},
     {"DELETE", "/v1/users/{user}", "forgetUser", "Erases a user everywhere",
-     .schema = "Forgotten", .access = ACCESS_WRITE, .needs = USES_WORKSPACE, .queue = QUEUE_WRITE,
+     {ALIAS}, .schema = "Forgotten", .access = ACCESS_WRITE, .needs = USES_WORKSPACE, .queue = QUEUE_WRITE,
      .handle = handle_forget},
 
     {"GET", "/v1/audience/count", "countAudience", "An audience's exact size",

@@ -1,6 +1,7 @@
 #include "sync/source/batch.h"
 
 #include "mapping/base/lock.h"
+#include "mapping/model/alias.h"
 #include "mapping/timeline/catalog.h"
 #include "sync/base/parallel.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 } adder;
 
 struct batch {
-    spill *rows, *keys;
+    spill *rows[ROW_HOLDERS], *keys;
     GPtrArray *readings;
     imported_tags tags;
     pthread_mutex_t lock;
@@ -39,7 +40,8 @@ static void free_reading(void *item)
 batch *batch_new(void)
 {
     batch *b = g_new0(batch, 1);
-    b->rows = spill_new();
+    for (size_t i = 0; i < ROW_HOLDERS; i++)
+        b->rows[i] = spill_new();
     b->keys = spill_new();
     b->readings = g_ptr_array_new_with_free_func(free_reading);
     pthread_mutex_init(&b->lock, NULL);
@@ -51,7 +53,8 @@ void batch_free(batch *b)
     if (!b)
         return;
 
-    spill_free(b->rows);
+    for (size_t i = 0; i < ROW_HOLDERS; i++)
+        spill_free(b->rows[i]);
     spill_free(b->keys);
     imported_tags_free(&b->tags);
     g_ptr_array_unref(b->readings);
@@ -108,7 +111,9 @@ static ts_status begin_arrival(batch *b, size_t thread, const reading *from, str
     const uint64_t bit = UINT64_C(1) << partition % 64;
     if (!(atomic_load_explicit(word, memory_order_relaxed) & bit))
         atomic_fetch_or(word, bit);
-    return spill_begin(b->rows, thread, partition, user, room, out, err);
+    const row_holders holders =
+        name_is_alias(from->source->alias_kinds, user) ? ROWS_OF_ALIASES : ROWS_OF_USERS;
+    return spill_begin(b->rows[holders], thread, partition, user, room, out, err);
 }
 
 __attribute__((noinline)) static ts_status note_key(batch *b, size_t thread, const reading *from,
@@ -182,9 +187,9 @@ reading *const *batch_readings(const batch *b, size_t *count)
     return (reading *const *)b->readings->pdata;
 }
 
-const spill *batch_rows(const batch *b)
+const spill *batch_rows(const batch *b, row_holders holders)
 {
-    return b->rows;
+    return b->rows[holders];
 }
 
 bool batch_touches(const batch *b, const source_config *source, unsigned partition)

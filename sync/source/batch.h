@@ -33,7 +33,8 @@ void batch_settle_source(batch *b, const source_config *source, const input_tabl
 
 reading *const *batch_readings(const batch *b, size_t *count);
 /* Each payload is an arrival. */
-const spill *batch_rows(const batch *b);
+typedef enum { ROWS_OF_USERS, ROWS_OF_ALIASES, ROW_HOLDERS } row_holders;
+const spill *batch_rows(const batch *b, row_holders holders);
 /* The rows of sources with `key`, grouped by the source's index as a byte and the key's 8 bytes. Each payload
  * is a batch_key, then the user. */
 typedef struct {

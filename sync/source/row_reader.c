@@ -150,7 +150,8 @@ __attribute__((cold)) static ts_status reject_cells(row_reader *p, size_t thread
 static void watch_tags(const input_row *row, bool is_undated, read_counts *t)
 {
     for (size_t i = 0; i < row->value_count; i++)
-        t->filled_tags |= (uint64_t)(row->values[i].kind != VALUE_MISSING) << row->tags[i] % 64;
+        t->filled_tags |= (uint64_t)(row->values[i].kind != VALUE_MISSING && row->tags[i] != LINK_TAG)
+                          << row->tags[i] % 64;
     if (is_undated)
         t->values_hash += row_values_hash(row, 0);
 }
@@ -395,7 +396,7 @@ ts_status row_reader_keep_in_dump(const row_reader *p, const reading *from, ts_e
     for (size_t i = 0; i < row.value_count; i++)
         values[i] = value_unreadable();
     row.values = values;
-    for (size_t i = 0; i < PARALLEL_MAX_THREADS && p->counts.rows.kept; i++) {
+    for (size_t i = 0; i < PARALLEL_MAX_THREADS && p->counts.rows.kept && row.value_count; i++) {
         const reader_thread *w = p->state->threads[i];
         for (cursor users = cursor_of(w ? buffer_str(&w->rejected_users) : STR("")); cursor_left(&users);) {
             row.user = cursor_sized(&users);

@@ -22,15 +22,17 @@ static ts_status refuse_unreadable(const row_reader *p, ts_error *err)
 static ts_status refuse_userless(const row_reader *p, ts_error *err)
 {
     const source_config *source = p->request->source;
-    error_describe(err, TS_ERR_DATA, "no row has a user");
-    if (source->user.computed)
-        error_cause(err, "the expression in `user` is empty for every row");
+    const column_ref *ref = source->user.is_set ? &source->user : &source->aliases->column;
+    const char *setting = source->user.is_set ? "user" : "aliases";
+    const char *column = ref->computed ? "COLUMN" : source->inputs[ref->input].name;
+    error_describe(err, TS_ERR_DATA, "no row has a user%s", source->alias_count ? " or an alias" : "");
+    if (ref->computed)
+        error_cause(err, "the expression in `%s` is empty for every row", setting);
     else
-        error_cause(
-            err, row_reader_never_saw(p, source->user.input) ? "no row has \"%s\"" : "\"%s\" is always empty",
-            source->inputs[source->user.input].name);
-    error_hint(err, "check the source's `user`; if such files are normal, add where: %s is not null",
-               source->user.computed ? "COLUMN" : source->inputs[source->user.input].name);
+        error_cause(err, row_reader_never_saw(p, ref->input) ? "no row has \"%s\"" : "\"%s\" is always empty",
+                    column);
+    error_hint(err, "check the source's `%s`; if such files are normal, add where: %s is not null", setting,
+               column);
     return TS_ERR_DATA;
 }
 

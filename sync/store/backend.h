@@ -100,7 +100,7 @@ static inline str ops_value(const operations *ops, size_t index)
 }
 
 str ops_number(operations *ops, int64_t number); /* in decimal; lasts until the list is cleared */
-int64_t decimal_value(str text, int64_t absent);
+int64_t decimal_value(str text, int64_t absent); /* of the number that it starts with */
 
 /* Between the files of this folder. */
 size_t state_request(operations *ops, unsigned partition);

@@ -1,14 +1,11 @@
 /* A partition's hash "pending" maps a version to a packed group of users; "parked" maps a user to a reason.
- */
+ * "owed" is as "pending". */
 #include "sync/store/backend.h"
 
-ts_status backlog_visit(store *s, unsigned partition,
-                        ts_status (*visit)(void *context, int64_t version, const user_list *users,
-                                           ts_error *err),
-                        void *context, ts_error *err)
+static ts_status visit_groups(store *s, hash_id hash, group_visitor visit, void *context, ts_error *err)
 {
     g_auto(operations) ops = {0};
-    TRY(store_ask(s, &ops, OP_GET_ALL, hash_in(partition, "pending"), NULL, err));
+    TRY(store_ask(s, &ops, OP_GET_ALL, hash, NULL, err));
     const operation *groups = ops_reply(&ops, 0);
     for (size_t i = 0; i + 1 < groups->value_count; i += 2) {
         g_auto(user_list) users = {0};
@@ -16,6 +13,27 @@ ts_status backlog_visit(store *s, unsigned partition,
         TRY(visit(context, decimal_value(groups->values[i], 0), &users, err));
     }
     return TS_OK;
+}
+
+ts_status backlog_visit(store *s, unsigned partition, group_visitor visit, void *context, ts_error *err)
+{
+    return visit_groups(s, hash_in(partition, "pending"), visit, context, err);
+}
+
+ts_status owed_visit(store *s, unsigned partition, group_visitor visit, void *context, ts_error *err)
+{
+    return visit_groups(s, hash_in(partition, "owed"), visit, context, err);
+}
+
+void owed_acknowledge(operations *changes, unsigned partition, int64_t version)
+{
+    ops_delete(changes, hash_in(partition, "owed"), ops_number(changes, version));
+}
+
+void owed_drop(operations *changes)
+{
+    for (unsigned p = 0; p < PARTITIONS; p++)
+        ops_add(changes, OP_DROP, hash_in(p, "owed"), NULL, 0);
 }
 
 static ts_status measure_partition(store *s, unsigned partition, backlog *total, ts_error *err)

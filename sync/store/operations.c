@@ -84,9 +84,9 @@ str ops_number(operations *ops, int64_t number)
 int64_t decimal_value(str text, int64_t absent)
 {
     char digits[40] = "";
-    if (!text.size || text.size >= sizeof digits)
+    if (!text.size)
         return absent;
-    memcpy(digits, text.data, text.size);
+    memcpy(digits, text.data, MIN(text.size, sizeof digits - 1));
     return g_ascii_strtoll(digits, NULL, 10);
 }
 

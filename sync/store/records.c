@@ -3,11 +3,9 @@
 
 enum { WHOLE_PARTITION_BYTES = 8 << 20, USERS_A_TRIP = 4096 };
 
-static const char *const SET_NAMES[] = {[SET_USERS] = "users",
-                                        [SET_PARKED] = "parked",
-                                        [SET_KEPT] = "unreadable",
-                                        [SET_PENDING] = "pending",
-                                        [SET_ERASED] = "erased"};
+static const char *const SET_NAMES[] = {
+    [SET_USERS] = "users",     [SET_PARKED] = "parked", [SET_KEPT] = "unreadable",
+    [SET_PENDING] = "pending", [SET_ERASED] = "erased", [SET_OWED] = "owed"};
 
 ts_status store_count(store *s, stored_set set, uint64_t *each, uint64_t *total, ts_error *err)
 {
@@ -45,7 +43,8 @@ ts_status store_get(store *s, const str *users, size_t count, operations *reads,
     for (size_t i = 0; i < count; i++)
         found[i] = ops_value(reads, i);
     *records = found;
-    *is_root_old = !str_equal(ops_value(reads, token), str_of(root_note(root, "token")));
+    if (root)
+        *is_root_old = !str_equal(ops_value(reads, token), str_of(root_note(root, "token")));
     return TS_OK;
 }
 

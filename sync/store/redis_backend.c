@@ -121,7 +121,7 @@ static ts_status inspect(store *s, bool must_be_safe, store_health *out, ts_erro
     TRY((must_be_safe ? redis_check_safe : redis_inspect)(((redis_store *)s)->connection, &health, err));
     s->dials = redis_dials(((redis_store *)s)->connection);
     *out = (store_health){(int64_t)(health.run_id >> 1), health.is_anonymous, health.used_bytes,
-                          health.max_bytes};
+                          health.max_bytes, health.is_cluster};
     return TS_OK;
 }
 

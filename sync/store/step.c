@@ -1,4 +1,5 @@
 /* Turns what a step has changed into one guarded write: records, due lists, backlog and state. */
+#include "mapping/model/alias.h"
 #include "sync/store/due.h"
 
 struct step_changes {
@@ -6,7 +7,7 @@ struct step_changes {
     const str *users;
     size_t count;
     str state_read;
-    bool has_parked, has_kept, adds_record, erases;
+    bool has_erasures, has_parked, has_kept, adds_record, erases;
     user_list filed, kept;
 
     due_edit due;
@@ -56,12 +57,47 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
     c->state_read = ops_value(&c->reads, state);
     c->has_parked = ops_reply(&c->reads, parked)->number > 0;
     c->has_kept = ops_reply(&c->reads, kept)->number > 0;
+    c->has_erasures = ops_reply(&c->reads, erased)->number > 0;
+    step->erased_links = NULL;
     step->state = state_unpack(c->state_read);
     step->records = ops_reply(&c->reads, records)->values;
     step->erased = ARENA_NEW(&c->reads.memory, erasure, count);
     for (size_t i = 0; i < count; i++)
         step->erased[i] = (erasure){.time_us = NOT_ERASED};
-    return ops_reply(&c->reads, erased)->number ? erasures_find(s, users, count, step->erased, err) : TS_OK;
+    return c->has_erasures ? erasures_find(s, users, count, step->erased, err) : TS_OK;
+}
+
+ts_status store_step_find_erased_links(store *s, store_step *step, const char *const *alias_kinds,
+                                       ts_error *err)
+{
+    struct step_changes *c = step->changes;
+    g_auto(user_list) aliases = {0};
+    for (size_t i = 0; c->has_erasures && i < c->count; i++)
+        if (name_is_alias(alias_kinds, c->users[i]))
+            user_list_borrow(&aliases, c->users[i]);
+    erasure *found = ARENA_NEW(&c->reads.memory, erasure, aliases.count);
+    TRY(erasures_find_links(s, aliases.items, aliases.count, found, &c->reads.memory, err));
+    step->erased_links = ARENA_NEW(&c->reads.memory, erasure, c->count);
+    for (size_t i = 0; i < c->count; i++)
+        step->erased_links[i] = aliases.count && name_is_alias(alias_kinds, c->users[i])
+                                    ? *found++
+                                    : (erasure){.time_us = NOT_ERASED};
+    return TS_OK;
+}
+
+void store_step_owe(store_step *step, str mail)
+{
+    struct step_changes *c = step->changes;
+    c->bytes.size = 0;
+    for (cursor from = cursor_of(mail); cursor_left(&from);) {
+        const str recipient = cursor_sized(&from);
+        cursor letter = cursor_of(cursor_sized(&from));
+        buffer_add_sized(&c->bytes, cursor_sized(&letter));
+        buffer_add_sized(&c->bytes, recipient);
+    }
+    if (mail.size)
+        ops_set(&c->writes, hash_in(c->partition, "owed"), ops_number(&c->writes, step->state.version),
+                buffer_str(&c->bytes));
 }
 
 void store_step_put(store_step *step, size_t index, str packed)
@@ -87,12 +123,21 @@ void store_step_set_kept(store_step *step, size_t index)
     *VECTOR_PUSH(&step->changes->kept) = step->changes->users[index];
 }
 
+static void put_erasure(struct step_changes *c, erasure_id id, erasure erased)
+{
+    c->erases = true;
+    ops_set(&c->writes, hash_in(c->partition, "erased"), str_of(id.text), erasure_format(&c->writes, erased));
+}
+
 void store_step_put_erasure(store_step *step, size_t index, erasure erased)
 {
-    struct step_changes *c = step->changes;
-    c->erases = true;
-    ops_set(&c->writes, hash_in(c->partition, "erased"),
-            str_of(erasure_id_of(c->store, c->users[index]).text), erasure_format(&c->writes, erased));
+    put_erasure(step->changes, erasure_id_of(step->changes->store, step->changes->users[index]), erased);
+}
+
+void store_step_put_erased_links(store_step *step, size_t index, erasure erased)
+{
+    put_erasure(step->changes, erasure_id_of_links(step->changes->store, step->changes->users[index]),
+                erased);
 }
 
 static void write_sets(struct step_changes *c, int64_t version)

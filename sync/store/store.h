@@ -31,6 +31,7 @@ typedef struct {
     int64_t run_id;    /* changes when a server restarts, and so may have lost writes */
     bool is_anonymous; /* unless this is set: any new connection may then have met another server */
     uint64_t used_bytes, max_bytes; /* max_bytes is 0 for no limit */
+    bool is_cluster;                /* so some partitions can lose writes that others keep */
 } store_health;
 
 ts_status store_inspect(store *s, store_health *out, ts_error *err);
@@ -143,7 +144,8 @@ typedef enum {
     SET_PARKED,  /* users whose documents were refused */
     SET_KEPT,    /* users whom the catalog's `suppress` may leave out though their documents do not show it */
     SET_PENDING, /* only to be counted: the groups of the backlog */
-    SET_ERASED   /* likewise */
+    SET_ERASED,  /* likewise */
+    SET_OWED     /* likewise: the groups of letters */
 } stored_set;
 
 /* The size in each partition, and their sum. `each` may be NULL. */
@@ -155,7 +157,8 @@ ts_status store_list_due(store *s, unsigned partition, int64_t clock_us, user_li
 /* ---- Reading records. That of a user who has none is empty. ---- */
 
 /* Users of any partitions in one round trip. `*records` has one for each, and lasts until `reads` is used
- * again. Sets *is_root_old if there has been a commit since `root` was loaded or refreshed. */
+ * again. Sets *is_root_old if there has been a commit since `root`, which may be NULL, was loaded or
+ * refreshed. */
 ts_status store_get(store *s, const str *users, size_t count, operations *reads, const str **records,
                     const store_root *root, bool *is_root_old, ts_error *err);
 /* For each user, whether there is a record of them or, if that `counts_erasures`, of their erasure. */
@@ -178,17 +181,23 @@ typedef struct {
     partition_state state; /* as read. The caller moves it on, apart from the counts and the due time. */
     const str *records;    /* of the step's users */
     erasure *erased;       /* likewise */
+    erasure *erased_links; /* likewise; NULL until store_step_find_erased_links */
     struct step_changes *changes;
 } store_step;
 
 /* Borrows the users, who are distinct, until the commit. */
 ts_status store_step_begin(store *s, store_step *step, unsigned partition, const str *users, size_t count,
                            ts_error *err);
+ts_status store_step_find_erased_links(store *s, store_step *step, const char *const *alias_kinds,
+                                       ts_error *err);
+/* Notes, under the step's version, that these letters are owed. */
+void store_step_owe(store_step *step, str mail);
 /* Each is about users[index]. An empty record is deleted. */
 void store_step_put(store_step *step, size_t index, str packed);
 void store_step_add_to_backlog(store_step *step, size_t index);
 void store_step_set_kept(store_step *step, size_t index); /* the step's other users stop being so */
 void store_step_put_erasure(store_step *step, size_t index, erasure erased);
+void store_step_put_erased_links(store_step *step, size_t index, erasure erased);
 /* All at once, unless the partition has changed since it was read. False may also mean that the reply was
  * lost: begin again, and see what is left to do. `marks` has one for each of the catalog's sources. With
  * `ends_due`, everyone due by the state's clock has been computed. What frees memory works in a full store.
@@ -207,10 +216,8 @@ typedef struct {
 } backlog;
 
 ts_status backlog_measure(store *s, backlog *out, ts_error *err);
-ts_status backlog_visit(store *s, unsigned partition,
-                        ts_status (*visit)(void *context, int64_t version, const user_list *users,
-                                           ts_error *err),
-                        void *context, ts_error *err);
+typedef ts_status (*group_visitor)(void *context, int64_t version, const user_list *users, ts_error *err);
+ts_status backlog_visit(store *s, unsigned partition, group_visitor visit, void *context, ts_error *err);
 /* The caller owns the array, of objects with user_id and reason. */
 ts_status backlog_list_parked(store *s, size_t most, json_t **out, ts_error *err);
 /* These two add to `changes`, which work in a full store. */
@@ -218,6 +225,15 @@ void backlog_acknowledge(operations *changes, unsigned partition, int64_t versio
 void backlog_park(operations *changes, str user, const char *reason);
 /* Runs them, in order within a partition but not atomically. */
 ts_status store_run(store *s, operations *list, ts_error *err);
+
+/* ---- Owed letters: each step files the sender and the recipient of its letters (timeline/identity.h), as a
+ * group under its version. A letter can be written again from its sender's record. ---- */
+
+/* A group has each sender, then the recipient. */
+ts_status owed_visit(store *s, unsigned partition, group_visitor visit, void *context, ts_error *err);
+/* Both add to `changes`, for store_run. */
+void owed_acknowledge(operations *changes, unsigned partition, int64_t version);
+void owed_drop(operations *changes);
 
 /* ---- Erasures: who has been forgotten, and when. They name a user only by a hash. ---- */
 
@@ -228,8 +244,16 @@ typedef struct {
 } erasure_id;
 
 erasure_id erasure_id_of(const store *s, str user);
+erasure_id erasure_id_of_links(const store *s, str alias);
+
 /* One for each of the users, of any partitions. */
 ts_status erasures_find(store *s, const str *users, size_t count, erasure *found, ts_error *err);
+/* Likewise the erased links of aliases, with their bytes in `memory`. */
+ts_status erasures_find_links(store *s, const str *aliases, size_t count, erasure *found, arena *memory,
+                              ts_error *err);
+/* Whether each is erased, or is an alias that an erased user had. */
+ts_status erasures_touch(store *s, const char *const *alias_kinds, const str *names, size_t count,
+                         bool *is_touched, ts_error *err);
 typedef void (*erasure_visitor)(void *context, str id, erasure erased);
 ts_status erasures_visit(store *s, erasure_visitor visit, void *context, ts_error *err);
 /* Adds to an `operations`; a later erasure of that id stays. */

@@ -16,6 +16,7 @@ typedef struct {
     spelling *names;                          /* as the last computing left them; or NULL */
     bool is_superseded;                       /* the store has other definitions by now */
     store *connections[PARALLEL_MAX_THREADS]; /* by thread; made on first use */
+    _Atomic uint64_t placeholders[5];         /* hashes of the aliases that have been named as such */
 } loaded_store;
 
 void loaded_store_clear(loaded_store *ls);

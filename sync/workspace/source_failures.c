@@ -150,7 +150,7 @@ ts_status source_failures_check(const store_root *root, const bool *wanted, ts_e
 {
     for (size_t i = 0; i < root->catalog->sources->len; i++) {
         const stored_source *source = catalog_source(root->catalog, i);
-        if (source_feeds_tags(source, root->catalog->adopted, wanted))
+        if (source_feeds_tags(root->catalog, source, wanted))
             TRY(check_source(root, source->name, wanted, err));
     }
     return check_lost(root, "", err);

@@ -183,5 +183,5 @@ static bool spares_row(const void *context, record *r, const event_row *row)
 
 spared_data suppress_rule_spares(const suppress_rule *rule)
 {
-    return rule ? (spared_data){spares_row, rule, rule->wanted} : (spared_data){0};
+    return rule ? (spared_data){spares_row, rule, .tags = rule->wanted} : (spared_data){0};
 }

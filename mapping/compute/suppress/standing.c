@@ -3,6 +3,7 @@
 #include "mapping/compute/tags/frame.h"
 #include "mapping/compute/tags/total.h"
 #include "mapping/timeline/imports.h"
+#include "mapping/timeline/links.h"
 #include "mapping/timeline/row_inputs.h"
 
 void standing_init(standing *s, const suppress_rule *rule, const suppress_subject *which)
@@ -38,18 +39,19 @@ static void offer(standing *s, standing_value found)
     *VECTOR_PUSH(&s->values) = found;
 }
 
-static void offer_imported(void *context, const stored_source *source, value v, int64_t time_us)
+static void offer_imported(void *context, const track *t, const import_entry *e, int64_t time_us)
 {
     standing *s = context;
+    const value v = e->value;
     if (value_is_unreadable(v))
         s->is_in_doubt = s->is_unknown = true;
     else
         offer(s, (standing_value){v.kind == VALUE_DOUBLE ? rounded_value(v.real) : v, time_us, NEVER_US,
-                                  source});
+                                  t->source,
+                                  .alias = e->share ? s->record->shares.items[e->share - 1].alias : STR("")});
 }
 
-/* `latest_us` is that of the last event that the subject reads, up to the clock. */
-static void offer_computed(standing *s, timeline *t, int64_t clock_us, int64_t latest_us)
+static standing_value compute(standing *s, timeline *t, int64_t clock_us)
 {
     const suppress_subject *which = s->subject;
     const definitions *d = subject_outlasts_keep(which) ? &s->for_all_time : s->rule->definitions;
@@ -60,13 +62,28 @@ static void offer_computed(standing *s, timeline *t, int64_t clock_us, int64_t l
     }
     profile user;
     profile_compute(s->profiler, t, clock_us, &user);
-    value v = expr_eval_tree(which->leaf, &(expr_context){.values = user.values});
-    if (!user.exists)
-        return;
+    value v =
+        user.exists ? expr_eval_tree(which->leaf, &(expr_context){.values = user.values}) : value_missing();
     if (v.kind == VALUE_STRING)
         v = value_string(arena_copy(t->scratch, value_str(v)));
     const bool runs_out = which->over_us || which->funnel || d->keep_us;
-    offer(s, (standing_value){v, latest_us, .until_us = runs_out ? user.due_us : NEVER_US});
+    return (standing_value){v, .until_us = runs_out ? user.due_us : NEVER_US};
+}
+
+/* `latest_us` is that of the last event that the subject reads, up to the clock. */
+static void offer_computed(standing *s, timeline *t, int64_t clock_us, int64_t latest_us)
+{
+    standing_value computed = compute(s, t, clock_us);
+    computed.time_us = latest_us;
+    offer(s, computed);
+}
+
+value standing_value_of_row(standing *s, timeline *t, const event_row *row)
+{
+    timeline alone = *t;
+    alone.events = &(event){row->time_us, row->cells, row->cells[SLOT_SESSION]};
+    alone.event_count = 1;
+    return compute(s, &alone, row->time_us).value;
 }
 
 /* With `id`, a row that is dated later than the one that it corrects is news about that one too, unless it is
@@ -87,7 +104,8 @@ static void offer_events(standing *s, timeline *view, int64_t clock_us)
     record *r = view->record;
     int64_t latest_us = INT64_MIN, ahead_us = INT64_MIN;
     for (const track *t = r->tracks; t < r->tracks + r->track_count; t++) {
-        const bool has_ids = t->source->config->id_count && !r->wanted_slots && r->kept.count;
+        const bool has_ids =
+            t->source->config->id_count && !r->wanted_slots && (r->kept.count || r->heard.count);
         for (const event_row *row = VECTOR_END(&t->rows); row != t->rows.items;) {
             row--;
             if ((!row->copies && !has_ids) || !subject_reads(s->rule, s->subject, r, row))
@@ -131,9 +149,13 @@ static bool is_time_of_event(const suppress_subject *s)
            s->measure->arguments[0]->op == EXPR_TIME;
 }
 
-static void offer_kept(standing *s, const kept_value *k)
+static void offer_kept(standing *s, const kept_value *k, bool is_heard, int64_t clock_us)
 {
+    if (!kept_is_about(k, s->subject) || standing_has_ended(s, k, clock_us))
+        return;
     standing_value v = {k->value, INT64_MIN, .until_us = NEVER_US};
+    if (is_heard && !value_is_unreadable(k->value))
+        v = (standing_value){k->value, k->time_us, k->until_us, .alias = k->alias, .heard = k};
     /* Such a tag is compared with another time, which may move on. */
     if (value_is_unreadable(k->value) && is_time_of_event(s->subject))
         v.value = value_integer(floor_divide(k->time_us, SECOND_US));
@@ -147,7 +169,8 @@ static void offer_kept(standing *s, const kept_value *k)
 
 void standing_find(standing *s, timeline *t, value shown, int64_t clock_us, bool dates)
 {
-    const kept_values *kept = &t->record->kept;
+    const kept_values *kept = &t->record->kept, *heard = &t->record->heard;
+    s->record = t->record;
     s->values.count = 0;
     *VECTOR_PUSH(&s->values) = (standing_value){shown, INT64_MIN, .until_us = NEVER_US};
     s->is_in_doubt = s->is_unknown = false;
@@ -156,20 +179,12 @@ void standing_find(standing *s, timeline *t, value shown, int64_t clock_us, bool
         s->news_us = t->has_imports
                          ? imports_standing(t->record, s->subject->leaf->index, clock_us, offer_imported, s)
                          : INT64_MIN;
-    else if (dates || kept->count || has_hidden_events(s, t, clock_us))
+    else if (dates || kept->count || heard->count || has_hidden_events(s, t, clock_us))
         offer_events(s, t, clock_us);
     for (const kept_value *k = kept->items; k < VECTOR_END(kept); k++)
-        if (kept_is_about(k, s->subject) && !standing_has_ended(s, k, clock_us))
-            offer_kept(s, k);
-}
-
-static void add_input(kept_value *k, kept_input input)
-{
-    for (size_t i = 0; i < k->input_count; i++)
-        if (k->inputs[i].source == input.source && k->inputs[i].token == input.token)
-            return;
-    if (k->input_count < KEPT_MAX_INPUTS)
-        k->inputs[k->input_count++] = input;
+        offer_kept(s, k, false, clock_us);
+    for (const kept_value *k = heard->items; k < VECTOR_END(heard); k++)
+        offer_kept(s, k, true, clock_us);
 }
 
 bool standing_to_keep(const standing *s, record *r, const standing_value *v, kept_value *out)
@@ -177,10 +192,16 @@ bool standing_to_keep(const standing *s, record *r, const standing_value *v, kep
     *out = (kept_value){s->subject->key, v->value, v->time_us, .until_us = v->until_us};
     if (v->time_us == INT64_MIN)
         return false;
-    if (v->source) {
-        add_input(out, (kept_input){v->source->identity, 0});
-        return !v->source->config->blocklist;
+    for (size_t i = 0; v->heard && i < v->heard->input_count; i++)
+        kept_add_input(out, v->heard->inputs[i]);
+    if (v->source)
+        kept_add_input(out, (kept_input){v->source->identity, 0});
+    if (v->source || v->heard) {
+        const bool can_be_kept = kept_can_stay(out, r->catalog);
+        links_add_input(r, v->alias, out);
+        return can_be_kept;
     }
+    str alias = {0};
     for (const track *t = r->tracks; t < r->tracks + r->track_count; t++) {
         for (const event_row *row = VECTOR_END(&t->rows); row != t->rows.items;) {
             row--;
@@ -190,8 +211,11 @@ bool standing_to_keep(const standing *s, record *r, const standing_value *v, kep
                 return false;
             count_in_input given;
             for (row_input_reader each = row_inputs_open(r, t, row); row_inputs_next(&each, &given);)
-                add_input(out, kept_input_of(t->source, given.input_id));
+                kept_add_input(out, kept_input_of(t->source, given.input_id));
+            if (t >= r->tracks + r->source_count && !alias.size)
+                alias = r->texts.texts[row->cells[s->rule->definitions->alias_slot]];
         }
     }
+    links_add_input(r, alias, out);
     return true;
 }

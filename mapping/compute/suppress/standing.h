@@ -11,6 +11,8 @@ typedef struct {
     int64_t time_us; /* of the latest row that gives it; INT64_MIN if no row does that could be lost */
     int64_t until_us;
     const stored_source *source; /* of an imported value */
+    str alias;                   /* that it came by, if any */
+    const kept_value *heard;     /* if it is from a row of that alias that is not the user's */
 } standing_value;
 
 /* For one subject, on one thread. Reused from user to user. */
@@ -19,9 +21,10 @@ typedef struct {
     const suppress_subject *subject;
 
     VECTOR(standing_value) values; /* distinct; the first is the document's */
-    bool is_in_doubt;              /* something that may have set it could not be read */
-    bool is_unknown;               /* that, or it was erased */
-    int64_t news_us;               /* the latest up to the clock, or INT64_MIN */
+    const record *record;
+    bool is_in_doubt; /* something that may have set it could not be read */
+    bool is_unknown;  /* that, or it was erased */
+    int64_t news_us;  /* the latest up to the clock, or INT64_MIN */
 
     definitions for_all_time; /* with no `keep` */
     profiler *profiler;       /* of this tag alone; made on first use */
@@ -34,6 +37,9 @@ void standing_clear(standing *s);
 /* `shown` is the value in the document. Unless it `dates` them, only values that differ from that one are
  * sure to have their times, and news_us is only sure for a record that has kept something. */
 void standing_find(standing *s, timeline *t, value shown, int64_t clock_us, bool dates);
+
+/* The value that a measure would have if this row were the user's only one. */
+value standing_value_of_row(standing *s, timeline *t, const event_row *row);
 
 /* After that: whether a kept value or doubt of this subject has been answered by news, or has run out. */
 bool standing_has_ended(const standing *s, const kept_value *k, int64_t clock_us);

@@ -58,14 +58,20 @@ const bool *judge_slots(suppress_judge *j)
     return profiler_slots(j->profiler);
 }
 
-static bool holds_on(const suppress_judge *j, const value *values)
+static bool part_holds_on(const suppress_judge *j, const expr *part, const value *values)
 {
     const expr_context context = {
         .values = values, .zone = j->rule->definitions->zone, .scratch = j->timeline->scratch};
-    return expr_holds_tree(j->rule->condition, &context);
+    return expr_holds_tree(part, &context);
 }
 
-static bool holds_with(suppress_judge *j, const size_t *chosen)
+static bool holds_on(const suppress_judge *j, const value *values)
+{
+    return part_holds_on(j, j->rule->condition, values);
+}
+
+/* Into j->values. */
+static void fill_in(suppress_judge *j, const size_t *chosen)
 {
     const suppress_rule *rule = j->rule;
     value *pair = j->pairs;
@@ -86,6 +92,11 @@ static bool holds_with(suppress_judge *j, const size_t *chosen)
         tag_value->size++;
     }
     profile_derive(j->profiler, j->values, j->timeline->scratch);
+}
+
+static bool holds_with(suppress_judge *j, const size_t *chosen)
+{
+    fill_in(j, chosen);
     return holds_on(j, j->values);
 }
 
@@ -179,6 +190,34 @@ subject_set judge_causes(suppress_judge *j, timeline *t, int64_t clock_us)
     return causes;
 }
 
+static bool has_part_that_holds(suppress_judge *j, const expr *e, size_t tag_index)
+{
+    if (e->op == EXPR_AND || e->op == EXPR_OR) {
+        for (size_t i = 0; i < e->operand_count; i++)
+            if (has_part_that_holds(j, e->operands[i], tag_index))
+                return true;
+        return false;
+    }
+    if (!part_holds_on(j, e, j->values))
+        return false;
+    bool *is_read = ARENA_NEW0(j->timeline->scratch, bool, j->rule->definitions->tag_count + 1);
+    profile_mark_tags(j->rule->definitions, e, is_read);
+    return is_read[tag_index];
+}
+
+bool judge_value(suppress_judge *j, timeline *t, size_t subject_index, value v)
+{
+    standing *s = &j->standings[subject_index];
+    j->timeline = t;
+    j->user.values = ARENA_NEW0(t->scratch, value, j->rule->definitions->tag_count + 2);
+    s->values.count = 0;
+    *VECTOR_PUSH(&s->values) = (standing_value){.value = v};
+    j->blanks[subject_index] = 0;
+    fill_in(j, j->blanks);
+    j->blanks[subject_index] = BLANK;
+    return has_part_that_holds(j, j->rule->condition, s->subject->leaf->index);
+}
+
 static bool is_about_nothing(const kept_value *k, const void *context G_GNUC_UNUSED)
 {
     return !k->subject;
@@ -199,30 +238,6 @@ static bool drop_ended(const suppress_judge *j, kept_values *kept, int64_t clock
             k->subject = value_is_unreadable(k->value) ? k->subject & ~ended : 0;
     }
     return kept_remove_if(kept, is_about_nothing, NULL) || narrows;
-}
-
-static bool is_same_kept(const kept_value *a, const kept_value *b)
-{
-    bool is_same = a->time_us == b->time_us && a->until_us == b->until_us &&
-                   a->input_count == b->input_count && value_compare(a->value, b->value) == 0;
-    for (size_t i = 0; is_same && i < a->input_count; i++)
-        is_same = a->inputs[i].source == b->inputs[i].source && a->inputs[i].token == b->inputs[i].token;
-    return is_same;
-}
-
-/* A subject keeps one value: the latest, which the least news answers. */
-static bool keep(kept_values *kept, const kept_value *cause)
-{
-    for (kept_value *k = kept->items; k < VECTOR_END(kept); k++) {
-        if (value_is_unreadable(k->value) || k->subject != cause->subject)
-            continue;
-        if (k->time_us > cause->time_us || is_same_kept(k, cause))
-            return false;
-        *k = *cause;
-        return true;
-    }
-    *VECTOR_PUSH(kept) = *cause;
-    return true;
 }
 
 /* The record of a user who has come back has a doubt about each subject that suppressed them. */
@@ -253,9 +268,7 @@ suppress_verdict judge_and_keep(suppress_judge *j, timeline *t, const profile *u
         kept_value k;
         if (!cause || !standing_to_keep(&j->standings[i], r, cause, &k))
             continue;
-        /* Once a mistyped year is mended, news must not have to come after that year. */
-        k.time_us = k.time_us - DAY_US > clock_us ? clock_us : k.time_us;
-        r->is_changed |= keep(&r->kept, &k);
+        r->is_changed |= kept_add_value(&r->kept, kept_as_of(&k, clock_us));
     }
     return v;
 }

@@ -31,3 +31,6 @@ suppress_verdict judge_and_keep(suppress_judge *j, timeline *t, const profile *u
 
 /* The subjects by which the user is suppressed, for their erasure. */
 subject_set judge_causes(suppress_judge *j, timeline *t, int64_t clock_us);
+
+/* Whether a comparison in `suppress` that reads this subject holds on this value, with all others blank. */
+bool judge_value(suppress_judge *j, timeline *t, size_t subject_index, value v);

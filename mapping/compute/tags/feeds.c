@@ -91,12 +91,13 @@ bool events_feed_tags(const source_config *source, const definitions *d, const b
                               .gave_up = &gave_up}};
     s.varies[SLOT_EVENT] = !source_fixed_event(source).size;
     s.varies[SLOT_SESSION] = true;
+    s.varies[d->alias_slot] |= d->alias_slot && source->alias_count;
     for (size_t i = 0; i < source->field_count; i++)
         s.varies[source->fields[i].slot] = true;
     return feeds_any(&s, wanted);
 }
 
-bool source_feeds_tags(const stored_source *source, const definitions *d, const bool *wanted)
+static bool rows_feed_tags(const stored_source *source, const definitions *d, const bool *wanted)
 {
     if (source->config->kind == SOURCE_EVENTS)
         return events_feed_tags(source->config, d, wanted);
@@ -105,4 +106,22 @@ bool source_feeds_tags(const stored_source *source, const definitions *d, const 
             (!source->columns->len || stored_source_column_of(source, i) != NO_SLOT))
             return true;
     return false;
+}
+
+static bool shares_a_kind(const source_config *a, const source_config *b)
+{
+    for (size_t i = 0; i < a->alias_count; i++)
+        for (size_t k = 0; k < b->alias_count; k++)
+            if (g_str_equal(a->aliases[i].kind, b->aliases[k].kind))
+                return true;
+    return false;
+}
+
+bool source_feeds_tags(const catalog *c, const stored_source *source, const bool *wanted)
+{
+    for (size_t i = 0; source_gives_links(source->config) && i < c->sources->len; i++)
+        if (shares_a_kind(source->config, catalog_source(c, i)->config) &&
+            rows_feed_tags(catalog_source(c, i), c->adopted, wanted))
+            return true;
+    return rows_feed_tags(source, c->adopted, wanted);
 }

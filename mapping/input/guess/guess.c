@@ -6,14 +6,14 @@
 
 enum { MAX_WORD_BYTES = 40, MAX_EVENT_NAMES = 50 };
 
-/* Snowplow's domain_userid comes first, as its user_id is set only after a login. */
+/* For a sample in which guess_device finds no pair. */
 static const char *const USER_NAMES[] = {
     "domainuserid", "userid",    "uid",       "user",       "用户*id",      "用户",
     "customerid",   "memberid",  "accountid", "distinctid", "*userid",      "userpseudoid",
     "visitorid",    "customer",  "member",    "clientid",   "playerid",     "anonymousid",
     "deviceid",     "username",  "imei",      "cookie*",    "*customer*id", "email",
     "rowkey",       "sessionid", "session",   "address",    "ip",           NULL};
-static const char *const VISITOR_NAMES[] = {"anonymousid", "deviceid", "visitorid", NULL};
+
 static const char *const EVENT_NAMES[] = {
     "event",    "eventname", "eventtype", "action", "actiontype", "behavio*", "事件*", "行为*",
     "activity", "page",      "type",      "step",   "screen*",    "path",     "*url",  NULL};
@@ -47,7 +47,7 @@ const char *guess_word(arena *memory, str text)
 bool guess_has_role(const guess *g, const sample_column *column)
 {
     return column == g->user || column == g->time || column == g->clock || column == g->event ||
-           column == g->session;
+           column == g->session || column == g->device;
 }
 
 const char *guess_column_name(const guess *g, const sample_column *column)
@@ -159,6 +159,8 @@ static ts_status guess_user_and_time(guess *g, ts_error *err)
         TRY(guess_given_column(g, g->givens->user, &g->user, err));
     else
         g->user = user_by_name(g);
+    if (!g->is_tags)
+        guess_device(g);
     TRY(guess_time(g, err));
     if (!g->user)
         g->user = user_by_cells(g);
@@ -192,7 +194,7 @@ ts_status guess_from(const sample *s, const guess_givens *givens, guess *out, ts
         out->event = out->event ? out->event : event_by_cells(out);
         out->session = best_named(out, SESSION_NAMES, 10);
         guess_id(out);
-        out->other_user = out->user->filled < s->row_count ? best_named(out, VISITOR_NAMES, 10) : NULL;
+
         guess_fields(out);
         guess_funnel(out);
     }

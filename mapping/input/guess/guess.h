@@ -36,7 +36,7 @@ typedef struct {
     const guess_givens *givens;
     bool is_tags;                                               /* the columns are imported tags */
     const sample_column *user, *time, *clock, *event, *session; /* NULL where there is none */
-    const sample_column *other_user;                            /* only suggested */
+    const sample_column *device;                                /* an alias */
     guessed_id id;
     const char *name; /* of the project */
     const char *time_format;
@@ -62,6 +62,8 @@ const char *guess_column_name(const guess *g, const sample_column *column);
 
 /* The steps of guess_from. */
 ts_status guess_time(guess *g, ts_error *err);
+/* Sets the user and the device if the sample has both. */
+void guess_device(guess *g);
 void guess_id(guess *g);
 void guess_fields(guess *g);
 void guess_funnel(guess *g);

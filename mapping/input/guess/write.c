@@ -119,9 +119,10 @@ static void write_id(writer *w)
 static void write_roles(writer *w)
 {
     const guess *g = w->g;
-    line(w, text(w, "    user: %s", column(w, g->user)),
-         g->other_user ? text(w, "rows without one are skipped; they have %s", column(w, g->other_user))
-                       : text(w, "%u different", g->user->values.count));
+    line(w, text(w, "    user: %s", column(w, g->user)), text(w, "%u different", g->user->values.count));
+    if (g->device)
+        line(w, text(w, "    aliases: {device: %s}", column(w, g->device)),
+             "a row with no user goes to who logs in on its device");
     if (g->is_tags && g_str_equal(g->user->key, "rowkey"))
         line(w, "    user_format: rowkey", "ids that are already reversed hex");
     if (g->time)

@@ -116,9 +116,9 @@ static void spell_arrivals(GString *out, GString *order, const batch *rows)
         const unsigned partition = partition_of((str){user, 1});
         g_auto(spill_slice) slice = {0};
         ts_error err;
-        if (!spill_slice_count(batch_rows(rows), partition))
+        if (!spill_slice_count(batch_rows(rows, ROWS_OF_USERS), partition))
             continue;
-        assert_ok(spill_load(batch_rows(rows), partition, 0, SIZE_MAX, &slice, &err), &err);
+        assert_ok(spill_load(batch_rows(rows, ROWS_OF_USERS), partition, 0, SIZE_MAX, &slice, &err), &err);
         const spill_group *group = spill_find(&slice, (str){user, 1});
         for (size_t i = 0; group && i < group->count; i++) {
             const arrival a = arrival_unpack(group->payloads[i], readings);
