@@ -140,6 +140,26 @@ static void hash_names(row_plan *plan)
     }
 }
 
+static bool only_links(const source_config *source, size_t input)
+{
+    return source->kind == SOURCE_TAGS && source_input_is_optional(source, input);
+}
+
+/* A table may have any few tags, and no links. But a column that it does not use may be the alias's, renamed.
+ */
+static ts_status check_links(row_plan *plan, const bool *excused, ts_error *err)
+{
+    const layout *l = plan->layout;
+    for (size_t i = 0; i < plan->source->input_count; i++) {
+        if (plan->columns[i] != NO_COLUMN || plan->source->inputs[i].is_file)
+            continue;
+        plan->lacks_links = true;
+        if (!(excused && excused[i]) && (plan->ignored_column != NO_COLUMN || !plan->tag_count))
+            TRY(column_find(l->names, l->name_count, plan->source->inputs[i].name, &(size_t){0}, err));
+    }
+    return TS_OK;
+}
+
 static ts_status bind_columns(row_plan *plan, const bool *excused, ts_error *err)
 {
     const layout *l = plan->layout;
@@ -148,14 +168,17 @@ static ts_status bind_columns(row_plan *plan, const bool *excused, ts_error *err
         if (input->is_file ||
             column_find(l->names, l->name_count, input->name, &plan->columns[i], err) == TS_OK)
             continue;
-        if (excused && excused[i] && plan->columns[i] == NO_COLUMN)
+        if (((excused && excused[i]) || only_links(plan->source, i)) && plan->columns[i] == NO_COLUMN)
             continue;
         if (!*err->hint && l->header.size)
             error_hint(err, "if the file has no header, list its columns in the source's `columns`");
         return TS_ERR_DATA;
     }
     hash_names(plan);
-    return plan->source->kind == SOURCE_TAGS ? bind_tags(plan, err) : TS_OK;
+    if (plan->source->kind != SOURCE_TAGS)
+        return TS_OK;
+    TRY(bind_tags(plan, err));
+    return check_links(plan, excused, err);
 }
 
 static uint64_t name_of(const row_plan *plan, const column_ref *ref)
@@ -210,6 +233,7 @@ ts_status row_plan_bind(row_plan *plan, const bool *excused, ts_error *err)
     for (size_t i = 0; i < source->alias_count; i++)
         plan->has_expressions |= source->aliases[i].column.computed != NULL;
     plan->ignored_column = NO_COLUMN;
+    plan->tag_count = 0;
     plan->columns = ARENA_NEW(&plan->memory, size_t, source->input_count);
     for (size_t i = 0; i < source->input_count; i++)
         plan->columns[i] = NO_COLUMN;

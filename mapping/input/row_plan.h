@@ -15,7 +15,8 @@ typedef struct {
     int64_t undated_us; /* the time of imported tags that have none */
     number_style numbers;
     bool uses_file, has_expressions;
-    bool retracts; /* `where` can skip the correction of a row that it kept */
+    bool lacks_links; /* it is a table without the column of an alias */
+    bool retracts;    /* `where` can skip the correction of a row that it kept */
 
     /* By input: its column, or in JSON itself. NO_COLUMN for `file`, and where the file lacks it. */
     size_t *columns;

@@ -106,7 +106,7 @@ static bool add_links(row_mapper *m, size_t *count)
             m->values[(*count)++] =
                 value_string(alias_name(source->aliases[i].kind, m->aliases[i], &m->scratch));
     const bool has_any = *count > first;
-    if (!has_any)
+    if (!has_any && !m->plan->lacks_links)
         m->values[(*count)++] = value_missing();
     for (size_t i = first; i < *count; i++)
         m->tags[i] = LINK_TAG;

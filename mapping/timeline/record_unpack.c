@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "mapping/base/take.h"
+#include "mapping/model/alias.h"
+#include "mapping/model/user_id.h"
 #include "mapping/timeline/columns.h"
 #include "mapping/timeline/imports.h"
 #include "mapping/timeline/parts.h"
@@ -301,8 +303,11 @@ static bool unpack_part(record *r, cursor from)
         alias_share s = {.alias = cursor_sized(&from)};
         s.known = cursor_varint(&from);
         s.body = cursor_bytes(&from, cursor_left(&from));
-        *VECTOR_PUSH(&r->shares) = s;
-        return !from.failed;
+        if (name_is_alias(r->catalog->adopted->alias_kinds, s.alias))
+            *VECTOR_PUSH(&r->shares) = s;
+        else
+            r->is_changed = true; /* its kind is gone */
+        return !from.failed && r->holder == HOLDER_USER && s.alias.size <= USER_ID_MAX_BYTES;
     }
     const bool is_sound = part == PART_KEPT && kept_unpack(&r->kept, cursor_bytes(&from, cursor_left(&from)));
     r->is_changed |= kept_drop_released(&r->kept, r->catalog);

@@ -136,9 +136,10 @@ static void note_quirks(intake *in, const row_reader *p)
         NOTE(in, "%s: the column \"%s\" is not imported, as it is not named like a tag (crm.age_i)", file,
              l->names[p->plan.ignored_column].data);
     for (size_t i = 0; l->dialect.format != FORMAT_JSONL && i < source->input_count; i++)
-        if (p->plan.columns[i] == NO_COLUMN && !source->inputs[i].is_file)
-            NOTE(in, "%s has no column \"%s\", which newer files have, so its rows lack that value", file,
-                 source->inputs[i].name);
+        if (p->plan.columns[i] == NO_COLUMN && !source->inputs[i].is_file && !in->request->body)
+            NOTE(in, "%s has no column \"%s\", %s", file, source->inputs[i].name,
+                 p->plan.lacks_links ? "so it links no user to that alias"
+                                     : "which newer files have, so its rows lack that value");
 }
 
 static void note_keys_seen(intake *in, const row_reader *p)

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.bench import loading, reading, reports, serving, shapes, watching
+from tests.bench import aliases, loading, reading, reports, serving, shapes, watching
 from tests.bench.harness import Bench
 from tests.bench.table import COMPARISON, print_header
 
@@ -16,6 +16,7 @@ from tests.bench.table import COMPARISON, print_header
 GROUPS = {
     "sync": loading.measure_sync,
     "preview": loading.measure_preview,
+    "aliases": aliases.measure,
     "export": reading.measure_export,
     "count": reading.measure_count,
     "reports": reports.measure,

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import ROOT
 from tests.support.manual import blocks, run_script
-from tests.support.shop import SHOP, SHOP_CLOCK, load_shop
+from tests.support.shop import SHOP, SHOP_CLOCK, has_unsubscribed, load_shop
 
 COOKBOOK = "docs/cookbook.md"
 QUERYING = "docs/querying.md"
@@ -33,7 +33,7 @@ def shop(module_project):
 
 @pytest.fixture(scope="module")
 def mailable(shop):
-    return {u: d for u, d in shop.preview().items() if d.get("crm", {}).get("unsubscribed_i") != 1}
+    return {u: d for u, d in shop.preview().items() if not has_unsubscribed(d)}
 
 
 def video(usage, tag):

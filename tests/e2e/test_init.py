@@ -50,8 +50,8 @@ LOGS = {
         "bought",
     ),
     "PostHog": (
-        table("distinct_id,$user_id,timestamp,event\n", "{u},{a},{t},{e}\n")
-        + "100,1,2026-09-01 10:00:00Z,view\n" * 9,
+        table("distinct_id,$user_id,timestamp,event\n", "{u},,{t},{e}\n")
+        + "100,100,2026-09-01 10:00:00Z,view\n" * 9,
         "distinct_id",
         "timestamp",
     ),
@@ -77,6 +77,42 @@ def test_guesses(project, name):
     assert documents["102"]["funnel"]["main"]["label_s"] == "converted"
     if name in ("names", "Segment"):
         assert documents["102"]["total"] == {"price_d": 2.5}
+
+
+@pytest.mark.parametrize(
+    ("user", "device"),
+    [
+        ("userId", "anonymousId"),
+        ("user_id", "device_id"),
+        ("user_id", "user_pseudo_id"),
+        ("user_id", "domain_userid"),
+        ("customer_id", "client_id"),
+    ],
+)
+def test_a_device_beside_the_user_is_an_alias(project, user, device):
+    header = f"{device},{user},time,event\n"
+    rows = [f"d{u},{u if e == 'pay' else ''},{t},{e}\n" for u, t, e, _ in EVENTS]
+    project.write("a.csv", header + "".join(rows))
+    assert project.run("init", "a.csv", "--json").json["user"] == user
+    documents = project.preview(as_of="2026-10-01")
+    assert {u: d["usage"]["events_i"] for u, d in documents.items()} == {
+        str(u): 3 for u in range(102, 120, 3)
+    }
+
+    (project.folder / "tagsync.yaml").unlink()
+    project.write("a.csv", header + "".join(row for row in rows if "pay" not in row))
+    assert project.run("init", "a.csv", "--json").json["user"] == device
+    assert len(project.preview(as_of="2026-10-01")) == 20
+
+
+def test_rows_from_a_server_go_by_their_distinct_id(project):
+    project.write(
+        "a.csv",
+        "distinct_id,$device_id,$user_id,time,event\n"
+        "x1,x1,,2026-09-01 10:00:00,view\nann,x1,ann,2026-09-01 10:01:00,cart\nann,,,2026-09-01 10:02:00,pay\n",
+    )
+    project.run("init", "a.csv")
+    assert {u: d["usage"]["events_i"] for u, d in project.preview().items()} == {"ann": 3}
 
 
 @pytest.mark.parametrize("day", ["2026-09-21", "20260921", "21/09/2026"])

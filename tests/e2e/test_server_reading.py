@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 
 from tests.support import ROOT
 from tests.support.server import serving, user_path
-from tests.support.shop import load_shop
+from tests.support.shop import has_unsubscribed, load_shop
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +30,10 @@ def buyer(documents):
     return max(documents, key=lambda user: documents[user]["usage"]["orders_i"])
 
 
-def is_suppressed(document):
-    return document.get("crm", {}).get("unsubscribed_i") == 1
-
-
 def mailable(documents, holds):
-    return {user for user, document in documents.items() if holds(document) and not is_suppressed(document)}
+    return {
+        user for user, document in documents.items() if holds(document) and not has_unsubscribed(document)
+    }
 
 
 def has_ordered(document):

@@ -1,8 +1,8 @@
 /* Any bytes are refused as a record, or give a profile and a verdict, and pack to bytes that give the same
  * one. */
-#include "mapping/compute/suppress/verdict.h"
+#include "mapping/compute/suppress/heard.h"
 #include "mapping/compute/tags/profile.h"
-#include "mapping/timeline/record.h"
+#include "mapping/timeline/links.h"
 #include "tests/support/config_fixture.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -11,8 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const char YAML[] =
     "name: fuzz\n"
     "sources:\n"
-    "  app: {user: u, time: t, event: e, fields: {amount: double, item: string, n: integer}}\n"
-    "  club: {user: u, time: t, kind: tags}\n"
+    "  app: {user: u, time: t, event: e, fields: {amount: double, item: string, n: integer},\n"
+    "        aliases: {device: d}}\n"
+    "  club: {user: u, time: t, kind: tags, aliases: {device: d}}\n"
     "  crm: {user: u, time: t, kind: tags, snapshot: true}\n"
     "  orders: {user: u, time: t, id: k, fields: {amount: double}}\n"
     "funnels: {buy: {steps: [view, pay], within: 1d}}\n"
@@ -28,6 +29,7 @@ static const char YAML[] =
 static record *bench;
 static profiler *tagger;
 static suppress_judge *judge;
+static heard_finder *heard;
 
 static void start(void)
 {
@@ -49,7 +51,9 @@ static void start(void)
     g_assert_true(catalog_adopt(stored, c->definitions, &err) == TS_OK);
     bench = record_new(stored);
     tagger = profiler_new(c->definitions);
-    judge = judge_new(suppress_rule_of_text(c->definitions, c->suppress_text, 0));
+    const suppress_rule *rule = suppress_rule_of_text(c->definitions, c->suppress_text, 0);
+    judge = judge_new(rule);
+    heard = heard_finder_new(rule, judge);
 }
 
 static void write_document(buffer *out)
@@ -62,12 +66,32 @@ static void write_document(buffer *out)
         profile_write(tagger, &user, out);
 }
 
+static void write_letters(void)
+{
+    static user_links links;
+    static division owners;
+    g_auto(buffer) mail = {0};
+    size_t count = 0;
+    if (bench->holder == HOLDER_USER) {
+        links_find(&links, bench, NOT_ERASED);
+        links_write(&links, bench, NOT_ERASED, &mail);
+        return;
+    }
+    division_make(&owners, bench, NULL, 0, (erasure){0});
+    const heard_value *values = heard_find(heard, &owners, 5 * DAY_US, &count);
+    division_drop_erased(&owners);
+    division_write(&owners, values, count, &mail);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!bench)
         start();
     ts_error err;
-    if (record_load(bench, STR("7"), (str){(const char *)data, size}, &err) != TS_OK)
+    const str given = {(const char *)data, size};
+    const str name = record_holder_of(given) == HOLDER_USER ? STR("7") : STR("device:d");
+    record_latest_owner_of(given);
+    if (record_load(bench, name, given, &err) != TS_OK)
         return 0;
     g_auto(buffer) packed = {0};
     g_auto(buffer) first = {0};
@@ -76,9 +100,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     record_header_pack(&packed, (record_header){0});
     record_pack(bench, &packed);
     write_document(&first);
-    g_assert_true(record_load(bench, STR("7"), buffer_str(&packed), &err) == TS_OK);
+    g_assert_true(record_load(bench, name, buffer_str(&packed), &err) == TS_OK);
     write_document(&second);
     g_assert_true(str_equal(buffer_str(&first), buffer_str(&second)));
+    write_letters();
     record_trim(bench, DAY_US, &(spared_data){0});
     record_erase(bench, 2 * DAY_US);
     return 0;

@@ -11,7 +11,7 @@ from tests.support import SHARED
 DATA = SHARED / "data"
 LOGS = {
     "taobao-by-user.csv": ("column_1", "column_5", "column_4"),
-    "snowplow-web-events.csv": ("domain_userid", "derived_tstamp", "event"),
+    "snowplow-web-events.csv": ("user_id", "derived_tstamp", "event"),
     "sparkify-2018-11-15.jsonl": ("userId", "ts", "page"),
     "visitlog.csv": ("session_id", "req_time", "req_url"),
 }
@@ -35,9 +35,10 @@ def test_init_then_sync(project, name):
     rows = rows_of(name)
     readable = [row for row in rows if len(str(row[time] or "")) >= 10]
     assert summary["rows_rejected"] == len(rows) - len(readable)
+    logged_in = {r["domain_userid"]: r[user] for r in readable if r[user] and r.get("domain_userid")}
     documents = project.assert_index_equals_preview()
     assert {id: d["usage"]["events_i"] for id, d in documents.items()} == Counter(
-        r[user] for r in readable if r[user]
+        filter(None, (r[user] or logged_in.get(r.get("domain_userid")) for r in readable))
     )
 
 

@@ -1,6 +1,7 @@
 """examples/shop in a project, with the same data on every run."""
 
 import sys
+from typing import Any
 
 from tests.support import ROOT
 from tests.support.project import Project
@@ -15,3 +16,7 @@ def load_shop(project: Project, users: int = 600) -> Project:
     project.configure((SHOP / "tagsync.yaml").read_text())
     project.as_of = SHOP_CLOCK
     return project
+
+
+def has_unsubscribed(document: dict[str, Any]) -> bool:
+    return any(document.get(system, {}).get("unsubscribed_i") == 1 for system in ("crm", "mail"))

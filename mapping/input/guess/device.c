@@ -17,12 +17,13 @@ static bool has_id(const sample_column *c, size_t row)
     return !id_is_missing(str_trim(sample_text(c, row)));
 }
 
-/* Those that have an id in either column. */
-static size_t count_rows(const sample *s, const sample_column *a, const sample_column *b)
+/* The rows that have an id in `c`, and in neither of the others, which may be NULL. */
+static size_t count_rows(const sample *s, const sample_column *c, const sample_column *but,
+                         const sample_column *nor)
 {
     size_t count = 0;
     for (size_t row = 0; row < s->row_count; row++)
-        count += has_id(a, row) || has_id(b, row);
+        count += has_id(c, row) && !(but && has_id(but, row)) && !(nor && has_id(nor, row));
     return count;
 }
 
@@ -39,7 +40,7 @@ static const sample_column *find_person(const guess *g)
     for (const sample_column *c = g->sample->columns; c < g->sample->columns + g->sample->column_count; c++) {
         const size_t rank = rank_as_device(c) ? 0 : guess_name_rank(c, PERSON_NAMES);
         const size_t score = rank ? rank * 2 + !strchr(c->name, '.') : 0;
-        if (score > best_score && count_rows(g->sample, c, c)) {
+        if (score > best_score && count_rows(g->sample, c, NULL, NULL)) {
             best = c;
             best_score = score;
         }
@@ -48,31 +49,37 @@ static const sample_column *find_person(const guess *g)
 }
 
 /* Few devices have two users, whereas a model's name or a company's number has many. */
-static bool is_device_of(const guess *g, const sample_column *c, const sample_column *person)
+static bool is_device_of(const sample *s, const sample_column *c, const sample_column *person)
 {
-    if (c == person || !c->filled || c->values.count * 2 < person->values.count)
+    if (!rank_as_device(c) || !c->filled || c->values.count * 2 < person->values.count)
         return false;
-    return guess_name_rank(c, DEVICE_NAMES) ||
-           count_rows(g->sample, c, person) > count_rows(g->sample, person, person);
+    if (guess_name_rank(c, DEVICE_NAMES))
+        return true;
+    /* A distinct_id that becomes the user's at the login joins nothing to them. */
+    bool differs = false;
+    for (size_t row = 0; row < s->row_count && !differs; row++)
+        differs = has_id(c, row) && has_id(person, row) &&
+                  !str_equal(sample_text(c, row), sample_text(person, row));
+    return differs && count_rows(s, c, person, NULL);
 }
 
 void guess_device(guess *g)
 {
     const sample *s = g->sample;
-    const bool is_settled = g->givens->user || (g->user && !rank_as_device(g->user));
-    const sample_column *person = is_settled ? g->user : find_person(g), *device = NULL;
-    size_t best_score = 0;
-    for (const sample_column *c = s->columns;
-         person && !rank_as_device(person) && c < s->columns + s->column_count; c++) {
-        if (!rank_as_device(c) || !is_device_of(g, c, person))
-            continue;
-        /* The one that gives most rows an owner, and of those the best name. */
-        const size_t score = count_rows(s, c, person) * 100 + rank_as_device(c) * 2 + !strchr(c->name, '.');
-        device = score > best_score ? c : device;
+    const sample_column *person =
+        g->givens->user || (g->user && !rank_as_device(g->user)) ? g->user : find_person(g);
+    if (!person || rank_as_device(person))
+        return;
+    size_t best_score = 0, most_rows = 0;
+    for (const sample_column *c = s->columns; c < s->columns + s->column_count; c++) {
+        const size_t score = is_device_of(s, c, person) ? rank_as_device(c) * 2 + !strchr(c->name, '.') : 0;
+        g->device = score > best_score ? c : g->device;
         best_score = MAX(best_score, score);
     }
-    if (!device)
-        return;
-    g->user = person;
-    g->device = device;
+    for (const sample_column *c = s->columns; g->device && c < s->columns + s->column_count; c++) {
+        const size_t rows = rank_as_device(c) ? count_rows(s, c, person, g->device) : 0;
+        g->other_alias = rows > most_rows && c->values.count * 2 >= person->values.count ? c : g->other_alias;
+        most_rows = MAX(most_rows, rows);
+    }
+    g->user = g->device ? person : g->user;
 }

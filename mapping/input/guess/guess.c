@@ -47,7 +47,7 @@ const char *guess_word(arena *memory, str text)
 bool guess_has_role(const guess *g, const sample_column *column)
 {
     return column == g->user || column == g->time || column == g->clock || column == g->event ||
-           column == g->session || column == g->device;
+           column == g->session || column == g->device || column == g->other_alias;
 }
 
 const char *guess_column_name(const guess *g, const sample_column *column)

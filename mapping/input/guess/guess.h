@@ -36,7 +36,7 @@ typedef struct {
     const guess_givens *givens;
     bool is_tags;                                               /* the columns are imported tags */
     const sample_column *user, *time, *clock, *event, *session; /* NULL where there is none */
-    const sample_column *device;                                /* an alias */
+    const sample_column *device, *other_alias; /* the second is for rows that lack the first */
     guessed_id id;
     const char *name; /* of the project */
     const char *time_format;

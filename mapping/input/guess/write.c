@@ -121,7 +121,9 @@ static void write_roles(writer *w)
     const guess *g = w->g;
     line(w, text(w, "    user: %s", column(w, g->user)), text(w, "%u different", g->user->values.count));
     if (g->device)
-        line(w, text(w, "    aliases: {device: %s}", column(w, g->device)),
+        line(w,
+             text(w, "    aliases: {device: %s%s%s}", column(w, g->device), g->other_alias ? ", other: " : "",
+                  g->other_alias ? column(w, g->other_alias) : ""),
              "a row with no user goes to who logs in on its device");
     if (g->is_tags && g_str_equal(g->user->key, "rowkey"))
         line(w, "    user_format: rowkey", "ids that are already reversed hex");
