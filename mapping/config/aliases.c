@@ -1,5 +1,6 @@
 #include "mapping/config/aliases.h"
 
+#include "mapping/base/suggest.h"
 #include "mapping/config/settings.h"
 #include "mapping/model/alias.h"
 
@@ -11,7 +12,7 @@ static int by_place(const void *a, const void *b)
     return x.line != y.line ? COMPARE(x.line, y.line) : COMPARE(x.column, y.column);
 }
 
-static bool is_sound(loader *l, const entry *alias, const entry *before, size_t count)
+static bool is_sound(loader *l, const entry *alias, size_t count)
 {
     const size_t size = strspn(alias->name, "abcdefghijklmnopqrstuvwxyz0123456789_");
     const size_t reported = l->reported;
@@ -19,11 +20,9 @@ static bool is_sound(loader *l, const entry *alias, const entry *before, size_t 
         loader_mistake(l, alias->key,
                        "the kind comes first, in lower case, and then the column: {device: anonymousId}",
                        "\"%s\" cannot name a kind of alias", alias->name);
-    else if (count == MAX_ALIASES)
+    else if (count + entry_item_count(alias) > MAX_ALIASES)
         loader_mistake(l, alias->key, NULL, "a source has at most %d aliases", MAX_ALIASES);
-    for (size_t i = 0; i < count; i++)
-        if (g_str_equal(before[i].name, alias->name))
-            loader_mistake(l, alias->key, NULL, "the kind %s is listed twice", alias->name);
+
     return l->reported == reported;
 }
 
@@ -38,11 +37,16 @@ const entry *aliases_in_order(loader *l, const entry *aliases, size_t *count)
                            "aliases takes a kind and a column");
             break;
         }
-        const size_t first = *count;
-        for (size_t k = 0; k < map->count && k <= MAX_ALIASES; k++)
-            if (is_sound(l, &map->entries[k], found, *count))
-                found[(*count)++] = map->entries[k];
-        qsort(found + first, *count - first, sizeof *found, by_place);
+        entry *listed = ARENA_NEW(l->memory, entry, map->count);
+        for (size_t k = 0; k < map->count; k++)
+            listed[k] = map->entries[k];
+        qsort(listed, map->count, sizeof *listed, by_place);
+        for (const entry *kind = listed; kind < listed + map->count; kind++) {
+            if (!is_sound(l, kind, *count))
+                return found;
+            for (size_t k = 0; k < entry_item_count(kind); k++)
+                found[(*count)++] = (entry){kind->name, kind->key, entry_item(kind, k).value};
+        }
     }
     return found;
 }
@@ -59,6 +63,24 @@ void aliases_list_kinds(loader *l)
     d->alias_kinds = count ? kinds : NULL;
     for (size_t i = 0; i < d->source_count; i++)
         d->sources[i].alias_kinds = d->alias_kinds;
+}
+
+void aliases_check_kinds(loader *l, const node *sources)
+{
+    const definitions *d = l->d;
+    for (const char *const *kind = d->alias_kinds; kind && *kind; kind++) {
+        for (const char *const *other = d->alias_kinds; !alias_sources(d, *kind, true) && *other; other++) {
+            if (alias_sources(d, *other, true) != 1 || alias_sources(d, *other, false) != 1 ||
+                !(strstr(*kind, *other) || strstr(*other, *kind) ||
+                  edit_distance(str_of(*kind), str_of(*other)) <= 2))
+                continue;
+            size_t at = 0;
+            while (!source_has_alias(&d->sources[at], *kind))
+                at++;
+            loader_mistake(l, sources->entries[at].key, "give both the same name",
+                           "no source links the alias %s to a user, but one links %s", *kind, *other);
+        }
+    }
 }
 
 void aliases_keep_order(loader *l, const node *sources, json_t *stored)

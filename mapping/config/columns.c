@@ -218,7 +218,12 @@ static void finish_fields(row_scope *scope, source_config *source)
             .name = draft->computed.name, .type = draft->type, .column = finish_column(scope, draft)};
     }
     for (size_t i = 0; source->kind == SOURCE_EVENTS && i < source->alias_count; i++) {
-        g_autofree char *name = g_strconcat(ALIAS_FIELD ".", source->aliases[i].kind, NULL);
+        const char *kind = source->aliases[i].kind;
+        size_t number = 1;
+        for (size_t k = 0; k < i; k++)
+            number += g_str_equal(source->aliases[k].kind, kind);
+        g_autofree char *name = number > 1 ? g_strdup_printf(ALIAS_FIELD ".%s.%zu", kind, number)
+                                           : g_strconcat(ALIAS_FIELD ".", kind, NULL);
         source->fields[source->field_count++] =
             (source_field){arena_copy(scope->l->memory, str_of(name)).data, VALUE_STRING,
                            .column = source->aliases[i].column};

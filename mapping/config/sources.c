@@ -262,6 +262,8 @@ void load_sources(loader *l, const entry *section, named_zone zone)
         has_anonymous_events |= d->sources[i].kind == SOURCE_EVENTS && d->sources[i].alias_count;
     }
     aliases_list_kinds(l);
+    if (count)
+        aliases_check_kinds(l, section->value);
     if (has_anonymous_events)
         d->slots[d->slot_count++] = (event_slot){ALIAS_FIELD, VALUE_STRING};
     for (size_t i = 0; i < count; i++)

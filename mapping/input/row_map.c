@@ -208,7 +208,8 @@ static ts_status read_alias(row_mapper *m, size_t index)
     TRY(read_text(m, &alias->column, &text));
     if (is_json(m) && is_json_container(text))
         return error_set(&m->problem, TS_ERR_DATA, "%.*s is not an id", QUOTED_ARG(text));
-    return alias_normalise(alias->kind, text, &m->scratch, &m->aliases[index], &m->problem);
+    const bool takes_several = m->plan->source->kind == SOURCE_TAGS && m->row.user.size;
+    return alias_normalise(alias->kind, text, takes_several, &m->scratch, &m->aliases[index], &m->problem);
 }
 
 /* The first alias stands in for a missing user, and so costs the row if it cannot be read. */
@@ -218,18 +219,17 @@ __attribute__((noinline)) static ts_status read_aliases(row_mapper *m)
     m->is_anonymous = !m->row.user.size || name_is_alias(source->alias_kinds, m->row.user);
     m->bad_aliases = 0;
     for (size_t i = 0; i < source->alias_count; i++) {
-        if (!m->is_anonymous) {
-            m->bad_aliases |= (uint32_t)(read_alias(m, i) != TS_OK) << i;
+        const bool is_read = read_alias(m, i) == TS_OK;
+        if (m->row.user.size) {
+            m->bad_aliases |= (uint32_t)!is_read << i;
             m->gave_up = false;
-            continue;
-        }
-        if (!m->row.user.size && read_alias(m, i) != TS_OK) {
+        } else if (!is_read) {
             error_prefix(&m->problem, "%s: ", source->aliases[i].kind);
             return TS_ERR_DATA;
-        }
-        if (!m->row.user.size && m->aliases[i].size)
+        } else if (m->aliases[i].size) {
             m->row.user = alias_name(source->aliases[i].kind, m->aliases[i], &m->scratch);
-        m->aliases[i] = STR("");
+            m->aliases[i] = STR("");
+        }
     }
     return TS_OK;
 }
@@ -513,15 +513,15 @@ bool row_map_retraction(row_mapper *m, input_row *out)
 bool row_map_knows_user(const row_mapper *m, const scanner *s, bool is_tail)
 {
     const source_config *source = m->plan->source;
-    const column_ref *ref = source->user.is_set ? &source->user : &source->aliases->column;
+    const column_ref *ref = &source->user;
     const str user = m->row.user;
     const size_t width = m->plan->layout->name_count;
     if (!user.size || user.size > USER_ID_MAX_BYTES || !g_utf8_validate_len(user.data, user.size, NULL))
         return false;
+
+    if (m->is_anonymous) /* nearly any text passes for an alias, and the user may be in what is lost */
+        return !s->problem && (is_json(m) || s->count == width);
     const bool breaks_off = is_tail && (s->problem || s->count < width);
-    if (m->is_anonymous &&
-        (breaks_off || (source->user.is_set && (s->problem || (!is_json(m) && s->count != width)))))
-        return false; /* its user may be in what is lost */
     if (breaks_off && s->count && str_equal(s->cells[s->count - 1], user) &&
         s->raw.data[s->raw.size - 1] != '"')
         return false;

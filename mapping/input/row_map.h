@@ -38,7 +38,7 @@ typedef struct {
     uint64_t *readable_cells; /* by field: how many events have had a value */
 
     const row_plan *plan;
-    str *aliases;         /* of the row's user, by the source's aliases; each is empty if it is missing */
+    str *aliases;         /* by the source's; each is empty if it is missing, or stands in for the user */
     uint32_t bad_aliases; /* a bit for each that cannot be read */
     bool is_anonymous;
     /* Input i is cells[plan->columns[i]], or empty if there is no such cell. */

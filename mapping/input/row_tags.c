@@ -94,31 +94,33 @@ ts_status row_check_user_of_tags(row_mapper *m, str text)
     return TS_ERR_DATA;
 }
 
-/* Returns whether there was any. */
+/* Returns whether there was any. In a row with no user they link nothing, but hear what suppresses. */
 static bool add_links(row_mapper *m, size_t *count)
 {
     const source_config *source = m->plan->source;
     const size_t first = *count;
-    if (!source_gives_links(source) || m->is_anonymous)
-        return false;
-    for (size_t i = 0; i < source->alias_count; i++)
-        if (m->aliases[i].size)
-            m->values[(*count)++] =
-                value_string(alias_name(source->aliases[i].kind, m->aliases[i], &m->scratch));
+    for (size_t i = 0; i < source->alias_count; i++) {
+        for (str rest = m->aliases[i]; rest.size;) {
+            reserve_values(m, *count + 1);
+            m->values[(*count)++] = value_string(alias_name(
+                source->aliases[i].kind, alias_take_one(source->aliases[i].kind, &rest), &m->scratch));
+        }
+    }
     const bool has_any = *count > first;
-    if (!has_any && !m->plan->lacks_links)
+    reserve_values(m, *count + 1);
+    if (!has_any && source_gives_links(source) && !m->is_anonymous && !m->plan->lacks_links)
         m->values[(*count)++] = value_missing();
     for (size_t i = first; i < *count; i++)
         m->tags[i] = LINK_TAG;
-    return has_any;
+    return has_any && !m->is_anonymous;
 }
 
 ts_status row_read_tags(row_mapper *m, const scanner *s)
 {
     if (is_row_of_totals(m))
         return error_set(&m->problem, TS_ERR_DATA, "it is a row of totals, not a user");
-    reserve_values(m, s->count + m->plan->source->alias_count);
-    m->row.tags = m->tags;
+    reserve_values(m, s->count);
+
     m->row.value_count = 0;
     for (size_t i = 0; i < m->plan->tag_count; i++)
         add_tag(m, m->plan->tags[i], s->cells[m->plan->tag_columns[i]], false);
@@ -130,8 +132,9 @@ ts_status row_read_tags(row_mapper *m, const scanner *s)
     }
     const size_t tag_count = m->row.value_count;
     m->row.is_uncounted = tag_count && m->cells_rejected == tag_count;
-    if (add_links(m, &m->row.value_count) || tag_count || !is_json(m) ||
-        (source_gives_links(m->plan->source) && !m->path_tags.size))
+    const bool has_links = m->plan->source->alias_count && add_links(m, &m->row.value_count);
+    m->row.tags = m->tags;
+    if (has_links || tag_count || !is_json(m) || (source_gives_links(m->plan->source) && !m->path_tags.size))
         return TS_OK;
     return error_set(&m->problem, TS_ERR_DATA, "no key is named like a tag, such as crm.age_i");
 }
@@ -141,9 +144,9 @@ bool row_map_stand_in(row_mapper *m, const scanner *s, bool is_tail, input_row *
 {
     const str user = m->row.user;
     if (!user.size || !g_utf8_validate_len(user.data, user.size, NULL) ||
-        (is_tail && !row_map_knows_user(m, s, true)))
+        ((is_tail || m->is_anonymous) && !row_map_knows_user(m, s, is_tail)))
         return false;
-    reserve_values(m, MAX(s->count, m->plan->tag_count) + m->plan->source->alias_count);
+    reserve_values(m, MAX(s->count, m->plan->tag_count));
     *out = (input_row){user, m->plan->undated_us, .is_uncounted = true, .values = m->values, .tags = m->tags};
     if (is_json(m) && s->problem && !is_tail)
         return true;
@@ -155,5 +158,9 @@ bool row_map_stand_in(row_mapper *m, const scanner *s, bool is_tail, input_row *
     for (size_t i = 0; i < out->value_count; i++)
         m->values[i] = value_unreadable();
     const bool has_tags = out->value_count > 0;
-    return (row_map_knows_user(m, s, is_tail) && add_links(m, &out->value_count)) || has_tags;
+    const bool has_links =
+        !m->is_anonymous && row_map_knows_user(m, s, is_tail) && add_links(m, &out->value_count);
+    out->values = m->values;
+    out->tags = m->tags;
+    return has_tags || has_links;
 }

@@ -22,10 +22,19 @@ static inline bool name_is_alias(const char *const *kinds, str name)
     return false;
 }
 
-/* Gives the canonical value, which is as a user's id but for the case of an email address. It is empty if
- * the text stands for none. Fails with TS_ERR_DATA. */
-ts_status alias_normalise(const char *kind, str text, arena *memory, str *out, ts_error *err);
+/* Gives the canonical value, which is as a user's id but for an email address. It is empty if the text stands
+ * for none. Fails with TS_ERR_DATA, also on several addresses unless it `takes_several`. */
+ts_status alias_normalise(const char *kind, str text, bool takes_several, arena *memory, str *out,
+                          ts_error *err);
+/* Takes the first of those. */
+str alias_take_one(const char *kind, str *canonical);
 str alias_name(const char *kind, str canonical, arena *memory);
+/* A name that someone has typed, made canonical if it is an alias's. */
+str alias_respell(const char *const *kinds, str name, arena *memory);
 /* These fail with TS_ERR_CONFIG. The first does both of those, for what someone has typed. */
 ts_status alias_name_of_typed(const char *kind, str text, arena *memory, str *out, ts_error *err);
 ts_status alias_check_kind(const definitions *d, const char *kind, ts_error *err);
+
+bool source_has_alias(const source_config *source, const char *kind);
+/* How many sources have the kind; with `linking`, beside a user. */
+size_t alias_sources(const definitions *d, const char *kind, bool linking);

@@ -1,6 +1,7 @@
 #include "mapping/timeline/division.h"
 
 #include "mapping/base/sort.h"
+#include "mapping/model/alias.h"
 #include "mapping/model/user_id.h"
 #include "mapping/timeline/imports.h"
 #include "mapping/timeline/parts.h"
@@ -158,12 +159,33 @@ static void find_owners(division *d)
     r->latest_owner = latest_owner;
 }
 
+/* Another alias passes on values that suppress. Returns how many letters are left, which are users'. */
+static size_t take_passed_on(division *d, opened_letter *letters, size_t count)
+{
+    record *r = d->record;
+    size_t left = 0;
+    d->is_asked = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!name_is_alias(r->catalog->adopted->alias_kinds, letters[i].sender)) {
+            letters[left++] = letters[i];
+            continue;
+        }
+        d->heard.count = 0;
+        d->is_asked |= !cursor_left(&letters[i].content);
+        kept_unpack(&d->heard, cursor_bytes(&letters[i].content, cursor_left(&letters[i].content)));
+        for (size_t k = 0; k < d->heard.count; k++)
+            r->is_changed |= kept_add_value(&r->kept, &d->heard.items[k]);
+    }
+    return left;
+}
+
 void division_make(division *d, record *r, const str *letters, size_t count, erasure erased)
 {
     d->record = r;
     d->unlinked.count = 0;
     erased_links_load(&d->erased, erased);
     opened_letter *opened = letters_open(letters, count, &r->memory);
+    count = take_passed_on(d, opened, count);
     sort_nearly_ordered(opened, count, sizeof *opened, by_user_then_place);
     if (count)
         take_links(d, opened, count);

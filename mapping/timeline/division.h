@@ -18,6 +18,7 @@ typedef struct {
     VECTOR(owned_from) links; /* by time; empty unless the alias is shared, and all their times are known */
     int32_t only_owner;       /* otherwise */
     bool is_shared, has_erased;
+    bool is_asked;        /* by another alias, for what it passes on */
     VECTOR(str) unlinked; /* users who have written that they have no link */
 
     time_list times;

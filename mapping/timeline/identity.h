@@ -6,7 +6,8 @@
  *     ann keeps a copy, her *share*                                                              shares.h
  *
  * A letter says how things stand, so getting it twice changes nothing. An alias answers every one, and says
- * what it knows of the user's links. The user writes again for as long as that is wrong. */
+ * what it knows of the user's links. The user writes again for as long as that is wrong.
+ * An alias also writes to another, when a row that suppresses has both (compute/suppress/heard.h). */
 #pragma once
 
 #include "mapping/base/hash.h"

@@ -39,14 +39,15 @@ static void add_rows(user_links *l, record *r, const track *t, size_t alias, int
 }
 
 /* A snapshot's links are those of its newest dump. */
-static void add_entries(user_links *l, const track *t, int64_t erased_us)
+static void add_entries(user_links *l, const track *t, int64_t erased_us, bool dates_former)
 {
-    const int64_t lapse_us = stored_source_dump_time(t->source, NEVER_US, &(int64_t){NEVER_US});
+    const int64_t lapse_us =
+        dates_former ? INT64_MIN : stored_source_dump_time(t->source, NEVER_US, &(int64_t){NEVER_US});
     for (const import_entry *e = t->entries.items; e < VECTOR_END(&t->entries); e++) {
         if (e->column != LINK_COLUMN)
             continue;
         *VECTOR_PUSH(&l->dated) = (dated_link){value_str(e->value), FORMER_US};
-        for (uint32_t i = 0; !e->is_echo && i < import_member_count(t, e); i++) {
+        for (uint32_t i = 0; (!e->is_echo || dates_former) && i < import_member_count(t, e); i++) {
             const int64_t time_us = import_member_time(t, e, i);
             if (time_us > erased_us && time_us >= lapse_us)
                 *VECTOR_PUSH(&l->dated) = (dated_link){value_str(e->value), time_us};
@@ -61,14 +62,14 @@ static inline int by_alias_then_time(const void *a, const void *b)
     return order ? order : COMPARE(x->time_us, y->time_us);
 }
 
-void links_find(user_links *l, record *r, int64_t erased_us)
+static void find(user_links *l, record *r, int64_t erased_us, bool dates_former)
 {
     l->found.count = l->dated.count = l->times.count = 0;
     for (const track *t = r->tracks; t < r->tracks + r->source_count; t++) {
         for (size_t i = 0; t->rows.count && i < t->source->config->alias_count; i++)
             add_rows(l, r, t, i, erased_us);
         if (t->entries.count && t->source->config->alias_count)
-            add_entries(l, t, erased_us);
+            add_entries(l, t, erased_us, dates_former);
     }
     sort_nearly_ordered(l->dated.items, l->dated.count, sizeof(dated_link), by_alias_then_time);
     VECTOR_RESERVE(&l->times, l->dated.count);
@@ -81,6 +82,16 @@ void links_find(user_links *l, record *r, int64_t erased_us)
         l->times.items[l->times.count++] = d->time_us;
         last->count++;
     }
+}
+
+void links_find(user_links *l, record *r, int64_t erased_us)
+{
+    find(l, r, erased_us, false);
+}
+
+void links_find_to_erase(user_links *l, record *r, int64_t erased_us)
+{
+    find(l, r, erased_us, true);
 }
 
 static size_t count_until(const user_link *link, int64_t until_us)
@@ -164,7 +175,7 @@ void links_write_erased(user_links *l, const record *r, int64_t until_us, mailba
     }
 }
 
-static bool row_links(const record *r, const track *t, const event_row *row, str alias)
+bool row_links(const record *r, const track *t, const event_row *row, str alias)
 {
     const source_config *source = t->source->config;
     for (size_t i = 0; row->copies && i < source->alias_count; i++) {

@@ -28,8 +28,19 @@ static inline bool row_is_link(const track *t, const event_row *row)
     return false;
 }
 
+bool row_links(const record *r, const track *t, const event_row *row, str alias);
+
+/* The alias that a row came by; empty for a user's own. */
+static inline str row_alias(const record *r, const event_row *row)
+{
+    const size_t slot = r->catalog->adopted->alias_slot;
+    return slot && row->cells[slot] != CELL_MISSING ? r->texts.texts[row->cells[slot]] : STR("");
+}
+
 /* Those dated after `erased_us`. */
 void links_find(user_links *l, record *r, int64_t erased_us);
+/* The same, with the times that former links once had: what came by them is the user's to erase. */
+void links_find_to_erase(user_links *l, record *r, int64_t erased_us);
 
 /* These follow links_find. */
 /* The times of the links that `keep` must leave: the last of each up to `until_us`, which decides about what

@@ -56,7 +56,7 @@ void record_clear(record *r, str user)
         if (i < r->source_count)
             text_table_append(&r->texts, str_of(t->source->name));
     }
-    r->is_changed = false;
+    r->is_changed = r->hides_repeats = false;
     r->track_count = r->source_count;
     r->changes.count = r->kept.count = 0;
     r->linked.count = r->latest_owner = r->shares.count = r->heard.count = r->deciding.count = 0;
@@ -165,6 +165,8 @@ static void merge_track(event *events, size_t count, const track *t, size_t adde
 
 timeline *record_timeline(record *r)
 {
+    if (G_UNLIKELY(r->shares.count))
+        shares_hide_repeats(r);
     size_t *sizes = ARENA_NEW(&r->memory, size_t, r->track_count);
     size_t total = 0;
     r->view.has_imports = false;

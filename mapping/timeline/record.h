@@ -101,7 +101,9 @@ typedef struct record {
     size_t latest_owner;        /* among those, counted from 1; 0 for none */
     VECTOR(alias_share) shares; /* a user's, by alias */
     kept_values heard;  /* from the shares: values of rows that are not the user's, which may suppress */
-    time_list deciding; /* likewise: the times of links that give the user a row of a shared alias */
+    bool hides_repeats; /* some rows of the shares have fewer copies than are stored */
+    time_list
+        deciding; /* from the shares too: the times of links that give the user a row of a shared alias */
 
     buffer scratch;
     arena merge_memory;    /* for one step of a merge */
@@ -120,8 +122,9 @@ void record_header_pack(buffer *out, record_header header);
 /* These need no catalog. The second gives the user of an alias's latest link, or nothing. */
 holder_kind record_holder_of(str packed);
 str record_latest_owner_of(str packed);
-/* Gives the first `most` of the users who link an alias now, and returns how many there are. */
-size_t record_users_of(str packed, str *users, size_t most);
+/* An alias's users: take each while the cursor has bytes left. */
+cursor record_users_of(str packed);
+linked_user record_next_user(cursor *from);
 
 /* Starts on a user, borrowing both arguments until the next call. `packed` is empty for a new user. */
 ts_status record_load(record *r, str user, str packed, ts_error *err);

@@ -209,7 +209,8 @@ static bool unpack_rows(record *r, track *t, str packed)
         return false;
     unpack_columns(&u, t, columns, cells);
     t->rows.count += u.rows;
-    if (r->wanted_slots) /* the fingerprints are only for merging */
+    /* Fingerprints are only for merging, and for share_repeats.c. */
+    if (r->wanted_slots && !(t->source->config->id_count && t->source->config->alias_count))
         return !u.from.failed && cursor_left(&u.from) >= u.rows * 4;
     for (size_t i = 0; i < u.rows; i++) {
         const bool is_whole =
@@ -249,7 +250,7 @@ holder_kind record_holder_of(str packed)
     return holder <= HOLDER_PLACEHOLDER ? (holder_kind)holder : HOLDER_USER;
 }
 
-static linked_user next_linked(cursor *from)
+linked_user record_next_user(cursor *from)
 {
     linked_user u = {.user = cursor_sized(from)};
     const uint64_t flags = cursor_varint(from);
@@ -266,23 +267,16 @@ str record_latest_owner_of(str packed)
     str user = {0};
     cursor_varint(&from);
     for (uint64_t left = cursor_varint(&from); left && cursor_left(&from); left--)
-        user = next_linked(&from).user;
+        user = record_next_user(&from).user;
     return user;
 }
 
-size_t record_users_of(str packed, str *users, size_t most)
+cursor record_users_of(str packed)
 {
     cursor from = alias_part_of(packed);
-    size_t count = 0;
     cursor_varint(&from);
     cursor_varint(&from);
-    while (cursor_left(&from)) {
-        const linked_user u = next_linked(&from);
-        if (!u.is_former && count < most)
-            users[count] = u.user;
-        count += !u.is_former;
-    }
-    return count;
+    return from;
 }
 
 static bool unpack_alias(record *r, cursor from)
@@ -290,7 +284,7 @@ static bool unpack_alias(record *r, cursor from)
     cursor_varint(&from); /* the holder */
     r->latest_owner = cursor_varint(&from);
     while (cursor_left(&from))
-        *VECTOR_PUSH(&r->linked) = next_linked(&from);
+        *VECTOR_PUSH(&r->linked) = record_next_user(&from);
     return !from.failed && r->holder != HOLDER_USER && r->latest_owner <= r->linked.count;
 }
 
@@ -335,6 +329,14 @@ static ts_status load_other_holder(record *r, ts_error *err)
     return TS_ERR_CONFIG;
 }
 
+static ts_status load_whole(record *r, str user, str packed, ts_error *err)
+{
+    const bool *wanted = g_steal_pointer(&r->wanted_slots);
+    const ts_status status = record_load(r, user, packed, err);
+    r->wanted_slots = wanted;
+    return status;
+}
+
 ts_status record_load(record *r, str user, str packed, ts_error *err)
 {
     record_clear(r, user);
@@ -351,8 +353,10 @@ ts_status record_load(record *r, str user, str packed, ts_error *err)
         if (!unpack_piece(r, number, cursor_sized(&from)))
             cursor_fail(&from);
     }
-    if (!from.failed && (G_LIKELY(!r->shares.count) || shares_open(r)))
+    if (!from.failed && G_LIKELY(!r->shares.count))
         return TS_OK;
+    if (!from.failed && shares_open(r))
+        return r->wanted_slots && shares_may_repeat(r) ? load_whole(r, user, packed, err) : TS_OK;
     error_describe(err, TS_ERR_REFUSED, "the stored timeline of user %.*s is damaged", STR_ARG(user));
     error_hint(err, "restore Redis from a backup, or read everything again after: tagsync reset --yes");
     return TS_ERR_REFUSED;

@@ -9,3 +9,8 @@ void shares_take(record *r, const str *letters, size_t count, bool may_be_old);
 /* Unpacks them all into the record's further tracks. False if one is damaged. */
 bool shares_open(record *r);
 void shares_drop(record *r);
+
+/* In share_repeats.c, for rows that the user's own repeat. If the first holds, the second needs every cell.
+ */
+bool shares_may_repeat(record *r);
+void shares_hide_repeats(record *r);

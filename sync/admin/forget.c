@@ -92,9 +92,14 @@ static ts_status erase_locally(erasing *e, ts_error *err)
 {
     maintenance *m = &e->maintenance;
     TRY(maintenance_hold_sources(m->leases, m->stored.root.catalog, err));
-    TRY(rejects_forget(m->stored.workspace->config, e->users, e->count, err));
-    if (e->aliases.count)
-        TRY(rejects_forget(m->stored.workspace->config, e->aliases.items, e->aliases.count, err));
+    g_auto(user_list) names = {0};
+    for (size_t i = 0; i < e->count; i++)
+        user_list_borrow(&names, e->users[i]);
+    for (const str *alias = e->aliases.items; alias < VECTOR_END(&e->aliases); alias++) {
+        user_list_borrow(&names, *alias);
+        user_list_borrow(&names, str_of(strchr(alias->data, ':') + 1)); /* as a broken row has it */
+    }
+    TRY(rejects_forget(m->stored.workspace->config, names.items, names.count, err));
     TRY(loaded_store_edit(&m->stored, scrub_ledgers, e, err));
     return words_drop_unused(&m->stored, err);
 }
@@ -149,19 +154,26 @@ static ts_status erase_ahead(workspace *w, erasing *e, ts_error *err)
 }
 
 /* An alias stands for its user. Erasing cannot be undone, so one that has several is refused. */
-static ts_status follow_alias(store *s, str name, user_list *users, ts_error *err)
+static ts_status follow_alias(const workspace *w, str name, user_list *users, ts_error *err)
 {
     g_auto(operations) reads = {0};
+    g_auto(user_list) present = {0}, former = {0};
     const str *packed = NULL;
-    str linked[2];
-    TRY(store_get(s, &name, 1, &reads, &packed, NULL, NULL, err));
-    const size_t count = record_users_of(*packed, linked, G_N_ELEMENTS(linked));
-    user_list_add(users, count ? linked[0] : name);
-    if (count < 2)
+    name = alias_respell(w->config->definitions->alias_kinds, name, &users->copies);
+    TRY(store_get(w->store, &name, 1, &reads, &packed, NULL, NULL, err));
+    for (cursor each = record_users_of(*packed); cursor_left(&each);) {
+        const linked_user u = record_next_user(&each);
+        user_list_borrow(u.is_former ? &former : &present, u.user);
+    }
+    const user_list *linked = present.count ? &present : &former;
+    user_list_add(users, linked->count ? linked->items[0] : name);
+    if (linked->count == 1)
+        observer_note(w->observer, "%.*s is user %.*s", STR_ARG(name), STR_ARG(linked->items[0]));
+    if (linked->count < 2)
         return TS_OK;
     error_describe(err, TS_ERR_CONFIG,
                    "the alias %.*s has %zu users, such as %.*s and %.*s, so nobody was erased", STR_ARG(name),
-                   count, STR_ARG(linked[0]), STR_ARG(linked[1]));
+                   linked->count, STR_ARG(linked->items[0]), STR_ARG(linked->items[1]));
     error_hint(err, "forget the right one by their id");
     return TS_ERR_CONFIG;
 }
@@ -173,7 +185,7 @@ ts_status admin_forget(workspace *w, const str *names, size_t count, bool *was_k
     g_auto(user_list) followed = {0};
     for (size_t i = 0; i < count; i++)
         if (name_is_alias(w->config->definitions->alias_kinds, names[i]))
-            TRY(follow_alias(w->store, names[i], &followed, err));
+            TRY(follow_alias(w, names[i], &followed, err));
         else
             user_list_borrow(&followed, names[i]);
     const str *users = followed.items;

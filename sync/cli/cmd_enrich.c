@@ -1,3 +1,4 @@
+#include "mapping/model/alias.h"
 #include "sync/cli/output.h"
 
 static ts_status run(cli *c, ts_error *err)
@@ -10,10 +11,13 @@ static ts_status run(cli *c, ts_error *err)
                               .tags = cli_text(c, "tags"),
                               .encoding = cli_text(c, "encoding"),
                               .columns = (const char *const *)columns,
-                              .format = OUTPUT_AUTOMATIC};
+                              .format = OUTPUT_AUTOMATIC,
+                              .alias = cli_text(c, "alias")};
     enrich_totals t;
     if (!request.on)
         return error_set(err, TS_ERR_CONFIG, "name the column that has the user ids, with --on COLUMN");
+    if (request.alias)
+        TRY(alias_check_kind(c->view->config->definitions, request.alias, err));
     TRY(cli_output_format(c, &request.format, err));
     TRY(cli_output_open(cli_text(c, "output"), &output, err));
     TRY(audience_enrich(c->view, &request, &output.sink, &t, err));
@@ -39,6 +43,7 @@ const command enrich_command = {
         "users get empty cells. No row is left out for `suppress`. With -o, --json prints the summary.",
     .options =
         (const option[]){{"on", 0, "COLUMN", "the column, or dotted JSON path, that has the user ids"},
+                         {"alias", 0, "KIND", "that column has an alias of this kind, such as email"},
                          {"tags", 0, "LIST", "columns to add, as for export; the default is every tag"},
                          {"output", 'o', "FILE", "write this file, whole or not at all"},
                          {"format", 0, "FORMAT", "csv or jsonl; the default follows the input"},

@@ -22,6 +22,9 @@ static void print_outcome(cli *c, const user_list *users, const bool *was_known)
         cli_print(stderr,
                   "%zu unknown: check the spelling; old rows that arrive with those ids will be skipped",
                   unknown_count);
+    if (unknown_count && c->workspace->config->definitions->alias_kinds && !cli_text(c, "alias"))
+        cli_print(stderr, "if they are aliases, say their kind, as in --alias %s",
+                  c->workspace->config->definitions->alias_kinds[0]);
 }
 
 static ts_status run(cli *c, ts_error *err)

@@ -29,7 +29,7 @@ static void print_id(const json_t *summary)
 
 static void print_guesses(const json_t *summary)
 {
-    static const char *const ROLES[] = {"name",  "format",      "user",  "time",
+    static const char *const ROLES[] = {"name",  "format",      "user",  "device", "time",
                                         "clock", "time_format", "event", "session"};
     for (size_t i = 0; i < G_N_ELEMENTS(ROLES); i++)
         print_guess(ROLES[i], text_at(summary, ROLES[i]));

@@ -170,7 +170,7 @@ static ts_status ask_for_group(void *context, int64_t version, const user_list *
         const bool is_from_alias = name_is_alias(kinds, pairs->items[i]);
         w->packed.size = 0;
         buffer_add_sized(&w->packed, pairs->items[i + 1]);
-        if (is_from_alias != name_is_alias(kinds, pairs->items[i + 1])) /* or else its kind is gone */
+        if (is_from_alias || name_is_alias(kinds, pairs->items[i + 1])) /* or else its kind is gone */
             TRY(spill_add(is_from_alias ? r->to_aliases : r->requests, w->thread, pairs->items[i],
                           buffer_str(&w->packed), err));
     }

@@ -65,6 +65,9 @@ static void settle_alias(worker *w, const holder_news *news, pass_counts *counts
 
     count = 0;
     const heard_value *heard = w->heard ? heard_find(w->heard, d, news->clock_us, &count) : NULL;
+    const bool has_arrivals = news->group && news->group->count;
+    if (w->heard && !w->pass->is_dry_run && (has_arrivals || d->is_asked || news->is_swept))
+        heard_pass_on(w->heard, &w->mail);
     division_drop_erased(d);
     if (w->pass->trims)
         trim(w, NULL, counts);
@@ -94,7 +97,7 @@ static ts_status load_merged(worker *w, str packed, const spill_group *group, in
         TRY(record_load(w->record, group->user, packed, err));
     if (erased_us != NOT_ERASED)
         record_erase(w->record, erased_us);
-    links_find(&w->links, w->record, erased_us);
+
     return TS_OK;
 }
 
@@ -109,16 +112,19 @@ ts_status worker_write_ahead(worker *w, str packed, const spill_group *group, in
     if (loaded != TS_OK) /* a damaged record is erased all the same */
         return is_leaving ? TS_OK : loaded;
     if (is_leaving) {
+        links_find_to_erase(&w->links, r, erased_us);
         links_write_erased(&w->links, r, NEVER_US, &w->mail);
         w->links.found.count = 0;
     } else {
         shares_take(r, letters, count, false);
+        links_find(&w->links, r, erased_us);
     }
     links_write(&w->links, r, erased_us, &w->mail);
     if (erased_us == NOT_ERASED || !group->count)
         return TS_OK;
     const int64_t until_us = record_is_empty(r) ? NEVER_US : erased_us;
     TRY(load_merged(w, packed, group, NOT_ERASED, err));
+    links_find_to_erase(&w->links, r, NOT_ERASED);
     links_write_erased(&w->links, r, until_us, &w->mail);
     return TS_OK;
 }

@@ -93,6 +93,7 @@ typedef struct {
     int64_t clock_us;
     bool may_be_old; /* of the letters */
     bool writes_to_all;
+    bool is_swept; /* so `suppress` may be new */
 } holder_news;
 
 /* In letters.c. Takes the letters, lets `keep` trim the record, and adds the letters that it owes to w->mail.

@@ -10,6 +10,7 @@ typedef struct {
     partition_state *state; /* as read, then what it will be */
     bulk_group *documents;  /* NULL without a sink */
     pass_counts counts;
+    uint64_t swept;       /* as read */
     bool has_old_letters; /* it may have */
 } attempt;
 
@@ -164,7 +165,8 @@ static void settle(attempt *a, size_t index)
                               w->step.erased_links ? w->step.erased_links[index] : (erasure){0},
                               a->state->clock_us,
                               a->has_old_letters,
-                              a->state->swept < w->stored->root.catalog->relinking};
+                              a->swept < w->stored->root.catalog->relinking,
+                              a->swept < w->stored->root.catalog->sweep};
     worker_settle(w, &news, &a->counts);
     if (w->record->holder == HOLDER_USER || !w->division.erased.is_changed)
         return;
@@ -245,6 +247,7 @@ static ts_status try_step(attempt *a, bool *committed, ts_error *err)
         TRY(store_step_find_erased_links(w->store, &w->step, w->stored->config->definitions->alias_kinds,
                                          err));
     a->has_old_letters = exchange_begin_step(w, a->state->version);
+    a->swept = a->state->swept;
     advance_state(a);
     w->changes.count = w->mail.size = 0;
     a->documents = p->sink.send ? bulk_group_new(w->partition, a->state->version) : NULL;

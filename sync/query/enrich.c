@@ -1,6 +1,7 @@
 /* Adds tags to someone's table. Rows wait in a batch, already written out up to their last own cell, while
  * the store is asked for all of the batch's users at once. */
 #include "mapping/base/json_writer.h"
+#include "mapping/model/alias.h"
 #include "mapping/output/csv.h"
 #include "sync/query/columns.h"
 #include "sync/source/table.h"
@@ -153,7 +154,9 @@ static ts_status take_row(enricher *e, const table_row *row, ts_error *err)
     }
     TRY(check_new_columns(e, err));
     str user;
-    if (id_from_cell(row->cells[e->user_column], table_format(e->table), &user, err) != TS_OK) {
+    if (id_from_cell(row->cells[e->user_column], table_format(e->table), &user, err) != TS_OK ||
+        (e->request->alias && user.size &&
+         alias_name_of_typed(e->request->alias, user, &e->memory, &user, err) != TS_OK)) {
         reject(e, row, "the row gets no tags", err->message);
     } else if (user.size) {
         e->row_of_user[e->user_count] = e->row_count;

@@ -54,6 +54,7 @@ typedef struct {
     const char *encoding;       /* NULL for UTF-8 */
     const char *const *columns; /* the names for a file with no header; NULL-terminated, or NULL */
     output_format format;
+    const char *alias; /* the kind that `on` has; NULL for user ids */
 } enrich_request;
 
 typedef struct {

@@ -49,7 +49,7 @@ static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err
     const suppress_verdict judged =
         s->rule ? judge_user(d->judges[thread], t, &user, s->view->root.clock_us) : (suppress_verdict){0};
     const bool is_suppressed = judged.is_suppressed;
-    const bool is_excluded = s->who->excluded && id_set_has(s->who->excluded, t->user);
+    const bool is_excluded = s->who.excluded && id_set_has(s->who.excluded, t->user);
     const bool is_member = !is_suppressed && !is_excluded;
     if (is_member && d->unknown_ids)
         TRY(unknown_ids_check(d->unknown_ids, t->user, err));
@@ -145,13 +145,13 @@ ts_status members_list_with(const selection *s, index_standing index, member_sin
                             ts_error *err)
 {
     g_autoptr(id_set) unknown_ids = NULL;
-    if (s->who->excluded && !s->who->trusts_ids)
-        TRY(unknown_ids_find(s->view->workspace->store, s->who->excluded, &unknown_ids, err));
+    if (s->who.excluded && !s->who.trusts_ids)
+        TRY(unknown_ids_find(s->view->workspace->store, s->who.excluded, &unknown_ids, err));
 
-    g_autoptr(id_set) proposed = index == INDEX_CURRENT && !s->who->only ? propose(s) : NULL;
+    g_autoptr(id_set) proposed = index == INDEX_CURRENT && !s->who.only ? propose(s) : NULL;
 
     decision d = {s, sink, .unknown_ids = unknown_ids};
-    TRY(decide_all(&d, proposed ? proposed : s->who->only, err));
+    TRY(decide_all(&d, proposed ? proposed : s->who.only, err));
     if (!s->view->has_told_doubts)
         doubt_tally_tell(&d.doubts, s->view->workspace->observer);
     *size = d.size;

@@ -5,6 +5,7 @@
 #include "mapping/compute/report/analysis.h"
 #include "mapping/compute/suppress/verdict.h"
 #include "sync/base/parallel.h"
+#include "sync/query/alias_ids.h"
 #include "sync/query/selection.h"
 #include "sync/workspace/spelling_notes.h"
 
@@ -89,9 +90,11 @@ static ts_status answer(run *r, const id_set *only, ts_error *err)
     if (r->request->user && only)
         return error_set(err, TS_ERR_CONFIG, "give --user or --ids, not both");
     TRY(ask(r, err));
-    const scan_request users = {only, .slots = r->mailable.rule ? NULL : analysis_slots(r->threads[0]),
-                                .scope = r->question.audience || report_lists(r->request) ? SCAN_LISTED
-                                                                                          : SCAN_PEOPLE};
+    g_autoptr(id_set) followed = NULL;
+    TRY(ids_follow_aliases(r->view, only, FOLLOW_TO_LATEST, &followed, err));
+    const scan_request users = {
+        followed ? followed : only, .slots = r->mailable.rule ? NULL : analysis_slots(r->threads[0]),
+        .scope = r->question.audience || report_lists(r->request) ? SCAN_LISTED : SCAN_PEOPLE};
     if (r->request->user) {
         timeline *t = NULL;
         TRY(store_view_get_timeline(r->view, r->request->user, &t, err));

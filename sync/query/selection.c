@@ -1,4 +1,5 @@
 #include "sync/query/selection.h"
+#include "sync/query/alias_ids.h"
 #include "sync/query/list_check.h"
 
 /* When a column is renamed or left out of an export, new unsubscriptions would not be seen. */
@@ -32,7 +33,11 @@ static ts_status compile_rule(selection *s, ts_error *err)
 static ts_status compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
 {
     const config *c = v->config;
-    *s = (selection){.view = v, .who = who};
+    *s = (selection){.view = v, .who = *who};
+    TRY(ids_follow_aliases(v, who->only, FOLLOW_TO_LATEST, &s->only_followed, err));
+    TRY(ids_follow_aliases(v, who->excluded, FOLLOW_TO_ALL, &s->excluded_followed, err));
+    s->who.only = s->only_followed ? s->only_followed : who->only;
+    s->who.excluded = s->excluded_followed ? s->excluded_followed : who->excluded;
     if (who->condition)
         TRY(compile_audience(c->definitions, c->audiences, who->condition, v->root.clock_us, &s->owner,
                              &s->condition, err));
@@ -61,6 +66,8 @@ ts_status selection_compile_for_list(store_view *v, const audience_selection *wh
 
 void selection_free(selection *s)
 {
+    id_set_free(s->only_followed);
+    id_set_free(s->excluded_followed);
     suppress_rule_free(s->rule);
     compiled_free(&s->owner);
 }
@@ -77,7 +84,7 @@ ts_status selection_add_filter(const selection *s, json_t *aggregations, const c
 ts_status selection_summarise(const selection *s, const json_t *aggregations, audience_size *size,
                               json_t **results, ts_error *err)
 {
-    if (s->who->only || s->who->excluded)
+    if (s->who.only || s->who.excluded)
         return error_set(err, TS_ERR_CONFIG, "a list of ids works with a count, an export or quantiles only");
     json_auto_t *query = NULL;
     json_auto_t *reply = NULL;

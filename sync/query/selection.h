@@ -10,7 +10,8 @@
 typedef struct {
     store_view *view;
 
-    const audience_selection *who;
+    audience_selection who; /* with its lists, or else these */
+    id_set *only_followed, *excluded_followed;
     compiled owner;        /* callers compile their own expressions into it too */
     const expr *condition; /* NULL for everyone */
     suppress_rule *rule;   /* NULL when nobody is suppressed */

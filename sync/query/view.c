@@ -1,5 +1,6 @@
 #include "sync/query/view.h"
 
+#include "mapping/model/alias.h"
 #include "mapping/model/user_id.h"
 #include "mapping/timeline/record.h"
 
@@ -136,18 +137,22 @@ static ts_status fetch_named(store_view *v, view_freshness freshness, const str 
 static ts_status fetch(store_view *v, view_freshness freshness, const str **users, size_t count,
                        const str **records, ts_error *err)
 {
+    const char *const *kinds = v->config->definitions->alias_kinds;
+    user_list *followed = &v->followed;
+    if (!kinds)
+        return fetch_named(v, freshness, *users, count, records, err);
+    followed->count = 0;
+    arena_reset(&followed->copies);
+    for (size_t i = 0; i < count; i++)
+        user_list_borrow(followed, alias_respell(kinds, (*users)[i], &followed->copies));
+    *users = followed->items;
     TRY(fetch_named(v, freshness, *users, count, records, err));
-    if (!v->config->definitions->alias_kinds)
-        return TS_OK;
     bool follows = false;
-    v->followed.count = 0;
-    arena_reset(&v->followed.copies);
     for (size_t i = 0; i < count; i++) {
         const str owner = record_latest_owner_of((*records)[i]);
         follows |= owner.size > 0;
-        user_list_add(&v->followed, owner.size ? owner : (*users)[i]);
+        followed->items[i] = owner.size ? arena_copy(&followed->copies, owner) : followed->items[i];
     }
-    *users = v->followed.items;
     return follows ? fetch_named(v, freshness, *users, count, records, err) : TS_OK;
 }
 
@@ -183,9 +188,13 @@ static ts_status get_one(store_view *v, view_freshness freshness, str user, cons
     if (holder == HOLDER_PLACEHOLDER)
         return error_set(err, TS_ERR_NOT_FOUND, "\"%s\" is a placeholder: it is linked to more than %d users",
                          typed, ALIAS_MAX_USERS);
-    return (*out)->profile.exists && holder != HOLDER_LINKED
-               ? TS_OK
-               : error_set(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
+    if ((*out)->profile.exists && holder != HOLDER_LINKED)
+        return TS_OK;
+    error_describe(err, TS_ERR_NOT_FOUND, "there is no user \"%s\"", typed);
+    const char *const *kinds = v->config->definitions->alias_kinds;
+    if (kinds && !name_is_alias(kinds, user))
+        error_hint(err, "if that is an alias, say its kind, as in --alias %s", kinds[0]);
+    return TS_ERR_NOT_FOUND;
 }
 
 ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err)
@@ -193,7 +202,7 @@ ts_status store_view_get_document(store_view *v, str user, const char *typed, bu
     const profile_slot *found = NULL;
     TRY(get_one(v, VIEW_LATEST, user, typed, &found, err));
     if (!has_document(v, found)) {
-        error_describe(err, TS_ERR_NOT_FOUND, "\"%s\" is a visitor: no user is linked to it", typed);
+        error_describe(err, TS_ERR_NOT_FOUND, "\"%s\" is a visitor: no user has it now", typed);
         error_hint(err, "tagsync events shows what they did; with visitors: true they get a document");
         return TS_ERR_NOT_FOUND;
     }

@@ -1,5 +1,6 @@
 #include "sync/run/review.h"
 
+#include "mapping/model/alias.h"
 #include "sync/ingest/compute.h"
 #include "sync/query/changes.h"
 #include "sync/query/list_check.h"
@@ -21,6 +22,13 @@ static void add_line(void *text, const char *message)
     g_string_append_printf(text, "%s\n", message);
 }
 
+static void note_unlinked_kinds(const definitions *d, const observer *o)
+{
+    for (const char *const *kind = d->alias_kinds; kind && *kind && !d->visitors; kind++)
+        if (!alias_sources(d, *kind, true))
+            observer_note(o, "no source has both `user` and the alias %s, so its rows reach no user", *kind);
+}
+
 static void describe(const runner *r, const suppress_rule *rule, const observer *o)
 {
     const loaded_store *ls = &r->stored;
@@ -29,6 +37,7 @@ static void describe(const runner *r, const suppress_rule *rule, const observer 
     for (size_t i = 0; i < d->tag_count; i++)
         if (d->tags[i].origin == TAG_IMPORTED && !d->tags[i].is_seen)
             observer_note(o, "a derived tag reads %s, which no input has had yet", d->tags[i].name);
+    note_unlinked_kinds(d, o);
     spelling_report(&ls->root, ls->names, r->has_new_names, o);
     if (rule && !r->options->is_dry_run && r->ingest->failure.status == TS_OK &&
         (source_failures_check(&ls->root, rule->wanted, &wait) != TS_OK ||

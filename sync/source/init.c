@@ -110,11 +110,8 @@ static json_t *summarise(const guess *g)
     const struct {
         const char *role;
         const sample_column *column;
-    } roles[] = {{"user", g->user},
-                 {"time", g->time},
-                 {"clock", g->clock},
-                 {"event", g->event},
-                 {"session", g->session}};
+    } roles[] = {{"user", g->user},   {"device", g->device}, {"time", g->time},
+                 {"clock", g->clock}, {"event", g->event},   {"session", g->session}};
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         if (roles[i].column)
             json_object_set_new(summary, roles[i].role, json_string(roles[i].column->name));

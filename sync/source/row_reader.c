@@ -69,15 +69,18 @@ static ts_status cast_doubt(row_reader *p, size_t thread, reader_thread *w, subj
     return batch_add_doubt(p->request->batch, thread, p->stand_ins, &row, subjects, err);
 }
 
-/* A last line that breaks off is most often still being written, so it needs more than to be rejected. */
+/* A last line that breaks off is most often still being written, so it needs more than to be rejected. One
+ * that has its line end has a quote that is never closed. */
 static void note_unread(row_reader *p, reader_thread *w, const scanner *cells)
 {
     const row_clues *clues = p->request->clues;
+    const bool has_line_end = w->is_tail && memchr(w->block.rows.data, '\n', w->block.rows.size);
     if (!w->is_tail && !w->counts.unread_line)
         w->counts.unread_line = w->cells.line;
     w->counts.has_unread_tail |=
-        w->is_tail && (clues ? row_clues_match(clues, cells->raw) != row_clues_match(clues, STR(""))
-                             : !cells->problem && cells->count >= p->feed->layout.name_count);
+        w->is_tail &&
+        (clues ? row_clues_match(clues, cells->raw) != row_clues_match(clues, STR(""))
+               : has_line_end || (!cells->problem && cells->count >= p->feed->layout.name_count));
 }
 
 /* The mapper has just been through these cells. */

@@ -41,7 +41,7 @@ def counts(project):
 
 def listed(project):
     members = sorted(row["user_id"] for row in project.run("export").csv_rows)
-    assert int(project.run("count", "u.n_i >= 0").stdout) == len(members)
+    assert int(project.run("count", "user_id is not null").stdout) == len(members)
     return members
 
 
@@ -188,6 +188,89 @@ def family(project):
     return configure(project, suppress="mail.unsub_i = 1 or crm.ok_i != 1")
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Home <home@example.com>",
+        "mailto:home@example.com",
+        "'home@example.com';",
+        "\u200bhome@example.com\u00a0",
+    ],
+)
+def test_an_address_as_people_write_it(family, cell):
+    family.write("mailer/a.csv", f"address,mail.unsub_i\n{cell},1\n")
+    family.sync()
+    assert listed(family) == ["cy"]
+
+
+@pytest.mark.parametrize(
+    "row", ['"cy@example.com,1', "Doe,cy@example.com,1", "cy@example.com; x@example.com,1"]
+)
+def test_lists_wait_for_a_broken_row_of_an_address(family, row):
+    family.append("mailer/a.csv", f"{row}\n")
+    family.sync(code=3)
+    assert "lists wait" in family.run("export", code=1).stderr
+
+
+def test_a_user_with_addresses_in_two_columns_or_one_cell(family):
+    sources = {"crm": CRM | {"aliases": {"email": ["email", "work"]}}, "mailer": MAILER}
+    configure(family, sources=sources, suppress="mail.unsub_i = 1")
+    family.write(
+        "crm/a.csv",
+        "user,email,work,crm.ok_i\nann,a@example.com,home@example.com,1\nbob,b@example.com; home@example.com,,1\n"
+        "cy,c@example.com,,1\n",
+        mtime="2026-09-01",
+    )
+    family.sync()
+    assert listed(family) == ["cy"]
+
+
+def test_a_kind_that_is_spelt_in_two_ways(family):
+    configure(family, mailer=MAILER | {"aliases": {"mail": "address"}})
+    assert "no source links the alias mail" in family.run("check", code=2).stderr
+    configure(family, mailer=MAILER | {"aliases": {"address": "address"}})
+    assert "its rows reach no user" in family.run(*sync_words(family)).stderr
+
+
+def test_an_unsubscription_reaches_the_users_of_each_alias_that_it_has(project):
+    configure(project, WEB | {"aliases": {"device": "device", "email": "email"}})
+    header = "device,email,user,time,event\n"
+    project.write(
+        "logs/a.csv", header + "laptop,a@example.com,ann,1788220800,signup\nc,,cy,1788220800,land\n"
+    )
+    project.write("logs/b.csv", header + "phone,a@example.com,,1788220900,stop\n")
+    project.sync()
+    configure(
+        project, WEB | {"aliases": {"device": "device", "email": "email"}}, suppress="u.word_s = 'stop'"
+    )
+    project.sync()
+    assert (listed(project), counts(project)) == (["cy"], {"ann": 1, "cy": 1})
+    project.run("reset", "--yes")
+    project.sync()
+    assert listed(project) == ["cy"]
+    project.run("reset", "--yes", "--source", "web", "--input", "logs/b.csv")
+    assert listed(project) == ["ann", "cy"]
+
+
+def test_lists_of_ids_and_enrich_take_aliases(family):
+    configure(family).sync()
+    family.write("ids.txt", "email:Home@example.com\n")
+    assert family.run("export", "--exclude-ids", "ids.txt").csv_rows == [{"user_id": "cy"}]
+    assert family.run("export", "--ids", "ids.txt").csv_rows == [{"user_id": "ann"}]
+    family.write("people.csv", "who\nCY@example.com\n")
+    enriched = family.run("enrich", "people.csv", "--on", "who", "--alias", "email", "--tags", "u.n_i")
+    assert enriched.csv_rows == [{"who": "CY@example.com", "u.n_i": "1"}]
+
+
+def test_erasure_reaches_a_former_address(family):
+    family.write("mailer/b.csv", "address,mail.name_s\ncy@example.com,Cyrus\n", mtime="2026-09-02")
+    family.sync()
+    family.write("crm/a.csv", "user,email,crm.ok_i\ncy,new@example.com,1\n", mtime="2026-09-03")
+    family.sync()
+    assert "is user cy" in family.run("forget", "--alias", "email", "cy@example.com").stderr
+    assert not any(text in stored_bytes(family) for text in (b"Cyrus", b"cy@", b"new@"))
+
+
 def test_a_changed_address_still_carries_unsubscriptions(family):
     family.sync()
     family.write("crm/a.csv", "user,email,crm.ok_i\ncy,new@example.com,1\n", mtime="2026-09-03")
@@ -297,6 +380,28 @@ def test_a_key_moves_an_anonymous_row_to_its_user(project):
     project.write("logs/b.csv", visits("d,ann,1,m1"), mtime="2026-09-03")
     project.sync()
     assert counts(project) == {"ann": 2}
+
+
+@pytest.mark.parametrize("setting", [{}, {"id": "event"}, {"overlap": "replace"}])
+@pytest.mark.parametrize("path", ["logs/a.csv", "logs/b.csv"])
+def test_a_row_whose_user_is_filled_in_later_counts_once(project, setting, path):
+    configure(project, WEB | setting).write(
+        "logs/a.csv", visits("d,ann,1,login d,,2,pay"), mtime="2026-09-02"
+    )
+    project.sync()
+    project.write(path, visits("d,ann,1,login d,ann,2,pay"), mtime="2026-09-03")
+    project.sync()
+    assert counts(project) == {"ann": 2}
+    assert total_events(project) == 2
+    assert project.run("export", "u.n_i = 2").csv_rows == [{"user_id": "ann"}]
+
+
+def test_rows_of_one_moment_that_are_not_the_same_both_count(project):
+    configure(project).write("logs/a.csv", visits("d,ann,1,view d,,1,view d,,2,land"))
+    project.write("logs/b.csv", visits("d,ann,2,signup"))
+    project.sync()
+    assert counts(project) == {"ann": 4}
+    assert total_events(project) == 4
 
 
 def test_an_alias_that_cannot_be_read_costs_a_user_only_the_link(project):

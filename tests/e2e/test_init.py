@@ -105,6 +105,23 @@ def test_a_device_beside_the_user_is_an_alias(project, user, device):
     assert len(project.preview(as_of="2026-10-01")) == 20
 
 
+@pytest.mark.parametrize(
+    ("header", "visitor"),
+    [
+        ("distinct_id,$device_id", "$device:d{}"),
+        ("distinct_id,$device_id", "d{}"),
+        ("user_id,device_id", "0"),
+    ],
+)
+def test_a_user_column_that_visitors_fill_too(project, header, visitor):
+    rows = (f"{u if e == 'pay' else visitor.format(u)},d{u},{t},{e}\n" for u, t, e, _ in EVENTS)
+    project.write("a.csv", f"{header},time,event\n" + "".join(rows))
+    assert project.run("init", "a.csv", "--json").json["funnel"] == STEPS
+    assert {u: d["usage"]["events_i"] for u, d in project.preview().items()} == {
+        str(u): 3 for u in range(102, 120, 3)
+    }
+
+
 def test_rows_from_a_server_go_by_their_distinct_id(project):
     project.write(
         "a.csv",

@@ -3,6 +3,7 @@
 #include "mapping/compute/suppress/standing.h"
 #include "mapping/compute/tags/frame.h"
 #include "mapping/compute/tags/total.h"
+#include "mapping/model/alias.h"
 #include "mapping/timeline/imports.h"
 #include "mapping/timeline/row_inputs.h"
 
@@ -14,6 +15,8 @@ struct heard_finder {
     suppress_judge *judge;
     standing *standings; /* by subject */
     VECTOR(heard_value) found;
+    kept_values passed_on; /* each to its `alias` */
+    buffer letter;
 
     /* The alias and the subject at hand. */
     division *division;
@@ -38,12 +41,9 @@ void heard_finder_free(heard_finder *f)
         standing_clear(&f->standings[i]);
     g_free(f->standings);
     g_free(f->found.items);
+    g_free(f->passed_on.items);
+    buffer_free(&f->letter);
     g_free(f);
-}
-
-static bool suppresses(heard_finder *f, value v)
-{
-    return value_is_unreadable(v) || judge_value(f->judge, &f->division->record->view, f->subject, v);
 }
 
 static void add_found(heard_finder *f, heard_value next)
@@ -62,31 +62,58 @@ static void add_found(heard_finder *f, heard_value next)
         *oldest = next;
 }
 
-static void hear(heard_finder *f, kept_value k)
+static void pass_to(heard_finder *f, kept_value k, str alias)
+{
+    k.alias = alias;
+    if (!str_equal(alias, f->division->record->view.user))
+        *VECTOR_PUSH(&f->passed_on) = k;
+}
+
+/* `row` is NULL for an imported value. */
+static void pass_to_others(heard_finder *f, kept_value k, const track *t, const event_row *row)
+{
+    record *r = f->division->record;
+    const source_config *source = t->source->config;
+    for (size_t i = 0; row && i < source->alias_count; i++) {
+        const cell text = row->cells[source->fields[source_alias_field(source, i)].slot];
+        if (text != CELL_MISSING)
+            pass_to(f, k, alias_name(source->aliases[i].kind, r->texts.texts[text], &r->memory));
+    }
+    for (const import_entry *e = t->entries.items; e < VECTOR_END(&t->entries); e++)
+        if (e->column == LINK_COLUMN)
+            pass_to(f, k, value_str(e->value));
+}
+
+static void hear(heard_finder *f, kept_value k, const track *t, const event_row *row)
 {
     const suppress_subject *s = &f->rule->subjects[f->subject];
     record *r = f->division->record;
     const int32_t owner = division_owner(f->division, k.time_us);
+    const bool is_doubt = value_is_unreadable(k.value);
     if (k.value.kind == VALUE_MISSING)
         return;
-    k.subject = value_is_unreadable(k.value) ? s->bit : s->key;
+    k.subject = is_doubt ? s->bit : s->key;
     k.until_us = s->over_us ? time_after(k.time_us, s->over_us) : NEVER_US;
-    if (owner == OWNER_ERASED) {
-        if (suppresses(f, k.value))
-            erased_links_add_cause(&f->division->erased, s->bit, MIN(k.time_us, f->clock_us));
+    if (owner != OWNER_ERASED)
+        add_found(f, (heard_value){k, owner});
+    if (f->clock_us >= k.until_us || !(is_doubt || judge_value(f->judge, &r->view, f->subject, k.value)))
         return;
-    }
-    add_found(f, (heard_value){k, owner});
-    if (!value_is_unreadable(k.value) && f->clock_us < k.until_us && kept_can_stay(&k, r->catalog) &&
-        suppresses(f, k.value))
-        r->is_changed |= kept_add_value(&r->kept, kept_as_of(&k, f->clock_us));
+    kept_as_of(&k, f->clock_us);
+    if (owner == OWNER_ERASED)
+        erased_links_add_cause(&f->division->erased, s->bit, k.time_us);
+    if (is_doubt || !kept_can_stay(&k, r->catalog))
+        return;
+    if (owner != OWNER_ERASED)
+        r->is_changed |= kept_add_value(&r->kept, &k);
+    pass_to_others(f, k, t, row);
 }
 
 static void hear_imported(void *f, const track *t, const import_entry *e, int64_t time_us)
 {
     const value v = e->value.kind == VALUE_DOUBLE ? rounded_value(e->value.real) : e->value;
-    hear(f, (kept_value){
-                .value = v, .time_us = time_us, .input_count = 1, .inputs = {{t->source->identity, 0}}});
+    hear(f,
+         (kept_value){.value = v, .time_us = time_us, .input_count = 1, .inputs = {{t->source->identity, 0}}},
+         t, NULL);
 }
 
 static void hear_events(heard_finder *f, timeline *view)
@@ -102,7 +129,7 @@ static void hear_events(heard_finder *f, timeline *view)
             count_in_input given;
             for (row_input_reader each = row_inputs_open(r, t, row); row_inputs_next(&each, &given);)
                 kept_add_input(&k, kept_input_of(t->source, given.input_id));
-            hear(f, k);
+            hear(f, k, t, row);
         }
     }
 }
@@ -136,7 +163,7 @@ const heard_value *heard_find(heard_finder *f, division *d, int64_t clock_us, si
     record *r = d->record;
     f->division = d;
     f->clock_us = clock_us;
-    f->found.count = 0;
+    f->found.count = f->passed_on.count = 0;
     r->is_changed |= kept_remove_if(&r->kept, has_run_out, &clock_us);
     for (f->subject = 0; f->subject < f->rule->subject_count; f->subject++) {
         const suppress_subject *s = &f->rule->subjects[f->subject];
@@ -153,6 +180,15 @@ const heard_value *heard_find(heard_finder *f, division *d, int64_t clock_us, si
     return f->found.items;
 }
 
+void heard_pass_on(heard_finder *f, mailbag *out)
+{
+    for (kept_value *k = f->passed_on.items; k < VECTOR_END(&f->passed_on); k++) {
+        f->letter.size = 0;
+        kept_pack(&(kept_values){k, 1, 1}, &f->letter);
+        mailbag_add(out, k->alias, f->division->record->view.user, buffer_str(&f->letter));
+    }
+}
+
 static void note_any(void *found, const track *t G_GNUC_UNUSED, const import_entry *e G_GNUC_UNUSED,
                      int64_t time_us G_GNUC_UNUSED)
 {
@@ -162,7 +198,10 @@ static void note_any(void *found, const track *t G_GNUC_UNUSED, const import_ent
 bool heard_has_any(const suppress_rule *rule, record *r, int64_t clock_us)
 {
     bool found = false;
-    if (r->linked.count <= (r->latest_owner > 0))
+    bool has_others = r->linked.count > (r->latest_owner > 0);
+    for (const track *t = r->tracks; r->holder != HOLDER_USER && t < r->tracks + r->source_count; t++)
+        has_others |= (t->rows.count || t->entries.count) && t->source->config->alias_count > 1;
+    if (!has_others)
         return false;
     for (const suppress_subject *s = rule->subjects; s < rule->subjects + rule->subject_count; s++) {
         if (!s->measure && !s->funnel)

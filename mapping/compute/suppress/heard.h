@@ -14,5 +14,8 @@ void heard_finder_free(heard_finder *f); /* accepts NULL */
  * in case their rows go before a user comes; for an erased user's, the erased links do. */
 const heard_value *heard_find(heard_finder *f, division *d, int64_t clock_us, size_t *count);
 
+/* After that: writes what suppresses to the other aliases that its rows have, which keep it. */
+void heard_pass_on(heard_finder *f, mailbag *out);
+
 /* Whether the record is an alias's that has something to tell a user beyond their own rows. */
 bool heard_has_any(const suppress_rule *rule, record *r, int64_t clock_us);

@@ -212,8 +212,7 @@ bool standing_to_keep(const standing *s, record *r, const standing_value *v, kep
             count_in_input given;
             for (row_input_reader each = row_inputs_open(r, t, row); row_inputs_next(&each, &given);)
                 kept_add_input(out, kept_input_of(t->source, given.input_id));
-            if (t >= r->tracks + r->source_count && !alias.size)
-                alias = r->texts.texts[row->cells[s->rule->definitions->alias_slot]];
+            alias = alias.size ? alias : row_alias(r, row);
         }
     }
     links_add_input(r, alias, out);

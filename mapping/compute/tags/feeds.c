@@ -3,6 +3,7 @@
 #include "mapping/compute/tags/feeds.h"
 
 #include "mapping/compute/tags/profile.h"
+#include "mapping/model/alias.h"
 
 typedef struct {
     const definitions *definitions;
@@ -111,9 +112,8 @@ static bool rows_feed_tags(const stored_source *source, const definitions *d, co
 static bool shares_a_kind(const source_config *a, const source_config *b)
 {
     for (size_t i = 0; i < a->alias_count; i++)
-        for (size_t k = 0; k < b->alias_count; k++)
-            if (g_str_equal(a->aliases[i].kind, b->aliases[k].kind))
-                return true;
+        if (source_has_alias(b, a->aliases[i].kind))
+            return true;
     return false;
 }
 

@@ -1,5 +1,6 @@
 /* Finds an anonymous id beside that of a user who has logged in. */
 #include "mapping/base/placeholder.h"
+#include "mapping/base/take.h"
 #include "mapping/input/guess/guess.h"
 
 static const char *const PERSON_NAMES[] = {"userid",   "uid",       "user",         "用户*id",  "customerid",
@@ -63,13 +64,70 @@ static bool is_device_of(const sample *s, const sample_column *c, const sample_c
     return differs && count_rows(s, c, person, NULL);
 }
 
+static const char *quoted(guess *g, const sample_column *c)
+{
+    g_autoptr(GString) name = g_string_new(c->name);
+    g_string_replace(name, "`", "``", 0);
+    g_string_append_c(g_string_prepend_c(name, '`'), '`');
+    return arena_copy(&g->memory, str_of(name->str)).data;
+}
+
+static void set_user_where(guess *g, const char *condition)
+{
+    g_autofree char *text = g_strdup_printf("case when %s then %s end", condition, quoted(g, g->user));
+    g->user_expression = arena_copy(&g->memory, str_of(text)).data;
+}
+
+/* Before the login, PostHog's distinct_id is the device's, and Mixpanel's is that after "$device:". */
+static void split_distinct_id(guess *g)
+{
+    const sample *s = g->sample;
+    for (const sample_column *c = s->columns; c < s->columns + s->column_count && !g->device; c++) {
+        size_t same = 0, other = 0;
+        for (size_t row = 0; guess_name_rank(c, DEVICE_NAMES) && row < s->row_count; row++) {
+            str id = sample_text(g->user, row);
+            take(&id, STR("$device:"));
+            *(str_equal(id, sample_text(c, row)) ? &same : &other) += id.size && has_id(c, row);
+        }
+        g->device = same && other ? c : NULL;
+    }
+    if (!g->device)
+        return;
+    const char *id = quoted(g, g->user);
+    g_autofree char *condition =
+        g_strdup_printf("%s != %s and %s not like '$device:%%'", id, quoted(g, g->device), id);
+    set_user_where(g, condition);
+}
+
+/* Shops write 0 or "guest" for everyone who is logged out. */
+static void find_guest(guess *g)
+{
+    enum { LEAST_DEVICES = 10 };
+    for (const char *const *guest =
+             (const char *const[]){"0", "-1", "guest", "Guest", "anonymous", "unknown", NULL};
+         *guest; guest++) {
+        g_auto(text_table) devices = {0};
+        for (size_t row = 0; row < g->sample->row_count; row++)
+            if (str_equal(sample_text(g->user, row), str_of(*guest)))
+                text_table_add(&devices, sample_text(g->device, row));
+        if (devices.count < LEAST_DEVICES)
+            continue;
+        g_autofree char *condition = g_strdup_printf("%s != '%s'", quoted(g, g->user), *guest);
+        set_user_where(g, condition);
+        return;
+    }
+}
+
 void guess_device(guess *g)
 {
     const sample *s = g->sample;
     const sample_column *person =
         g->givens->user || (g->user && !rank_as_device(g->user)) ? g->user : find_person(g);
-    if (!person || rank_as_device(person))
+    if (!person || rank_as_device(person)) {
+        if (g->user && g_str_equal(g->user->key, "distinctid"))
+            split_distinct_id(g);
         return;
+    }
     size_t best_score = 0, most_rows = 0;
     for (const sample_column *c = s->columns; c < s->columns + s->column_count; c++) {
         const size_t score = is_device_of(s, c, person) ? rank_as_device(c) * 2 + !strchr(c->name, '.') : 0;
@@ -81,5 +139,8 @@ void guess_device(guess *g)
         g->other_alias = rows > most_rows && c->values.count * 2 >= person->values.count ? c : g->other_alias;
         most_rows = MAX(most_rows, rows);
     }
-    g->user = g->device ? person : g->user;
+    if (!g->device)
+        return;
+    g->user = person;
+    find_guest(g);
 }

@@ -20,7 +20,7 @@ static bool is_printable(str text)
 
 static bool is_usable(const guess *g, size_t row)
 {
-    return sample_cell(g->user, row) != TEXT_NONE && sample_cell(g->event, row) != TEXT_NONE &&
+    return sample_cell(guess_person(g), row) != TEXT_NONE && sample_cell(g->event, row) != TEXT_NONE &&
            g->times[row] != NEVER_US;
 }
 
@@ -33,7 +33,7 @@ static const uint32_t *pick_events(guess *g)
     uint32_t(*pairs)[2] = arena_alloc(&g->memory, g->sample->row_count * sizeof *pairs);
     g_auto(text_table) seen = {0};
     for (size_t row = 0; row < g->sample->row_count; row++) {
-        pairs[row][0] = sample_cell(g->user, row);
+        pairs[row][0] = sample_cell(guess_person(g), row);
         pairs[row][1] = sample_cell(g->event, row);
         const uint32_t known = seen.count;
         if (is_usable(g, row) &&
@@ -89,7 +89,7 @@ void guess_funnel(guess *g)
     if (!g->event)
         return;
     const uint32_t *places = pick_events(g);
-    search s = {.user_count = g->user->values.count, .event_count = g->event_count};
+    search s = {.user_count = guess_person(g)->values.count, .event_count = g->event_count};
     s.firsts = arena_alloc(&g->memory, s.user_count * sizeof *s.firsts);
     for (size_t i = 0; i < s.user_count * GUESS_MAX_EVENTS; i++)
         s.firsts[i / GUESS_MAX_EVENTS][i % GUESS_MAX_EVENTS] = NEVER_US;
@@ -97,7 +97,7 @@ void guess_funnel(guess *g)
         const uint32_t place = is_usable(g, row) ? places[sample_cell(g->event, row)] : TEXT_NONE;
         if (place == TEXT_NONE)
             continue;
-        int64_t *first = &s.firsts[sample_cell(g->user, row)][place];
+        int64_t *first = &s.firsts[sample_cell(guess_person(g), row)][place];
         *first = MIN(*first, g->times[row]);
     }
     extend(&s, 0, 0);

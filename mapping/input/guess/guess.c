@@ -159,8 +159,7 @@ static ts_status guess_user_and_time(guess *g, ts_error *err)
         TRY(guess_given_column(g, g->givens->user, &g->user, err));
     else
         g->user = user_by_name(g);
-    if (!g->is_tags)
-        guess_device(g);
+
     TRY(guess_time(g, err));
     if (!g->user)
         g->user = user_by_cells(g);
@@ -190,6 +189,7 @@ ts_status guess_from(const sample *s, const guess_givens *givens, guess *out, ts
         TRY(guess_given_column(out, givens->event, &out->event, err));
     TRY(guess_user_and_time(out, err));
     if (!out->is_tags) {
+        guess_device(out);
         out->event = out->event ? out->event : best_named(out, EVENT_NAMES, 10);
         out->event = out->event ? out->event : event_by_cells(out);
         out->session = best_named(out, SESSION_NAMES, 10);

@@ -37,6 +37,7 @@ typedef struct {
     bool is_tags;                                               /* the columns are imported tags */
     const sample_column *user, *time, *clock, *event, *session; /* NULL where there is none */
     const sample_column *device, *other_alias; /* the second is for rows that lack the first */
+    const char *user_expression;               /* if some of the user's cells stand for nobody */
     guessed_id id;
     const char *name; /* of the project */
     const char *time_format;
@@ -67,6 +68,12 @@ void guess_device(guess *g);
 void guess_id(guess *g);
 void guess_fields(guess *g);
 void guess_funnel(guess *g);
+/* What best tells one person's rows from another's. */
+static inline const sample_column *guess_person(const guess *g)
+{
+    return g->device && g->device->filled > g->user->filled / 2 ? g->device : g->user;
+}
+
 bool guess_is_personal(const sample_column *column);
 bool guess_has_role(const guess *g, const sample_column *column);
 /* The column that the user named. */

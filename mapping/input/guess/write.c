@@ -119,7 +119,11 @@ static void write_id(writer *w)
 static void write_roles(writer *w)
 {
     const guess *g = w->g;
-    line(w, text(w, "    user: %s", column(w, g->user)), text(w, "%u different", g->user->values.count));
+    if (g->user_expression)
+        line(w, text(w, "    user: {expr: %s}", scalar(w, g->user_expression)),
+             "its other values are visitors");
+    else
+        line(w, text(w, "    user: %s", column(w, g->user)), text(w, "%u different", g->user->values.count));
     if (g->device)
         line(w,
              text(w, "    aliases: {device: %s%s%s}", column(w, g->device), g->other_alias ? ", other: " : "",
