@@ -226,13 +226,21 @@ static bool is_chosen(const void *context, int64_t time_us)
     return (division_owner(c->division, time_us) == c->owner) != c->is_left_out;
 }
 
-/* Into d->part. */
+/* In each row's position, which merging is done with. */
+static void mark_owners(const division *d)
+{
+    for (track *t = d->record->tracks; t < d->record->tracks + d->record->source_count; t++)
+        for (event_row *row = t->rows.items; row < VECTOR_END(&t->rows); row++)
+            row->position = (uint32_t)division_owner(d, row->time_us);
+}
+
+/* Into d->part, after mark_owners. */
 static void choose(division *d, const track *t, row_choice choice)
 {
     d->part.source = t->source;
     d->part.rows.count = d->part.entries.count = 0;
     for (const event_row *row = t->rows.items; row < VECTOR_END(&t->rows); row++)
-        if (is_chosen(&choice, row->time_us))
+        if ((row->position == (uint32_t)choice.owner) != choice.is_left_out)
             *VECTOR_PUSH(&d->part.rows) = *row;
     imports_select(t, &d->part, is_chosen, &choice);
 }
@@ -247,6 +255,7 @@ void division_drop_erased(division *d)
     record *r = d->record;
     if (!d->has_erased)
         return;
+    mark_owners(d);
     for (track *t = r->tracks; t < r->tracks + r->source_count; t++) {
         choose(d, t, (row_choice){d, OWNER_ERASED, .is_left_out = true});
         t->rows.count = t->entries.count = 0;
@@ -314,6 +323,8 @@ static uint64_t known_of(const division *d, const linked_user *u)
 void division_write(division *d, const heard_value *heard, size_t count, mailbag *out)
 {
     record *r = d->record;
+    if (d->links.count)
+        mark_owners(d);
     for (int32_t i = 0; i < (int32_t)r->linked.count; i++) {
         linked_user *u = &r->linked.items[i];
         d->body.size = 0;
