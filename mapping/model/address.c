@@ -12,7 +12,7 @@ static bool is_plain(str text)
 {
     for (size_t i = 0; i < text.size; i++)
         if (!g_ascii_islower(text.data[i]) && !g_ascii_isdigit(text.data[i]) &&
-            (!i || i + 1 == text.size || !memchr("@.-_+", text.data[i], 5)))
+            (!i || i + 1 == text.size || !text.data[i] || !strchr("@.-_+", text.data[i])))
             return false;
     return true;
 }

@@ -7,7 +7,7 @@
 /* Erases the users, given by canonical id, from the store, the index and the rejects file. If the engine is
  * down the store has still forgotten them, and the next sync finishes the work. `was_known` tells for each
  * whether there was such a user. The others' erasures are recorded too, as their rows may yet come. */
-ts_status admin_forget(workspace *w, const str *users, size_t count, bool *was_known, ts_error *err);
+ts_status admin_forget(workspace *w, const str *names, size_t count, bool *was_known, ts_error *err);
 
 /* The caller owns `*out`, which is the Status of sync/server/web/schemas.json. An engine that is down is a
  * problem, not a failure. So is a last success or a clock that is older than `max_age_us`. */
