@@ -1,4 +1,5 @@
 #include "mapping/base/duration.h"
+#include "mapping/base/take.h"
 
 /* Short enough that sums of instants and durations cannot overflow. */
 #define LONGEST_US (100000 * DAY_US)
@@ -23,7 +24,11 @@ ts_status duration_parse(str text, int64_t *duration_us, ts_error *err)
     for (; digits < text.size && g_ascii_isdigit(text.data[digits]); digits++)
         count = MIN(count * 10 + (text.data[digits] - '0'), LONGEST_US);
     /* Lower case only: many write 3M for three months. */
-    const int64_t unit = digits && digits + 1 == text.size ? unit_us(text.data[digits]) : 0;
+    const str suffix = str_after(text, digits);
+    const int64_t unit = !digits                        ? 0
+                         : suffix.size == 1             ? unit_us(*suffix.data)
+                         : str_equal(suffix, STR("ms")) ? SECOND_US / 1000
+                                                        : 0;
     if (!unit) {
         error_describe(err, TS_ERR_CONFIG, "\"%.*s\" is not a duration", STR_ARG(text));
         error_hint(err, "write a whole number and a unit, as in 45s, 30m, 2h, 7d or 2w");

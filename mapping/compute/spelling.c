@@ -2,9 +2,12 @@
 
 #include "mapping/base/lock.h"
 #include "mapping/base/suggest.h"
+#include "mapping/base/take.h"
 #include "mapping/compute/tags/profile.h"
 
-enum { LONGEST_NAME = 100, MOST_REMEMBERED = 4096 };
+enum { LONGEST_NAME = 100, MOST_REMEMBERED = 4096, MOST_ASKED = 32 };
+
+typedef enum { FOR_TAGS, FOR_SUPPRESS, FOR_QUESTION } name_purpose;
 
 /* A slot of events, or an imported tag. */
 typedef struct {
@@ -149,14 +152,18 @@ static bool is_words(str text)
 }
 
 /* `holder` is the slot or the tag that is expected to have the text. */
-static void add_name(spelling *s, const expr *holder, value text, bool is_for_suppress)
+static void add_name(spelling *s, const expr *holder, value text, name_purpose purpose)
 {
     const definitions *d = s->definitions;
     const bool is_tag = holder->op == EXPR_TAG,
                is_event = holder->op == EXPR_SLOT && holder->index == SLOT_EVENT;
     const bool is_other = is_tag || (holder->op == EXPR_SLOT && holder->index >= SLOT_FIRST_FIELD);
-    if (text.kind != VALUE_STRING || !text.size || text.size > LONGEST_NAME || holder->type != VALUE_STRING ||
-        !(is_event || (is_for_suppress && is_other && is_words(value_str(text)))))
+    if (text.kind != VALUE_STRING || !text.size || text.size > LONGEST_NAME || holder->type != VALUE_STRING)
+        return;
+    const bool is_wanted = purpose == FOR_QUESTION ? (is_event || is_other) && s->names->len < MOST_ASKED
+                                                   : is_event || (purpose == FOR_SUPPRESS && is_other &&
+                                                                  is_words(value_str(text)));
+    if (!is_wanted)
         return;
     place *p = find_place(s, is_tag, holder->index);
     if (!p) {
@@ -168,37 +175,43 @@ static void add_name(spelling *s, const expr *holder, value text, bool is_for_su
     if (!name) {
         name = g_new(named_text, 1);
         *name = (named_text){is_tag ? d->tags[holder->index].name : d->slots[holder->index].name,
-                             .text = arena_copy(&s->memory, value_str(text)).data};
+                             .text = arena_copy(&s->memory, value_str(text)).data, .holder = holder,
+                             .is_asked = purpose == FOR_QUESTION};
         g_ptr_array_add(s->names, name);
         g_ptr_array_add(p->names, name);
         p->watched++;
     }
-    name->is_read_by_suppress |= is_for_suppress;
+    name->is_read_by_suppress |= purpose == FOR_SUPPRESS;
 }
 
 /* What has the text that `e` gives: itself, or for a tag such as last(status) the field. */
-static const expr *holder_of(const definitions *d, const expr *e)
+static const expr *holder_of(const definitions *d, const expr *e, name_purpose purpose)
 {
     if (e->op != EXPR_TAG)
         return e;
-    const tag *t = e->index < d->tag_count ? &d->tags[e->index] : NULL;
-    if (t && t->origin == TAG_IMPORTED)
+    const tag *t = definitions_has_tag(d, e) ? &d->tags[e->index] : NULL;
+    if (t && (t->origin == TAG_IMPORTED || (purpose == FOR_QUESTION && !t->choices)))
         return e;
     return t && t->measure && t->measure->argument_count ? t->measure->arguments[0] : NULL;
 }
 
-static void add_expression(spelling *s, const expr *e, bool is_for_suppress)
+static void add_expression(spelling *s, const expr *e, name_purpose purpose)
 {
     if (!e)
         return;
     const definitions *d = s->definitions;
-    const expr *holder = e->op == EXPR_EQUAL || e->op == EXPR_IN ? holder_of(d, e->operands[0]) : NULL;
-    if (e->op == EXPR_KEYED && d->tags[e->index].measure)
-        add_name(s, d->tags[e->index].measure->by, e->literal, is_for_suppress);
+    const expr *holder =
+        e->op == EXPR_EQUAL || e->op == EXPR_IN ? holder_of(d, e->operands[0], purpose) : NULL;
+    if (purpose == FOR_QUESTION && e->op == EXPR_TAG && e->index > definitions_own_count(d)) {
+        const tag *asked = &d->tags[e->index];
+        add_expression(s, asked->measure ? asked->measure->where : asked->derived, purpose);
+    }
+    if (e->op == EXPR_KEYED && d->tags[e->index].measure && purpose != FOR_QUESTION)
+        add_name(s, d->tags[e->index].measure->by, e->literal, purpose);
     for (size_t i = 0; i < e->operand_count; i++) {
         if (holder && e->operands[i]->op == EXPR_LITERAL)
-            add_name(s, holder, e->operands[i]->literal, is_for_suppress);
-        add_expression(s, e->operands[i], is_for_suppress);
+            add_name(s, holder, e->operands[i]->literal, purpose);
+        add_expression(s, e->operands[i], purpose);
     }
 }
 
@@ -206,26 +219,27 @@ static void add_expression(spelling *s, const expr *e, bool is_for_suppress)
 static void add_tags(spelling *s, const bool *wanted)
 {
     const definitions *d = s->definitions;
+    const name_purpose purpose = wanted ? FOR_SUPPRESS : FOR_TAGS;
     for (size_t i = 0; i < d->tag_count; i++) {
         const measure *m = d->tags[i].measure;
         if (wanted && !wanted[i])
             continue;
-        add_expression(s, m ? m->where : d->tags[i].derived, wanted != NULL);
+        add_expression(s, m ? m->where : d->tags[i].derived, purpose);
         for (size_t k = 0; m && k < m->argument_count; k++)
-            add_expression(s, m->arguments[k], wanted != NULL);
+            add_expression(s, m->arguments[k], purpose);
     }
     for (const funnel *f = d->funnels; f < d->funnels + d->funnel_count; f++) {
         if (wanted && !profile_wants_funnel(f, wanted))
             continue;
-        add_expression(s, f->exclude, wanted != NULL);
+        add_expression(s, f->exclude, purpose);
         for (size_t i = 0; i < f->step_count; i++)
-            add_expression(s, f->steps[i].condition, wanted != NULL);
+            add_expression(s, f->steps[i].condition, purpose);
     }
 }
 
-void spelling_add_events(spelling *s, const expr *e)
+void spelling_add_question(spelling *s, const expr *e)
 {
-    add_expression(s, e, false);
+    add_expression(s, e, FOR_QUESTION);
 }
 
 void spelling_add_definitions(spelling *s)
@@ -237,8 +251,11 @@ void spelling_add_rule(spelling *s, const suppress_rule *rule)
 {
     if (!rule)
         return;
-    add_expression(s, rule->condition, true);
+    const definitions *own = s->definitions;
+    s->definitions = rule->definitions;
+    add_expression(s, rule->condition, FOR_SUPPRESS);
     add_tags(s, rule->wanted);
+    s->definitions = own;
 }
 
 /* Returns whether that is news. When there is no room, a likelier text takes the last place. */
@@ -297,9 +314,20 @@ static bool was_met(spelling_memory *m, const place *p, str text)
     return false;
 }
 
+/* Among very many texts, a question looks only for another letter case, so as not to slow down. */
+static bool is_too_many(const spelling_memory *m, const place *p, str text)
+{
+    bool is_ignored = m->met.count >= MOST_REMEMBERED;
+    for (size_t i = 0; is_ignored && i < p->names->len; i++) {
+        const named_text *name = g_ptr_array_index(p->names, i);
+        is_ignored = name->is_asked && !str_equal_any_case(str_of(name->text), text);
+    }
+    return is_ignored;
+}
+
 static void meet(spelling *s, spelling_memory *m, const place *p, str text)
 {
-    if (text.size > LONGEST_NAME || was_met(m, p, text))
+    if (text.size > LONGEST_NAME || is_too_many(m, p, text) || was_met(m, p, text))
         return;
     const named_text *same = find_name(p, text);
     for (size_t i = 0; i < p->names->len; i++) {
@@ -319,12 +347,25 @@ void spelling_meet_event(spelling *s, spelling_memory *m, str event_name)
         meet(s, m, p, event_name);
 }
 
+void spelling_meet_text(spelling *s, spelling_memory *m, const named_text *name, str text)
+{
+    meet(s, m, find_place(s, name->holder->op == EXPR_TAG, name->holder->index), text);
+}
+
+static void meet_value(spelling *s, spelling_memory *m, const place *p, value v)
+{
+    if (v.kind == VALUE_STRING)
+        meet(s, m, p, value_str(v));
+    for (size_t i = 0; v.kind == VALUE_LIST && i < v.size; i++)
+        meet_value(s, m, p, v.members[i]);
+}
+
 void spelling_meet_user(spelling *s, spelling_memory *m, const timeline *t, const value *values)
 {
     for (size_t i = 0; i < s->places->len; i++) {
         const place *p = g_ptr_array_index(s->places, i);
-        if (p->is_tag && values && values[p->index].kind == VALUE_STRING)
-            meet(s, m, p, value_str(values[p->index]));
+        if (p->is_tag && values && p->watched)
+            meet_value(s, m, p, values[p->index]);
         uint64_t done = 0; /* a bit for each of the user's first texts */
         for (size_t k = p->is_tag || !p->watched ? 0 : t->event_count; k--;) {
             const cell c = t->events[k].cells[p->index];
@@ -359,6 +400,10 @@ char *spelling_describe(const named_text *name, const char *near)
 {
     g_autofree char *what =
         g_str_equal(name->place, "event") ? g_strdup("the event") : g_strconcat(name->place, " =", NULL);
+    if (name->is_asked && !g_str_equal(name->place, "event"))
+        return g_strdup_printf("no %s has %s \"%s\"%s%s%s", name->holder->op == EXPR_TAG ? "user" : "event",
+                               what, name->text, near ? "; did you mean \"" : "", near ? near : "",
+                               near ? "\"?" : "");
     if (name->is_seen)
         return g_strdup_printf("the input has %s \"%s\" as well as \"%s\"", what, near, name->text);
     return near ? g_strdup_printf("no input has had %s \"%s\"; did you mean \"%s\"?", what, name->text, near)

@@ -11,7 +11,8 @@ enum { SPELLING_MAX_NEAR = 4 };
 typedef struct {
     const char *place; /* "event", a field or an imported tag */
     const char *text;
-    bool is_read_by_suppress;
+    const expr *holder; /* the slot or the tag; valid only while its expression is */
+    bool is_read_by_suppress, is_asked;
     atomic_bool is_seen;
     char *near[SPELLING_MAX_NEAR + 1]; /* texts that the data has; NULL-terminated */
 } named_text;
@@ -22,8 +23,9 @@ spelling *spelling_new(const definitions *d); /* borrows them */
 void spelling_free(spelling *s);              /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(spelling, spelling_free)
 
-/* The names of events in an expression on them, which may be NULL; or in all the tags and funnels. */
-void spelling_add_events(spelling *s, const expr *e);
+/* The texts that a question compares fields and tags with, also in its measures. Accepts NULL. */
+void spelling_add_question(spelling *s, const expr *e);
+/* The names of events in all the tags and funnels. */
 void spelling_add_definitions(spelling *s);
 /* Also the words that `suppress` expects in fields and imported tags. Accepts NULL. */
 void spelling_add_rule(spelling *s, const suppress_rule *rule);
@@ -42,6 +44,8 @@ typedef struct {
 void spelling_memory_free(spelling_memory *m);
 
 void spelling_meet_event(spelling *s, spelling_memory *m, str event_name);
+/* A text that the place of this name has. */
+void spelling_meet_text(spelling *s, spelling_memory *m, const named_text *name, str text);
 /* `values` are the user's tags, or NULL. */
 void spelling_meet_user(spelling *s, spelling_memory *m, const timeline *t, const value *values);
 

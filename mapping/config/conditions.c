@@ -45,7 +45,7 @@ static void load_suppress(loader *l, const node *text, const audience_scope *che
     g_auto(compiled) scratch = {0};
     ts_error err;
     audience_scope scope;
-    compiler with = audience_compiler(l->d, c->audiences, &scope, 0, &scratch, &err);
+    compiler with = suppress_compiler(l->d, c->audiences, &scope, 0, &scratch, &err);
     scope.trusts_imports = true;
     for (size_t i = 0; i < c->audiences.count; i++)
         scope.audiences[i].origin = checked->audiences[i].origin;

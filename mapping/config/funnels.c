@@ -195,6 +195,7 @@ static void add_outputs(loader *l, const entry *e, funnel *f)
     for (size_t i = 0; i < count; i++) {
         g_autofree char *name = g_strjoin(".", "funnel", f->name, outputs[i].name, NULL);
         const tag t = {.shape = outputs[i].holds == HOLDS_LABELS ? SHAPE_LIST : SHAPE_SCALAR,
+                       .unit = outputs[i].unit,
                        .origin = TAG_FUNNEL,
                        .definition = outputs[i].meaning,
                        .choices = output_choices(l, f, &outputs[i])};

@@ -1,6 +1,7 @@
 /* The `tags` section. All names are listed first, then measures are compiled, and then derived tags, which
  * need to know the others' shapes. */
 #include "mapping/config/sections.h"
+#include "mapping/lang/units.h"
 #include "mapping/model/names/event_scope.h"
 #include "mapping/model/names/tag_scope.h"
 #include "mapping/model/tag_list.h"
@@ -40,6 +41,7 @@ static void load_measure(loader *l, size_t index, const entry *e)
         return;
     tag *t = &l->d->tags[index];
     t->measure = m;
+    t->unit = measure_unit(m);
     t->shape = m->is_list ? SHAPE_LIST : SHAPE_SCALAR;
     check_suffix(l, t, e->key, m->type);
     check_fits_keep(l, e->value, "over", m->over_us);
@@ -100,6 +102,16 @@ static void load_derived(tag_section *s, size_t position)
         check_suffix(s->l, t, s->current->written->key, derived->type);
 }
 
+/* It was compiled before the units of the derived tags that it reads were known. */
+static number_unit settle_units(const definitions *d, expr *e)
+{
+    for (size_t i = 0; i < e->operand_count; i++)
+        settle_units(d, e->operands[i]);
+    if (e->op != EXPR_LITERAL)
+        e->unit = e->operand_count ? unit_of_operation(e) : d->tags[e->index].unit;
+    return e->unit;
+}
+
 /* Puts a derived tag in order after those that it reads. */
 static void order_derived(tag_section *s, size_t position)
 {
@@ -117,6 +129,8 @@ static void order_derived(tag_section *s, size_t position)
         order_derived(s, read);
     }
     draft->visit = VISITED;
+    tag *t = &s->l->d->tags[s->first + position];
+    t->unit = t->derived ? settle_units(s->l->d, (expr *)t->derived) : UNIT_UNKNOWN;
     s->l->d->derived_order[s->l->d->derived_count++] = s->first + position;
 }
 

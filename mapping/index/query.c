@@ -16,7 +16,7 @@ typedef struct {
 const tag *query_tag(const definitions *d, const expr *subject)
 {
     static const tag USER_ID = {.name = "user_id", .type = VALUE_STRING};
-    return subject->index == d->tag_count ? &USER_ID : &d->tags[subject->index];
+    return subject->index == definitions_own_count(d) ? &USER_ID : &d->tags[subject->index];
 }
 
 static json_t *constant(bool holds)
@@ -25,21 +25,12 @@ static json_t *constant(bool holds)
 }
 
 /* Keeps the first failure. Building goes on, to a result that is thrown away. */
-static json_t *refuse(builder *b, const expr *at, const char *message, const char *hint)
+static json_t *refuse(builder *b, const expr *at)
 {
-    if (!b->has_failed) {
-        error_describe(b->err, TS_ERR_CONFIG, "%s", message);
-        error_hint(b->err, "%s", hint);
-        b->err->position = at->position;
-    }
+    if (!b->has_failed)
+        error_describe(b->err, TS_ERR_REFUSED, "the engine cannot work out %.*s", QUOTE(at->text));
     b->has_failed = true;
     return constant(false);
-}
-
-static json_t *refuse_form(builder *b, const expr *at)
-{
-    return refuse(b, at, "the engine can only compare one tag with constants of its type",
-                  "define a derived tag for this, and compare that");
 }
 
 /* The value of `type` nearest to `x` on its upper (side 1) or lower (side -1) side, `x` itself included.
@@ -91,8 +82,7 @@ static json_t *range_leaf(const expr *e, const char *field, value_kind type)
 static json_t *terms_leaf(builder *b, const expr *e, const char *field, value_kind type)
 {
     if (e->operand_count - 1 > QUERY_MAX_TERMS)
-        return refuse(b, e, "the list has more than the 65,536 values that the engine takes",
-                      "give a long list of users in a file, with --ids");
+        return refuse(b, e);
     json_auto_t *choices = json_array();
     for (size_t i = 1; i < e->operand_count; i++) {
         const value choice = e->operands[i]->literal;
@@ -133,7 +123,7 @@ static json_t *leaf(builder *b, const expr *e, const char *field, value_kind typ
         const bool fits =
             kind == VALUE_MISSING || (type == VALUE_STRING ? kind == type : kind < VALUE_STRING);
         if (e->operands[i]->op != EXPR_LITERAL || !fits)
-            return refuse_form(b, e);
+            return refuse(b, e);
     }
     switch (e->op) {
     case EXPR_PRESENT:
@@ -169,7 +159,7 @@ static json_t *keyed_comparison(builder *b, const expr *e, const tag *t)
     const expr *subject = e->operands[0];
     b->clauses++;
     if (subject->op == EXPR_TAG)
-        return e->op == EXPR_PRESENT ? nested(t, leaf(b, e, key_field, VALUE_STRING)) : refuse_form(b, e);
+        return e->op == EXPR_PRESENT ? nested(t, leaf(b, e, key_field, VALUE_STRING)) : refuse(b, e);
     json_t *key = json_pack("{s{so}}", "term", key_field, value_to_json(subject->literal));
     json_t *test = leaf(b, e, value_field, t->type);
     if (!b->has_failed && expr_holds_tree(e, &b->nobody))
@@ -180,8 +170,8 @@ static json_t *keyed_comparison(builder *b, const expr *e, const tag *t)
 static json_t *comparison(builder *b, const expr *e)
 {
     const expr *subject = e->operands[0];
-    if (subject->op != EXPR_TAG && subject->op != EXPR_KEYED)
-        return refuse_form(b, e);
+    if ((subject->op != EXPR_TAG && subject->op != EXPR_KEYED) || subject->index > b->definitions->tag_count)
+        return refuse(b, e);
     const tag *t = query_tag(b->definitions, subject);
     return t->shape == SHAPE_KEYED ? keyed_comparison(b, e, t) : leaf(b, e, t->name, t->type);
 }
@@ -231,7 +221,7 @@ static json_t *translate(builder *b, const expr *e, bool is_negated)
         return json_pack("{so}", "bool", clauses);
     }
     if (e->op < EXPR_EQUAL || e->op > EXPR_PRESENT || e->op == EXPR_MATCHES)
-        return refuse_form(b, e);
+        return refuse(b, e);
     return is_negated ? complement(comparison(b, e)) : comparison(b, e);
 }
 
@@ -260,19 +250,13 @@ ts_status query_build(const definitions *d, const expr *condition, json_t **out,
     json_auto_t *query = condition ? translate(&b, condition, false) : constant(true);
     *out = NULL;
     if (b.has_failed)
-        return TS_ERR_CONFIG;
-    if (b.clauses > QUERY_MAX_CLAUSES) {
-        error_describe(err, TS_ERR_CONFIG, "the condition needs %zu clauses, and the engine takes %d",
-                       b.clauses, QUERY_MAX_CLAUSES);
-        error_hint(err, "write `a = 1 or a = 2` as `a in (1, 2)`, or move a part into a derived tag");
-        return TS_ERR_CONFIG;
-    }
-    if (depth_of(query) > QUERY_MAX_DEPTH) {
-        error_describe(err, TS_ERR_CONFIG, "the condition nests %zu levels deep, and the engine takes %d",
-                       depth_of(query), QUERY_MAX_DEPTH);
-        error_hint(err, "move an inner part into a derived tag");
-        return TS_ERR_CONFIG;
-    }
+        return TS_ERR_REFUSED;
+    if (b.clauses > QUERY_MAX_CLAUSES)
+        return error_set(err, TS_ERR_REFUSED, "the condition needs %zu clauses, and the engine takes %d",
+                         b.clauses, QUERY_MAX_CLAUSES);
+    if (depth_of(query) > QUERY_MAX_DEPTH)
+        return error_set(err, TS_ERR_REFUSED, "the condition nests %zu levels deep, and the engine takes %d",
+                         depth_of(query), QUERY_MAX_DEPTH);
     *out = g_steal_pointer(&query);
     return TS_OK;
 }

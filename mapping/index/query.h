@@ -8,7 +8,7 @@
 enum { QUERY_MAX_CLAUSES = 1024, QUERY_MAX_DEPTH = 20, QUERY_MAX_TERMS = 65536 };
 
 /* `condition` comes from compile_audience; NULL selects everyone. The caller owns `*out`. Fails with
- * TS_ERR_CONFIG past one of the limits. */
+ * TS_ERR_REFUSED past one of the limits, or if it does more than compare tags with constants. */
 ts_status query_build(const definitions *d, const expr *condition, json_t **out, ts_error *err);
 
 /* Conditions put together by the program. They borrow their operands, and live in `memory`. */

@@ -2,6 +2,7 @@
 #include "mapping/lang/build.h"
 
 #include "mapping/lang/pattern.h"
+#include "mapping/lang/units.h"
 
 const char *type_description(value_kind type)
 {
@@ -13,7 +14,11 @@ const char *type_description(value_kind type)
 term build_leaf(compiler *c, expr_op op, value_kind type, size_t index, str text)
 {
     expr *node = ARENA_NEW(&c->owner->memory, expr, 1);
-    *node = (expr){.op = op, .type = type, .index = index, .position = (int)(text.data - c->source.data) + 1};
+    *node = (expr){.op = op,
+                   .type = type,
+                   .index = index,
+                   .position = (int)(text.data - c->source.data) + 1,
+                   .text = text};
     return (term){.node = node, .text = text};
 }
 
@@ -21,7 +26,9 @@ static void set_literal(expr *node, value v)
 {
     *node = (expr){.op = EXPR_LITERAL,
                    .type = node->type,
+                   .unit = node->unit,
                    .position = node->position,
+                   .text = node->text,
                    .literal = v,
                    .weight = v.size / EXPR_BYTES_PER_WEIGHT};
 }
@@ -51,6 +58,7 @@ static ts_status assemble(compiler *c, expr_op op, value_kind type, const term *
                              EXPR_MAX_WEIGHT);
     if (node->height > EXPR_MAX_HEIGHT)
         return compiler_fail(c, text, "the expression is more than %d operators deep", EXPR_MAX_HEIGHT);
+    node->unit = unit_of_operation(node);
     *out = whole;
     return TS_OK;
 }
@@ -63,7 +71,8 @@ static void fold(const compiler *c, term *t)
         if (node->operands[i]->op != EXPR_LITERAL)
             return;
     bool gave_up = false;
-    const value result = expr_eval_tree(node, &(expr_context){.zone = c->zone, .gave_up = &gave_up});
+    const value result = expr_eval_tree(
+        node, &(expr_context){.zone = c->zone, .scratch = &c->owner->memory, .gave_up = &gave_up});
     if (!gave_up)
         set_literal(node, result);
 }
@@ -141,7 +150,9 @@ ts_status build_logic(compiler *c, expr_op op, term *parts, size_t count, str te
     for (size_t i = 0; i < count; i++)
         TRY(require_condition(c, &parts[i]));
     if (op == EXPR_NOT && parts[0].node->op == EXPR_NOT) {
-        *out = (term){.node = parts[0].node->operands[0], .text = text};
+        *out = build_leaf(c, EXPR_NOT, VALUE_BOOLEAN, 0, text);
+        *out->node = *parts[0].node->operands[0];
+        out->node->text = text;
         return TS_OK;
     }
     if (op == EXPR_NOT)
@@ -157,19 +168,11 @@ ts_status build_logic(compiler *c, expr_op op, term *parts, size_t count, str te
             return TS_OK;
         }
     }
+    TRY(merge_choices(c, op, parts, &kept));
     if (kept != 1)
         return build_node(c, op, VALUE_BOOLEAN, parts, kept, text, out);
     *out = (term){.node = parts[0].node, .text = text};
     return TS_OK;
-}
-
-/* The engine compares stored values with constants, and computes nothing. */
-static ts_status refuse_in_audience(compiler *c, const term *t)
-{
-    if (c->subject != ON_AUDIENCE || term_is_literal(t))
-        return TS_OK;
-    compiler_describe(c, t->text, "an audience cannot compute %.*s", QUOTE(t->text));
-    return compiler_hint(c, "define a derived tag as %.*s, and compare that tag", QUOTE(t->text));
 }
 
 ts_status build_arithmetic(compiler *c, expr_op op, term parts[2], str text, term *out)
@@ -183,12 +186,12 @@ ts_status build_arithmetic(compiler *c, expr_op op, term parts[2], str text, ter
     }
     TRY(build_node(c, op, type, parts, 2, text, out));
     out->is_computed = true;
-    return refuse_in_audience(c, out);
+    return TS_OK;
 }
 
 static bool is_result(expr_op op, size_t i, size_t count)
 {
-    return op == EXPR_COALESCE || i % 2 == 1 || i + 1 == count;
+    return op != EXPR_CASE || i % 2 == 1 || i + 1 == count;
 }
 
 /* The one type of all the results. Loose text goes with anything, and an integer goes with a double. */
@@ -258,7 +261,7 @@ ts_status build_choice(compiler *c, expr_op op, term *parts, size_t count, str t
     TRY(build_node(c, op, type, parts, count, text, out));
     out->loose = has_loose ? joint : LOOSE_NO;
     out->is_computed = is_computed;
-    return refuse_in_audience(c, out);
+    return TS_OK;
 }
 
 ts_status build_match(compiler *c, expr_op op, term parts[2], str text, term *out)
@@ -280,5 +283,5 @@ ts_status build_match(compiler *c, expr_op op, term parts[2], str text, term *ou
         return compiler_locate(c, parts[1].text);
     fold(c, out);
     out->loose = op == EXPR_EXTRACT ? LOOSE_TEXT : LOOSE_NO;
-    return op == EXPR_LIKE ? TS_OK : refuse_in_audience(c, out);
+    return TS_OK;
 }

@@ -16,12 +16,16 @@ ts_status build_node(compiler *c, expr_op op, value_kind type, const term *parts
 /* AND, OR and NOT. */
 ts_status build_logic(compiler *c, expr_op op, term *parts, size_t count, str text, term *out);
 ts_status build_arithmetic(compiler *c, expr_op op, term parts[2], str text, term *out);
-/* CASE and COALESCE. */
+/* CASE, COALESCE, LEAST and GREATEST. */
 ts_status build_choice(compiler *c, expr_op op, term *parts, size_t count, str text, term *out);
 /* LIKE, MATCHES and EXTRACT. */
 ts_status build_match(compiler *c, expr_op op, term parts[2], str text, term *out);
 /* EQUAL to IN, and PRESENT. */
 ts_status build_comparison(compiler *c, expr_op op, term *parts, size_t count, str text, term *out);
+
+/* In a long OR, makes one IN of the parts that compare the same thing with constants; likewise their
+ * negations in an AND. Lowers *count. */
+ts_status merge_choices(compiler *c, expr_op op, term *parts, size_t *count);
 
 ts_status require_condition(compiler *c, const term *t);
 /* Refuses a list. */

@@ -4,6 +4,8 @@
 
 #include "mapping/base/time_parse.h"
 #include "mapping/lang/build.h"
+#include "mapping/lang/date_parts.h"
+#include "mapping/lang/units.h"
 
 enum { FEW_CHOICES = 8 };
 
@@ -39,7 +41,7 @@ static ts_status refuse_types(compiler *c, const term *a, const term *b)
 {
     compiler_describe(c, b->text, "cannot compare %.*s, which is %s, with %.*s, which is %s", QUOTE(a->text),
                       type_description(a->node->type), QUOTE(b->text), type_description(b->node->type));
-    if (a->node->op == EXPR_DATE || a->node->op == EXPR_MONTH)
+    if (is_calendar_text(a->node->op))
         error_hint(c->err, "put a date in quotes, as in '2026-09-01', or compare time instead");
     else if (a->node->type == VALUE_BOOLEAN)
         error_hint(c->err, "join conditions with \"and\", or write x between a and b");
@@ -66,6 +68,7 @@ static ts_status quoted_time_to_seconds(compiler *c, const term *number, term *t
                        time_us % SECOND_US ? value_double((double)time_us / SECOND_US)
                                            : value_integer(time_us / SECOND_US),
                        t->text);
+    t->node->unit = UNIT_TIME;
     return TS_OK;
 }
 
@@ -78,9 +81,11 @@ static ts_status make_number(compiler *c, const term *number, term *t)
         return condition_to_integer(c, t);
     if (number->loose == LOOSE_TIME && t->loose == LOOSE_UNDECLARED)
         t->loose = LOOSE_TIME;
-    if (t->is_computed && t->node->type == VALUE_DOUBLE)
-        return build_node(c, EXPR_ROUND, VALUE_DOUBLE, t, 1, t->text, t);
-    return require_number(c, t);
+    if (!t->is_computed || t->node->type != VALUE_DOUBLE)
+        return require_number(c, t);
+    TRY(build_node(c, EXPR_ROUND, VALUE_DOUBLE, t, 1, t->text, t));
+    t->is_computed = true;
+    return TS_OK;
 }
 
 static bool can_be_number(const term *t)
@@ -121,12 +126,12 @@ static ts_status unify(compiler *c, expr_op op, term *parts, size_t count)
     return TS_OK;
 }
 
-/* `date` and `month` are text, so any other spelling would compare without complaint and be wrong. */
+/* `date`, `week` and `month` are text, so any other spelling would compare without complaint and be wrong. */
 static ts_status check_date_spelling(compiler *c, expr_op op, const term *parts, size_t place)
 {
     const term *subject = &parts[0], *t = &parts[place];
-    const bool is_date = subject->node->op == EXPR_DATE;
-    if ((!is_date && subject->node->op != EXPR_MONTH) || !is_text_literal(t))
+    const bool is_date = subject->node->op != EXPR_MONTH;
+    if (!is_calendar_text(subject->node->op) || !is_text_literal(t))
         return TS_OK;
     const str example = is_date ? STR("2026-09-01") : STR("2026-09"), text = value_str(t->node->literal);
     int numbers[3] = {0, 0, !is_date};
@@ -141,9 +146,14 @@ static ts_status check_date_spelling(compiler *c, expr_op op, const term *parts,
         else
             numbers[part] = numbers[part] * 10 + text.data[i] - '0';
     }
-    if (fits && (is_ordering(op) || date_is_valid((civil_date){numbers[0], numbers[1], numbers[2]})))
+    const civil_date date = {numbers[0], numbers[1], numbers[2]};
+    const bool is_week = subject->node->op == EXPR_WEEK;
+    if (fits &&
+        (is_ordering(op) || (date_is_valid(date) && (!is_week || weekday_of(date_to_days(date)) == 1))))
         return TS_OK;
     compiler_describe(c, t->text, "%.*s is not a %.*s", QUOTE(t->text), QUOTE(subject->text));
+    if (is_week)
+        return compiler_hint(c, "write the date of its Monday, as in '2026-09-07'");
     return compiler_hint(c, "write it as '%s'", example.data);
 }
 
@@ -191,25 +201,13 @@ static ts_status check_bounds(compiler *c, const term parts[3])
     TRY(require_single(c, &parts[1]));
     TRY(require_single(c, &parts[2]));
     if (!all_literal(parts + 1, 2) || is_missing_literal(&parts[2]) || parts[1].clock != parts[2].clock ||
-        value_compare(parts[1].node->literal, parts[2].node->literal) <= 0)
+        parts[1].clock & USES_EVERYONE || value_compare(parts[1].node->literal, parts[2].node->literal) <= 0)
         return TS_OK;
     const str subject = parts[0].text, low = parts[1].text, high = parts[2].text;
     compiler_describe(c, low, "nothing lies between %.*s and %.*s: the first bound is the greater",
                       QUOTE(low), QUOTE(high));
     return compiler_hint(c, "write %.*s >= %.*s or %.*s <= %.*s to wrap around, or between %.*s and %.*s",
                          QUOTE(subject), QUOTE(low), QUOTE(subject), QUOTE(high), QUOTE(high), QUOTE(low));
-}
-
-static ts_status check_for_engine(compiler *c, const term *parts, size_t count, str text)
-{
-    const bool is_on_tag = parts[0].node->op == EXPR_TAG || parts[0].node->op == EXPR_KEYED;
-    if (c->subject != ON_AUDIENCE || all_literal(parts, count) ||
-        (is_on_tag && all_literal(parts + 1, count - 1)))
-        return TS_OK;
-    compiler_describe(c, text, "an audience compares one tag with constants; it cannot answer %.*s",
-                      QUOTE(text));
-    return compiler_hint(c, "define a derived tag, such as my.flag_i: %.*s, and select my.flag_i = 1",
-                         QUOTE(text));
 }
 
 static int compare_literals(const void *a, const void *b)
@@ -284,7 +282,8 @@ ts_status build_comparison(compiler *c, expr_op op, term *parts, size_t count, s
     TRY(unify(c, op, parts, count));
     if (op == EXPR_BETWEEN)
         TRY(check_bounds(c, parts));
-    TRY(check_for_engine(c, parts, count, text));
+    for (size_t i = 1; c->has_clock && i < count; i++) /* what is stored must still open */
+        TRY(units_check(c, &parts[0], &parts[i]));
 
     count = drop_missing(op, parts, count);
     if (!count) {

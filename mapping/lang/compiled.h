@@ -7,6 +7,7 @@
 typedef struct compiled {
     arena memory;
     GPtrArray *patterns;
+    struct definitions *asked; /* see model/names/asked.h */
 } compiled;
 
 void compiled_free(compiled *owner);

@@ -22,14 +22,14 @@ typedef enum {
     LOOSE_TIME    /* the source's time column */
 } looseness;
 
-enum { USES_NOW = 1, USES_TODAY = 2 };
+enum { USES_NOW = 1, USES_TODAY = 2, USES_EVERYONE = 4 };
 
 /* An expression with what only compilation needs to know of it. Nodes may be shared, so they never change. */
 typedef struct {
     expr *node;
     str text; /* the part of the source that it came from */
     looseness loose;
-    unsigned clock; /* USES_NOW, USES_TODAY */
+    unsigned clock; /* USES_NOW and its kin: what a constant may differ by */
     bool is_list, is_computed;
     const char *const *choices; /* as in a tag */
 } term;
@@ -42,6 +42,8 @@ typedef struct {
 } name_use;
 
 typedef enum { ON_ROWS, ON_EVENTS, ON_TAGS, ON_AUDIENCE } compiler_subject;
+
+struct parser;
 
 typedef struct compiler {
     compiler_subject subject;
@@ -56,7 +58,10 @@ typedef struct compiler {
     ts_status (*resolve)(struct compiler *c, const name_use *use, term *out);
     /* Whether `resolve` might take this name. */
     bool (*knows)(const struct compiler *c, str name);
-    void *scope;                  /* for those two */
+    /* For audiences; else NULL. The first goes on after a measure's name and "(". */
+    ts_status (*parse_measure)(struct parser *p, str name, term *out);
+    ts_status (*find_percentile)(struct compiler *c, const term *subject, double percent, value *out);
+    void *scope;                  /* for those four */
     bool (*is_measure)(str name); /* for the message about a call that expressions do not have */
 
     str source; /* being parsed now */
@@ -71,7 +76,7 @@ typedef enum {
     WANT_VALUE /* one value: a list is refused, and a condition becomes 1 or 0 */
 } wanted_result;
 
-/* Compiles a whole text. The result keeps no pointer into it, except for `term.text`. */
+/* Compiles a whole text. The result keeps no pointer into it, except for each `text`. */
 ts_status parse_expression(compiler *c, str text, wanted_result want, term *out);
 
 /* Gives the position of `place`, a part of c->source, to the error that is already in c->err. Yields

@@ -28,7 +28,8 @@ static void write_dates(void)
 value date_value(int64_t day, expr_op part, arena *memory)
 {
     static pthread_once_t written = PTHREAD_ONCE_INIT;
-    const size_t size = part == EXPR_DATE ? DATE_SIZE : MONTH_SIZE;
+    const size_t size = part == EXPR_MONTH ? MONTH_SIZE : DATE_SIZE;
+    day = part == EXPR_WEEK ? monday_of(day) : day;
     if (day < 0 || day >= TABLED_DAYS)
         return value_string((str){write_date(arena_alloc(memory, DATE_SIZE), day), size});
     pthread_once(&written, write_dates);

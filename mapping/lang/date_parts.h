@@ -1,5 +1,5 @@
-/* The language's `date`, `month`, `hour` and `weekday`. Days count from 1970-01-01, and `local_seconds` from
- * its midnight on the zone's wall clock. */
+/* The language's `date`, `week`, `month`, `hour` and `weekday`. Days count from 1970-01-01, and
+ * `local_seconds` from its midnight on the zone's wall clock. */
 #pragma once
 
 #include "mapping/lang/expr.h"
@@ -21,5 +21,15 @@ static inline int64_t weekday_of(int64_t day)
     return day + 3 - floor_divide(day + 3, 7) * 7 + 1;
 }
 
-/* The day as an EXPR_DATE or an EXPR_MONTH. Only one outside 1970 to 2101 takes any `memory`. */
+static inline int64_t monday_of(int64_t day)
+{
+    return day - weekday_of(day) + 1;
+}
+
+static inline bool is_calendar_text(expr_op op)
+{
+    return op == EXPR_DATE || op == EXPR_WEEK || op == EXPR_MONTH;
+}
+
+/* The day as one of those three. Only one outside 1970 to 2101 takes any `memory`. */
 value date_value(int64_t day, expr_op part, arena *memory);

@@ -5,6 +5,7 @@
 #include "mapping/base/placeholder.h"
 #include "mapping/base/time_parse.h"
 #include "mapping/lang/date_parts.h"
+#include "mapping/lang/function_eval.h"
 #include "mapping/lang/pattern.h"
 
 static inline int64_t row_seconds(const expr_context *context)
@@ -152,6 +153,7 @@ value expr_eval_tree(const expr *e, const expr_context *context)
     case EXPR_WEEKDAY:
         return value_integer(clock_part(e->op, context));
     case EXPR_DATE:
+    case EXPR_WEEK:
     case EXPR_MONTH:
         return date_value(day_of(local_seconds(context)), e->op, context->scratch);
     case EXPR_ADD:
@@ -170,7 +172,7 @@ value expr_eval_tree(const expr *e, const expr_context *context)
     case EXPR_ROUND:
         return convert(e, context);
     default:
-        return value_boolean(expr_holds(e, context));
+        return e->op >= EXPR_LOWER ? function_eval(e, context) : value_boolean(expr_holds(e, context));
     }
 }
 

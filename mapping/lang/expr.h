@@ -14,6 +14,7 @@ typedef enum {
     EXPR_SESSION,
     EXPR_TIME,
     EXPR_DATE,
+    EXPR_WEEK, /* the date of its Monday */
     EXPR_MONTH,
     EXPR_HOUR,
     EXPR_WEEKDAY,
@@ -37,7 +38,16 @@ typedef enum {
     EXPR_CASE, /* condition, result, ..., then the else if the count is odd */
     EXPR_COALESCE,
     EXPR_EXTRACT,
-    /* Conversions that type checking adds. None is left in an audience. */
+    EXPR_LOWER, /* from here to EXPR_GREATEST, function_eval.c has the code */
+    EXPR_UPPER,
+    EXPR_TRIM,
+    EXPR_CONCAT,
+    EXPR_ROUND_TO, /* a number, and perhaps how many decimals to keep */
+    EXPR_FLOOR,
+    EXPR_ABS,
+    EXPR_LEAST,
+    EXPR_GREATEST,
+    /* Conversions that type checking adds. */
     EXPR_NUMBER,  /* text or an integer as a number of the value_kind `index`; VALUE_MISSING is either kind */
     EXPR_USER_ID, /* text, or missing if it is blank or spells null */
     EXPR_ROW_TIME, /* text as epoch seconds; `literal` is the time format, if any */
@@ -53,13 +63,19 @@ typedef enum {
     SHORTCUT_SORTED_IN /* the choices are literals in ascending order */
 } expr_shortcut;
 
+/* What a number stands for, as far as its definition shows. Times are epoch seconds, and durations seconds.
+ */
+typedef enum { UNIT_UNKNOWN, UNIT_TIME, UNIT_DURATION, UNIT_COUNT } number_unit;
+
 /* Immutable once compiled, so threads share it. Named actions and audiences are inlined, and constant parts
- * folded. In an audience, every comparison has a TAG or KEYED first and only literals after it. */
+ * folded. */
 typedef struct expr {
     expr_op op;
     value_kind type; /* of the result, or of its members if it is a list */
     expr_shortcut shortcut;
+    number_unit unit;
     int position;
+    str text; /* as written; valid only while the source is */
     size_t index;
     value literal, fallback;
     struct expr **operands;
@@ -114,3 +130,8 @@ static inline bool expr_holds(const expr *condition, const expr_context *context
 
 /* Whether any node of the tree has this operator. NULL has none. */
 bool expr_uses(const expr *e, expr_op op);
+
+/* Whether two expressions are written alike; either may be NULL. Those that are have the same hash. */
+bool expr_same(const expr *a, const expr *b);
+/* A table whose keys are expressions, told apart by expr_same. */
+GHashTable *expr_table_new(void);

@@ -4,7 +4,7 @@
 #include "mapping/lang/build.h"
 #include "mapping/lang/lexer.h"
 
-typedef struct {
+typedef struct parser {
     compiler *c;
     token next;
     const char *taken_end; /* of the last token taken */

@@ -1,32 +1,9 @@
 /* The grammar of what operators work on: literals, names, calls, `case` and parentheses. */
 #include "mapping/base/duration.h"
-#include "mapping/base/suggest.h"
 #include "mapping/lang/date_parts.h"
-#include "mapping/lang/grammar.h"
+#include "mapping/lang/functions.h"
 
-static const struct call {
-    const char *name, *usage;
-    expr_op op;
-} CALLS[] = {
-    {"coalesce", "coalesce(a, b, ...)", EXPR_COALESCE},
-    {"extract", "extract(text, 'pattern')", EXPR_EXTRACT},
-    {"matches", "text matches 'pattern'", EXPR_MATCHES},
-};
-
-static const struct call *find_call(token word)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++)
-        if (token_is(word, CALLS[i].name))
-            return &CALLS[i];
-    return NULL;
-}
-
-bool is_expression_call(token word)
-{
-    return find_call(word) || word_is_reserved(word.text);
-}
-
-static ts_status read_number(compiler *c, str written, value *out)
+static ts_status read_number(compiler *c, str written, value *out, number_unit *unit)
 {
     const char *text = arena_copy(&c->owner->memory, written).data;
     if (!text[strspn(text, "0123456789")]) {
@@ -46,7 +23,9 @@ static ts_status read_number(compiler *c, str written, value *out)
     int64_t duration_us = 0;
     if (duration_parse(written, &duration_us, c->err) != TS_OK)
         return compiler_locate(c, written);
-    *out = value_integer(duration_us / SECOND_US);
+    *out = duration_us % SECOND_US ? value_double((double)duration_us / SECOND_US)
+                                   : value_integer(duration_us / SECOND_US);
+    *unit = UNIT_DURATION;
     return TS_OK;
 }
 
@@ -68,8 +47,10 @@ static ts_status parse_number(parser *p, term *out)
     const str text = parser_take(p).text;
     value number = value_missing();
     TRY(refuse_bare_date(p->c, text));
-    TRY(read_number(p->c, text, &number));
+    number_unit unit = UNIT_UNKNOWN;
+    TRY(read_number(p->c, text, &number, &unit));
     *out = build_literal(p->c, number, text);
+    out->node->unit = unit;
     return TS_OK;
 }
 
@@ -101,42 +82,9 @@ static ts_status parse_clock(parser *p, token word, term *out)
     if (is_today)
         seconds = zone_to_epoch(c->zone, day_of(zone_to_local(c->zone, seconds)) * (DAY_US / SECOND_US));
     *out = build_literal(c, value_integer(seconds), parser_since(p, word.text));
+    out->node->unit = UNIT_TIME;
     out->clock = is_today ? USES_TODAY : USES_NOW;
     return TS_OK;
-}
-
-static ts_status refuse_call(compiler *c, str name)
-{
-    if (c->is_measure(name)) {
-        compiler_describe(c, name, "the measure %.*s() cannot be part of an expression", QUOTE(name));
-        return compiler_hint(c, "define it as a tag of its own, and use that tag");
-    }
-    compiler_describe(c, name, "unknown function \"%.*s\"", QUOTE(name));
-    suggestion nearest = suggestion_for(name);
-    g_autoptr(GString) usages = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
-        suggestion_offer(&nearest, CALLS[i].name);
-        g_string_append_printf(usages, "%s%s", i ? "; " : "", CALLS[i].usage);
-    }
-    if (!suggestion_hint(&nearest, c->err))
-        error_hint(c->err, "expressions have %s", usages->str);
-    return TS_ERR_CONFIG;
-}
-
-static ts_status parse_call(parser *p, token word, term *out)
-{
-    const struct call *call = find_call(word);
-    if (!call)
-        return refuse_call(p->c, word.text);
-    g_autoptr(GArray) arguments = term_array_new();
-    TRY(parse_list(p, arguments));
-    const str text = parser_since(p, word.text);
-    if (call->op == EXPR_COALESCE)
-        return build_choice(p->c, call->op, term_array_data(arguments), arguments->len, text, out);
-    if (arguments->len == 2)
-        return build_match(p->c, call->op, term_array_data(arguments), text, out);
-    compiler_describe(p->c, text, "%s takes two arguments", call->name);
-    return compiler_hint(p->c, "write %s", call->usage);
 }
 
 /* Keys are text, also those of `by hour`. */

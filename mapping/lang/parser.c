@@ -58,7 +58,7 @@ static void hint_at_next(const parser *p)
         {"‘", "put text in straight quotes: 'text'"},
         {"“", "put text in straight quotes: 'text'"},
         {"contains", "write like '%text%'"},
-        {"where", "\"where\" follows a measure, as in count() where event = 'pay'"},
+        {"where", "\"where\" follows a measure, as in (count() where event = 'pay') > 0"},
     };
     static const char *const KEYWORDS[] = {"and",  "or",   "between", "like",  "matches", "when",
                                            "then", "else", "end",     "where", "over",    "null"};

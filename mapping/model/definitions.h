@@ -83,12 +83,19 @@ typedef struct {
     value_kind type;
 } event_slot;
 
-typedef enum { TAG_MEASURE, TAG_DERIVED, TAG_FUNNEL, TAG_IMPORTED } tag_origin;
+typedef enum {
+    TAG_MEASURE,
+    TAG_DERIVED,
+    TAG_FUNNEL,
+    TAG_IMPORTED,
+    TAG_PLACE /* see names/asked.h */
+} tag_origin;
 typedef enum { SHAPE_SCALAR, SHAPE_LIST, SHAPE_KEYED } tag_shape;
 
 typedef struct {
     const char *name;
     value_kind type; /* as its suffix says; an integer result under _d becomes a double */
+    number_unit unit;
     tag_shape shape;
     tag_origin origin;
     const char *definition; /* for people */
@@ -99,7 +106,7 @@ typedef struct {
     const char *const *choices;
 } tag;
 
-typedef struct {
+typedef struct definitions {
     /* Canonical JSON, which the store keeps. The order of keys, comments, and the sources' files and commands
      * play no part in it. */
     const char *text;
@@ -116,6 +123,7 @@ typedef struct {
     size_t funnel_count;
     tag *tags; /* moves when an imported tag is added; indexes never change */
     size_t tag_count;
+    size_t asked_count;    /* how many of them, at the end, only a question has: see names/asked.h */
     size_t *derived_order; /* the derived tags, each after those that it reads */
     size_t derived_count;
 
@@ -130,7 +138,25 @@ typedef struct {
 typedef struct {
     audience *items; /* sorted by name */
     size_t count;
+    /* Finds the least value of a tag that so many percent of the users who have one do not exceed. NULL where
+     * conditions are only checked. */
+    ts_status (*find_percentile)(void *context, compiled *owner, const expr *subject, double percent,
+                                 value *out, ts_error *err);
+    void *context;
 } audience_set;
+
+/* How many tags a document can have. A profile has the user's id at this index. */
+static inline size_t definitions_own_count(const definitions *d)
+{
+    return d->tag_count - d->asked_count;
+}
+
+/* Whether the node reads a tag, rather than the user's id or an imported tag that no input has had. */
+static inline bool definitions_has_tag(const definitions *d, const expr *e)
+{
+    return (e->op == EXPR_TAG || e->op == EXPR_KEYED) && e->index < d->tag_count &&
+           d->tags[e->index].origin != TAG_PLACE;
+}
 
 /* Whether its rows can be links. */
 static inline bool source_gives_links(const source_config *source)

@@ -39,6 +39,7 @@ typedef struct {
     const char *name; /* what follows "funnel.NAME.", such as "level_i" */
     enum { HOLDS_VALUE, HOLDS_STEP, HOLDS_LABEL, HOLDS_LABELS } holds;
     const char *meaning;
+    number_unit unit;
 } funnel_output;
 
 /* The places of the outputs, for each mode. The one that not every funnel has comes last. */

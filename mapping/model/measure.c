@@ -88,3 +88,14 @@ ts_status measure_bind(measure *m, str name, ts_error *err)
         m->type = m->arguments[0]->type;
     return TS_OK;
 }
+
+number_unit measure_unit(const measure *m)
+{
+    const measure_operation operation = m->function->operation;
+    if (operation == OPERATION_COUNT || operation == OPERATION_DISTINCT)
+        return UNIT_COUNT;
+    if (operation == OPERATION_SESSION_SECONDS)
+        return UNIT_DURATION;
+    const number_unit unit = m->arguments[0]->unit;
+    return operation == OPERATION_SUM && unit == UNIT_TIME ? UNIT_UNKNOWN : unit;
+}

@@ -40,9 +40,13 @@ typedef struct {
 /* Given the parsed arguments and clauses, looks `name` up (ignoring case) in the table of functions, checks
  * their number and types, and sets the other members. Fails with TS_ERR_CONFIG and the nearest name. */
 ts_status measure_bind(measure *m, str name, ts_error *err);
+number_unit measure_unit(const measure *m);
 /* Whether `name` is a function of that table. */
 bool measure_is_function(str name);
 
 /* Whether the text opens as a measure does, with a call that is not one of the language's own. */
 bool looks_like_measure(str text);
 ts_status parse_measure(compiler *c, str text, measure *out);
+
+/* Goes on after the name and its "(", as far as there are clauses. */
+ts_status parse_inner_measure(struct parser *p, str name, measure *out);

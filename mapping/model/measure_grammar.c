@@ -24,7 +24,6 @@ static ts_status parse_value(parser *p, const expr **out)
 
 static ts_status parse_arguments(parser *p, token function, measure *m)
 {
-    TRY(parser_expect(p, "("));
     if (token_is(p->next, ")") || (token_is(function, "count") && parser_accept(p, "*")))
         return parser_expect(p, ")");
     if (token_is(p->next, "distinct") && !p->c->knows(p->c, p->next.text)) {
@@ -83,6 +82,7 @@ static ts_status parse_whole_measure(parser *p, void *result)
     const token function = parser_take(p);
     /* An unknown function is the first mistake, and binding is what names it. */
     if (measure_is_function(function.text)) {
+        TRY(parser_expect(p, "("));
         TRY(parse_arguments(p, function, m));
         while (p->next.kind != TOKEN_END)
             TRY(parse_clause(p, m));
@@ -96,4 +96,13 @@ ts_status parse_measure(compiler *c, str text, measure *out)
 {
     *out = (measure){0};
     return parser_run(c, text, parse_whole_measure, out);
+}
+
+ts_status parse_inner_measure(parser *p, str name, measure *out)
+{
+    *out = (measure){0};
+    TRY(parse_arguments(p, (token){TOKEN_WORD, name}, out));
+    while (token_is(p->next, "where") || token_is(p->next, "by") || token_is(p->next, "over"))
+        TRY(parse_clause(p, out));
+    return measure_bind(out, name, p->c->err) == TS_OK ? TS_OK : compiler_locate(p->c, name);
 }

@@ -183,13 +183,13 @@ ts_status admin_status(workspace *w, int64_t max_age_us, json_t **out, ts_error 
     json_auto_t *status = json_pack("{sb s[] sI sI sn sn}", "healthy", false, "problems", "users",
                                     (json_int_t)states.total.documents, "timeline_bytes",
                                     (json_int_t)states.total.bytes, "index", "index_documents");
-    describe_syncs(w, &root, max_age_us, status);
+    describe_syncs(w, &root, w->is_local ? NEVER_US : max_age_us, status);
     TRY(describe_backlog(w, &root, &waiting, status, err));
     TRY(describe_unfinished(w, &root, &states, status, err));
     TRY(describe_redis(w, status, err));
     status_describe_input(w, &root, status);
     ts_error failure;
-    if (describe_index(w, &root, status, &failure) != TS_OK)
+    if (!w->is_local && describe_index(w, &root, status, &failure) != TS_OK)
         add_failure(status, &failure);
     json_object_set_new(status, "healthy",
                         json_boolean(!json_array_size(json_object_get(status, "problems"))));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "sync/query/view.h"
+#include "sync/run/local.h"
 
 typedef struct {
     const char *name;        /* without the dashes */
@@ -49,6 +50,17 @@ ts_status cli_duration(const cli *c, const char *name, int64_t *out_us, ts_error
 ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most, int64_t *out,
                      ts_error *err);
 ts_status cli_id_list(const cli *c, const char *name, id_set **out, ts_error *err);
+/* Such as 512MB or 2G. */
+ts_status cli_size(const cli *c, const char *name, uint64_t *out_bytes, ts_error *err);
+
+/* Every command that needs a view takes these. */
+// clang-format off
+#define LOCAL_OPTIONS \
+    {"local", 0, NULL, "answer from the input files, with no Redis and no engine"}, \
+    {"local-memory", 0, "SIZE", "the most that --local may hold; a quarter of the memory by default"}
+// clang-format on
+ts_status cli_local_options(const cli *c, local_options *out, ts_error *err);
+
 #define ALIAS_OPTION                                                                                         \
     {                                                                                                        \
         "alias", 0, "KIND", "USER is an alias of this kind, such as device or email"                         \

@@ -32,6 +32,10 @@ static ts_status print_query(const cli *c, const audience_selection *who, ts_err
 {
     json_auto_t *body = NULL;
     TRY(audience_explain(c->view, who, &body, err));
+    if (json_object_get(body, "reason"))
+        cli_print(stderr, "the store answers this, since %s", json_text_at(body, "reason"));
+    else
+        cli_print(stderr, "the engine answers this");
     const size_t layout = c->json ? JSON_COMPACT : JSON_INDENT(2);
     g_autofree char *text = json_dumps(body, layout | JSON_REAL_PRECISION(15));
     json_auto_t *read_back = json_loads(text, 0, NULL);
@@ -158,12 +162,13 @@ const command count_command = {
     .example = "tagsync count \"abandoners and usage.spend_d > 100\"",
     .details = "AUDIENCE is a name or a condition. With neither it nor --by, every named audience is listed.",
     .options =
-        (const option[]){{"by", 0, "TAG", "top values of a text, or a histogram of a number"},
-                         {"buckets", 0, "N", "with --by: at most this many rows (default 20)"},
-                         {"quantiles", 0, "N", "with --by: exact cut points for N tiers of equal size"},
-                         SELECTION_OPTIONS,
-                         {"explain", 0, NULL, "print the engine's query instead of running it"},
-                         {0}},
+        (const option[]){
+            {"by", 0, "TAG", "top values of a text, or a histogram of a number; or of an expression"},
+            {"buckets", 0, "N", "with --by: at most this many rows (default 20)"},
+            {"quantiles", 0, "N", "with --by: exact cut points for N tiers of equal size"},
+            SELECTION_OPTIONS,
+            {"explain", 0, NULL, "say whether the engine or the store answers, and print the engine's query"},
+            {0}},
     .max_arguments = 1,
     .needs = NEEDS_VIEW,
     .run = run,

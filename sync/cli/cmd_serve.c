@@ -49,6 +49,11 @@ static ts_status serve(cli *c, ts_error *err)
     TRY(read_limits(c, &options, err));
     TRY(cli_time(c, "as-of", &options.sync.clock_us, err));
 
+    local_options local;
+    TRY(cli_local_options(c, &local, err));
+    options.local = cli_switch(c, "local") ? &local : NULL;
+    if (options.local && options.watches)
+        return error_set(err, TS_ERR_CONFIG, "--local reads the input once, so it does not go with --watch");
     g_autoptr(server) s = NULL;
     TRY(server_start(&options, &s, err));
     if (c->json)
@@ -63,7 +68,8 @@ static const option OPTIONS[] = {
     {"listen", 0, "HOST:PORT",
      "the address; " SERVER_DEFAULT_ADDRESS " by default, and port 0 takes a free one"},
     {"watch", 0, NULL, "also keep syncing the sources, as sync --watch does"},
-    {"as-of", 0, "TIME", "the clock for posted batches and --watch, in place of the wall clock"},
+    LOCAL_OPTIONS,
+    {"as-of", 0, "TIME", "the clock for posts, --watch and --local, in place of the wall clock"},
     {"read-token-file", 0, "FILE", "the token for reading, in place of " READ_TOKEN_VARIABLE},
     {"write-token-file", 0, "FILE", "the token for posting and erasing, in place of " WRITE_TOKEN_VARIABLE},
     {"allow-host", 0, "NAME,...", "host names that clients reach the server by; needs a read token"},

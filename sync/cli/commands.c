@@ -18,6 +18,9 @@ const option COMMON_OPTIONS[] = {
     {0},
 };
 
+const option VIEW_OPTIONS[] = {
+    LOCAL_OPTIONS, {"as-of", 0, "TIME", "the clock for --local, in place of the wall clock"}, {0}};
+
 ts_status command_find(const char *name, const command **out, ts_error *err)
 {
     suggestion nearest = suggestion_for(str_of(name));

@@ -4,7 +4,7 @@
 #include "sync/cli/cli.h"
 
 extern const command *const COMMANDS[]; /* by name; NULL-terminated */
-extern const option COMMON_OPTIONS[];
+extern const option COMMON_OPTIONS[], VIEW_OPTIONS[];
 
 ts_status command_find(const char *name, const command **out, ts_error *err);
 void help_print_overview(void);

@@ -63,6 +63,7 @@ void help_print_command(const command *cmd)
         print_wrapped(cmd->details);
     puts("Options:");
     print_options(cmd->options, print_plain_row);
+    print_options(cmd->needs == NEEDS_VIEW ? VIEW_OPTIONS : NULL, print_plain_row);
     print_options(COMMON_OPTIONS, print_plain_row);
 }
 
@@ -95,6 +96,12 @@ void help_print_markdown(void)
          "Results go to stdout; progress, notes and errors go to stderr. Every command takes these "
          "options:\n");
     print_markdown_options(COMMON_OPTIONS);
+    g_autoptr(GString) readers = g_string_new("These commands only read, and also take the options below:");
+    for (size_t i = 0, count = 0; COMMANDS[i]; i++)
+        if (COMMANDS[i]->needs == NEEDS_VIEW)
+            g_string_append_printf(readers, "%s `%s`", count++ ? "," : "", COMMANDS[i]->name);
+    print_wrapped(g_string_append_c(readers, '.')->str);
+    print_markdown_options(VIEW_OPTIONS);
     print_wrapped(EXIT_CODES);
     for (size_t i = 0; COMMANDS[i]; i++) {
         const command *cmd = COMMANDS[i];
@@ -137,6 +144,7 @@ void help_print_manual(void)
             print_roff(paragraphs[k]);
         }
         print_options(cmd->options, print_manual_row);
+        print_options(cmd->needs == NEEDS_VIEW ? VIEW_OPTIONS : NULL, print_manual_row);
     }
     puts(".SH EXIT STATUS");
     print_roff(EXIT_CODES);

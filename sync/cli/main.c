@@ -6,6 +6,21 @@
 
 #include "sync/cli/commands.h"
 
+static ts_status open_view(cli *c, ts_error *err)
+{
+    local_options local;
+    if (cli_switch(c, "local")) {
+        TRY(cli_local_options(c, &local, err));
+        TRY(local_load(c->workspace, &local, err));
+    } else if (cli_text(c, "as-of")) {
+        error_describe(err, TS_ERR_CONFIG,
+                       "--as-of goes with --local here: the store is as of its last sync");
+        error_hint(err, "add --local to read the input at that clock");
+        return TS_ERR_CONFIG;
+    }
+    return store_view_open(c->workspace, &c->view, err);
+}
+
 static ts_status run_command(cli *c, int argc, char **argv, ts_error *err)
 {
     const command *cmd = NULL;
@@ -18,7 +33,7 @@ static ts_status run_command(cli *c, int argc, char **argv, ts_error *err)
     if (cmd->needs != NEEDS_NOTHING)
         TRY(workspace_open(c->config_path, c->observer, &c->workspace, err));
     if (cmd->needs == NEEDS_VIEW)
-        TRY(store_view_open(c->workspace, &c->view, err));
+        TRY(open_view(c, err));
     return cmd->run(c, err);
 }
 

@@ -6,6 +6,7 @@
 #include "mapping/compute/report/period.h"
 #include "mapping/model/alias.h"
 #include "mapping/model/user_id.h"
+#include "sync/base/memory.h"
 #include "sync/cli/commands.h"
 
 enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
@@ -81,6 +82,7 @@ ts_status cli_parse(cli *c, const command *cmd, int argc, char **argv, ts_error 
 {
     c->state = g_new0(struct cli_state, 1);
     add_options(c->state, cmd->options);
+    add_options(c->state, cmd->needs == NEEDS_VIEW ? VIEW_OPTIONS : NULL);
     add_options(c->state, COMMON_OPTIONS);
     TRY(read_options(c->state, cmd, argc, argv, err));
     c->arguments = (const char *const *)argv + optind;
@@ -142,6 +144,33 @@ ts_status cli_number(const cli *c, const char *name, int64_t least, int64_t most
                          "--%s: \"%s\" is not a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
                          name, text, least, most);
     return TS_OK;
+}
+
+ts_status cli_size(const cli *c, const char *name, uint64_t *out_bytes, ts_error *err)
+{
+    static const char UNITS[] = "KMGT";
+    static const char *const ENDINGS[] = {"", "B", "IB", NULL};
+    if (!cli_text(c, name))
+        return TS_OK;
+    g_autofree char *text = g_ascii_strup(cli_text(c, name), -1);
+    char *rest = NULL;
+    const double number = g_ascii_strtod(text, &rest);
+    rest += *rest == ' ';
+    const char *unit = *rest ? strchr(UNITS, *rest) : NULL;
+    if (!g_ascii_isdigit(*text) || number > 1e6 ||
+        (unit ? !g_strv_contains(ENDINGS, rest + 1) : *rest || number != 0))
+        return error_set(err, TS_ERR_CONFIG, "--%s: \"%s\" is not a size, such as 512MB or 2GB", name,
+                         cli_text(c, name));
+    *out_bytes = unit ? (uint64_t)(number * (double)(UINT64_C(1024) << 10 * (unit - UNITS))) : 0;
+    return TS_OK;
+}
+
+ts_status cli_local_options(const cli *c, local_options *out, ts_error *err)
+{
+    *out = (local_options){.sync.has_clock = cli_text(c, "as-of") != NULL,
+                           .max_bytes = machine_memory_bytes() / 4};
+    TRY(cli_time(c, "as-of", &out->sync.clock_us, err));
+    return cli_size(c, "local-memory", &out->max_bytes, err);
 }
 
 ts_status cli_id_list(const cli *c, const char *name, id_set **out, ts_error *err)

@@ -241,7 +241,7 @@ bool ingest_feeds_suppress(const ingest *in, const ingest_source *s)
 {
     const catalog *c = in->stored->root.catalog;
     g_autoptr(suppress_rule) rule = suppress_rule_of_text(c->adopted, c->suppress, 0);
-    return rule && source_feeds_tags(c, catalog_source(c, s->config->index), rule->wanted);
+    return rule && source_feeds_tags(c, catalog_source(c, s->config->index), rule->definitions, rule->wanted);
 }
 
 ts_status ingest_read(ingest *in, bool waits, ts_error *err)

@@ -274,9 +274,10 @@ ts_status ingest_confirm(ingest *in, ts_error *err)
     if (!in->has_input && !is_needed)
         return TS_OK;
     for (ingest_source *s = in->sources; s->config; s++)
-        if (s->is_held && s->change == SOURCE_REPLACED)
+        if (s->is_held && s->change == SOURCE_REPLACED && !ls->workspace->is_local)
             TRY(rejects_clear(ls->config, s->config->name, err));
-    TRY(rejects_keep(in->rejects, test_erased, ls, err));
+    if (!ls->workspace->is_local)
+        TRY(rejects_keep(in->rejects, test_erased, ls, err));
     TRY(loaded_store_edit(ls, write_confirmation, in, err));
     note_written(in);
     return TS_OK;

@@ -10,6 +10,14 @@ typedef struct {
     worker workers[PARALLEL_MAX_THREADS];
 } running_pass;
 
+/* A local store has no documents to keep current, so its readers compute what they need. */
+static profiler *make_profiler(const pass *p)
+{
+    const definitions *d = p->stored->config->definitions;
+    g_autofree bool *no_tags = g_new0(bool, d->tag_count + 1);
+    return profiler_new_for(d, !p->stored->workspace->is_local ? NULL : p->rule ? p->rule->wanted : no_tags);
+}
+
 static ts_status visit(void *context, size_t thread, size_t item, ts_error *err)
 {
     running_pass *r = context;
@@ -25,7 +33,7 @@ static ts_status visit(void *context, size_t thread, size_t item, ts_error *err)
                       ls,
                       ls->connections[thread],
                       record_new(ls->root.catalog),
-                      .profiler = profiler_new(ls->config->definitions),
+                      .profiler = make_profiler(r->pass),
                       .judge = r->pass->rule ? judge_new(r->pass->rule) : NULL};
     if (ls->config->definitions->alias_kinds && !w->tagless) {
         g_autofree bool *no_tags = g_new0(bool, ls->config->definitions->tag_count + 1);

@@ -201,7 +201,7 @@ static ts_status update_user(attempt *a, size_t index, ts_error *err)
     const bool differs = w->record->is_changed || is_new_version || header.due_us != old.due_us;
     if (differs && (packed.size || !record_is_empty(w->record)) && !w->pass->is_dry_run)
         write_record(w, index, packed, header);
-    if (is_new_version || s->kind == STEP_RESEND) {
+    if ((is_new_version || s->kind == STEP_RESEND) && !w->stored->workspace->is_local) {
         store_step_add_to_backlog(&w->step, index);
         if (a->documents)
             bulk_group_add(a->documents, user, header.digest ? header.version : a->state->version,

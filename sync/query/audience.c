@@ -1,6 +1,7 @@
 /* Sizes and members. */
 #include "sync/query/audience.h"
 #include "sync/query/members.h"
+#include "sync/query/text_notes.h"
 
 void audience_selection_clear(audience_selection *who)
 {
@@ -8,14 +9,21 @@ void audience_selection_clear(audience_selection *who)
     id_set_free(who->excluded);
 }
 
+static ts_status measure_size(const selection *s, audience_size *size, ts_error *err)
+{
+    if (!selection_suits_engine(s))
+        return members_list(s, (member_sink){0}, size, err);
+    TRY(index_check_for_counts(s->view, err));
+    TRY(selection_summarise(s, NULL, size, NULL, err));
+    text_notes_from_engine(s);
+    return TS_OK;
+}
+
 ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err)
 {
     g_auto(selection) s = {0};
     TRY(selection_compile(v, who, &s, err));
-    if (who->only || who->excluded)
-        return members_list(&s, (member_sink){0}, size, err);
-    TRY(index_check_for_counts(v, err));
-    return selection_summarise(&s, NULL, size, NULL, err);
+    return measure_size(&s, size, err);
 }
 
 ts_status audience_explain(store_view *v, const audience_selection *who, json_t **out, ts_error *err)
@@ -24,6 +32,10 @@ ts_status audience_explain(store_view *v, const audience_selection *who, json_t 
     json_auto_t *query = NULL;
     *out = NULL;
     TRY(selection_compile(v, who, &s, err));
+    if (!selection_suits_engine(&s)) {
+        *out = json_pack("{ss ss}", "answered_by", "store", "reason", s.why_not_engine.message);
+        return TS_OK;
+    }
     TRY(query_build(v->config->definitions, s.members, &query, err));
     *out = search_body(query);
     return TS_OK;
@@ -34,7 +46,7 @@ static ts_status add_size(store_view *v, const audience_selection *who, json_t *
     g_auto(selection) s = {0};
     audience_size size;
     TRY(selection_compile(v, who, &s, err));
-    TRY(selection_summarise(&s, NULL, &size, NULL, err));
+    TRY(measure_size(&s, &size, err));
     json_object_update_new(entry, json_pack("{sI sI}", "count", (json_int_t)size.members, "suppressed",
                                             (json_int_t)size.suppressed));
     return TS_OK;
@@ -47,7 +59,8 @@ ts_status audience_list(store_view *v, bool include_suppressed, json_t **out, ts
     json_auto_t *list = json_array();
     *out = NULL;
     TRY(selection_compile(v, &who, &everyone, err)); /* a fault in `suppress` is no one audience's */
-    TRY(index_check_for_counts(v, err));
+    if (selection_suits_engine(&everyone))
+        TRY(index_check_for_counts(v, err));
     for (const audience *a = v->config->audiences.items; json_array_size(list) < v->config->audiences.count;
          a++) {
         json_t *entry = json_pack("{ss ss}", "name", a->name, "condition", a->condition);

@@ -1,6 +1,6 @@
-/* Selects users by their tags: sizes, breakdowns and members. Figures come from the index, and members from
- * the store. Every call applies `suppress`. A mistake in a condition or a tag's name is TS_ERR_CONFIG. The
- * caller owns each `*out`. */
+/* Selects users by their tags: sizes, breakdowns and members. Figures come from the index where it can give
+ * them, and all else from the store. Every call applies `suppress`. A mistake in a condition or a tag's name
+ * is TS_ERR_CONFIG. The caller owns each `*out`. */
 #pragma once
 
 #include "sync/query/ids.h"
@@ -10,7 +10,7 @@
 typedef struct {
     const char *condition; /* an audience's name or a condition; NULL for everyone */
     bool include_suppressed;
-    id_set *only, *excluded; /* NULL when not given. Most breakdowns refuse them. */
+    id_set *only, *excluded; /* NULL when not given.  */
     bool trusts_ids;         /* takes `excluded` as it is, where unknown_ids.h would refuse it */
 } audience_selection;
 
@@ -26,11 +26,18 @@ typedef struct {
 
 ts_status audience_count(store_view *v, const audience_selection *who, audience_size *size, ts_error *err);
 
-/* The body of a search that counts the members: {"query": ..., ...}. Asks no server. */
+/* The body of a search that counts the members, {"query": ..., ...}; or {"answered_by": "store", "reason"}.
+ */
 ts_status audience_explain(store_view *v, const audience_selection *who, json_t **out, ts_error *err);
 /* The named audiences: [{"name", "condition", "count", "suppressed"}, ...]. One that cannot be compiled has
  * "error" in place of the two numbers. */
 ts_status audience_list(store_view *v, bool include_suppressed, json_t **out, ts_error *err);
+
+/* For a canonical id: {"user_id", "member", "suppressed", "clauses": [{"clause", "value", "holds"}, ...]},
+ * with a clause for each comparison. One whose other side is no constant has that as "against". With
+ * `suppress`, also its clauses, as "suppress". */
+ts_status audience_why(store_view *v, const audience_selection *who, const char *user, json_t **out,
+                       ts_error *err);
 
 enum { PAGE_MAX_MEMBERS = 1000 };
 
@@ -71,9 +78,10 @@ ts_status audience_breakdown(store_view *v, const audience_selection *who, const
 
 /* The tags that `patterns` name (as for an export; NULL for all), by name:
  * {"users": N, "tags": [{"name", "type": "integer" | "double" | "string", "shape": "scalar" | "list" |
- * "keyed", "origin": "measure" | "derived" | "funnel" | "imported", "definition", "users": how many have it,
- *   "min" and "max" of numbers, "top": [{"value", "count"}, ...] of text and of a `by` tag's keys}, ...]}.
- * It describes the whole index, suppressed users included. */
+ * "keyed", "unit": "time" | "duration" | "number" or null, "origin": "measure" | "derived" | "funnel" |
+ * "imported", "definition", "users": how many have it, "min" and "max" of numbers, "top": [{"value",
+ * "count"}, ...] of text and of a `by` tag's keys}, ...]}. It describes the whole index, suppressed users
+ * included. */
 ts_status audience_catalogue(store_view *v, const char *patterns, json_t **out, ts_error *err);
 /* The entry of one tag up to "definition", which needs no server. */
 json_t *audience_describe_tag(const tag *t);

@@ -1,11 +1,12 @@
-/* An audience broken down by one tag. Top values and histograms are the engine's counts. Its percentiles are
- * only estimates, so quantiles come from sorting every member's value here. */
+/* An audience broken down by one tag. Top values and histograms are the engine's counts where it can give
+ * them. Its percentiles are only estimates, so quantiles come from sorting every member's value here. */
 #include <math.h>
 
 #include "mapping/output/bins.h"
 #include "sync/base/sorter.h"
 #include "sync/query/members.h"
 #include "sync/query/summary.h"
+#include "sync/query/text_notes.h"
 
 enum { DEFAULT_BUCKETS = 20, DEFAULT_QUANTILES = 5 };
 
@@ -13,6 +14,7 @@ typedef struct {
     selection selection;
     column column;
     size_t buckets;
+    bool asks_engine;
     audience_size size; /* these three are from the latest search */
     summary found;
     json_t *answers;
@@ -27,9 +29,18 @@ static void set_result(breakdown *b, const char *kind, json_int_t present, json_
                           "missing", (json_int_t)b->size.members - present, "buckets", buckets);
 }
 
+static ts_status tally(breakdown *b, size_t top, ts_error *err)
+{
+    TRY(summary_tally(&b->selection, (column_list){&b->column, 1}, &top, &b->size, &b->found, err));
+    b->selection.has_been_walked = true;
+    return TS_OK;
+}
+
 /* Adds the summary to `aggregations`, and searches. */
 static ts_status summarise(breakdown *b, size_t top, json_t *aggregations, ts_error *err)
 {
+    if (!b->asks_engine)
+        return tally(b, top, err);
     g_clear_pointer(&b->answers, json_decref);
     TRY(summary_ask(&b->selection, b->column.subject, top, "tag", aggregations, err));
     TRY(selection_summarise(&b->selection, aggregations, &b->size, &b->answers, err));
@@ -43,7 +54,7 @@ static ts_status by_values(breakdown *b, ts_error *err)
     TRY(summarise(b, b->buckets, aggregations, err));
     if (!b->found.is_exact) {
         json_decref(b->found.top);
-        TRY(frequent_count(&b->selection, &b->column, b->buckets, &b->size, &b->found, err));
+        TRY(tally(b, b->buckets, err));
     }
     set_result(b, "values", b->found.present, b->found.top);
     json_object_set_new(b->result, "other", json_integer(b->found.other));
@@ -69,30 +80,63 @@ static const expr *bin_condition(arena *memory, const expr *subject, const value
     return condition_of(memory, EXPR_BETWEEN, subject, (value[]){edges[bin], just_below(edges[bin + 1])}, 2);
 }
 
-static ts_status by_bins(breakdown *b, ts_error *err)
-{
-    const expr *subject = b->column.subject;
-    const value_kind type = query_tag(b->selection.view->config->definitions, subject)->type;
+typedef struct {
+    const column *column;
     value edges[BREAKDOWN_MAX_BUCKETS + 1];
+    size_t count;
+    json_int_t users[BREAKDOWN_MAX_BUCKETS], present;
+} bins;
+
+static ts_status fill_from_engine(breakdown *b, bins *h, ts_error *err)
+{
     char names[BREAKDOWN_MAX_BUCKETS][24];
-    const size_t count =
-        b->found.least.kind == VALUE_MISSING
-            ? 0
-            : bins_choose(value_real(b->found.least), value_real(b->found.greatest), type, b->buckets, edges);
     json_auto_t *aggregations = json_object();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < h->count; i++) {
         g_snprintf(names[i], sizeof names[i], "%zu", i);
-        TRY(selection_add_filter(&b->selection, aggregations, names[i],
-                                 bin_condition(&b->selection.owner.memory, subject, edges, i, count), NULL,
-                                 err));
+        TRY(selection_add_filter(
+            &b->selection, aggregations, names[i],
+            bin_condition(&b->selection.owner.memory, b->column.subject, h->edges, i, h->count), NULL, err));
     }
     TRY(summarise(b, 0, aggregations, err));
+    for (size_t i = 0; i < h->count; i++)
+        h->users[i] = result_count(b->answers, names[i]);
+    h->present = b->found.present;
+    return TS_OK;
+}
+
+static ts_status put_in_bins(void *context, str user G_GNUC_UNUSED, const value *values,
+                             ts_error *err G_GNUC_UNUSED)
+{
+    bins *h = context;
+    const value v = column_value(h->column, values);
+    const value *members = v.kind == VALUE_LIST ? v.members : &v;
+    bool is_in[BREAKDOWN_MAX_BUCKETS] = {false};
+    h->present += v.kind != VALUE_MISSING;
+    for (size_t i = v.kind == VALUE_LIST ? v.size : v.kind != VALUE_MISSING; h->count && i--;) {
+        size_t bin = 0;
+        while (bin + 1 < h->count && value_compare(members[i], h->edges[bin + 1]) >= 0)
+            bin++;
+        h->users[bin] += !is_in[bin];
+        is_in[bin] = true;
+    }
+    return TS_OK;
+}
+
+static ts_status by_bins(breakdown *b, ts_error *err)
+{
+    const value_kind type = query_tag(selection_definitions(&b->selection), b->column.subject)->type;
+    bins h = {.column = &b->column};
+    if (b->found.least.kind != VALUE_MISSING)
+        h.count =
+            bins_choose(value_real(b->found.least), value_real(b->found.greatest), type, b->buckets, h.edges);
+    TRY(b->asks_engine
+            ? fill_from_engine(b, &h, err)
+            : members_list(&b->selection, (member_sink){put_in_bins, &h, {{&b->column, 1}}}, &b->size, err));
     json_t *buckets = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(buckets, json_pack("{so so sI}", "from", value_to_json(edges[i]), "below",
-                                                 value_to_json(edges[i + 1]), "count",
-                                                 result_count(b->answers, names[i])));
-    set_result(b, "histogram", b->found.present, buckets);
+    for (size_t i = 0; i < h.count; i++)
+        json_array_append_new(buckets, json_pack("{so so sI}", "from", value_to_json(h.edges[i]), "below",
+                                                 value_to_json(h.edges[i + 1]), "count", h.users[i]));
+    set_result(b, "histogram", h.present, buckets);
     return TS_OK;
 }
 
@@ -179,14 +223,19 @@ static ts_status break_down(breakdown *b, store_view *v, const breakdown_request
     b->buckets = by->buckets ? by->buckets : wants_quantiles ? DEFAULT_QUANTILES : DEFAULT_BUCKETS;
     if (b->buckets > BREAKDOWN_MAX_BUCKETS)
         return error_set(err, TS_ERR_CONFIG, "a breakdown has at most %d buckets", BREAKDOWN_MAX_BUCKETS);
-    TRY(column_parse(v->config, by->tag, wants_quantiles, &b->selection.owner, &b->column, err));
-    const bool is_numeric = summary_is_numeric(v->config, b->column.subject);
+    TRY(column_parse(v, by->tag, wants_quantiles, &b->selection.owner, &b->column, err));
+    const bool is_numeric = summary_is_numeric(&b->selection, b->column.subject);
     if (!is_numeric && (wants_quantiles || by->kind == BREAKDOWN_HISTOGRAM))
         return error_set(err, TS_ERR_CONFIG, "%s is not a number, so it has no histogram or quantiles",
                          by->tag);
     if (wants_quantiles)
         return by_quantiles(b, err);
-    TRY(index_check_for_counts(v, err));
+    b->asks_engine = selection_suits_engine(&b->selection) &&
+                     b->column.subject->index <= v->config->definitions->tag_count;
+    if (b->asks_engine) {
+        TRY(index_check_for_counts(v, err));
+        text_notes_from_engine(&b->selection);
+    }
     return is_numeric && by->kind != BREAKDOWN_VALUES ? by_numbers(b, by->kind, err) : by_values(b, err);
 }
 

@@ -1,8 +1,11 @@
 #include "sync/query/columns.h"
 
 #include "mapping/base/json_writer.h"
+#include "mapping/base/take.h"
 #include "mapping/index/query.h"
 #include "mapping/lang/lexer.h"
+#include "mapping/model/names/asked.h"
+#include "mapping/model/tag_list.h"
 #include "mapping/output/csv.h"
 
 enum { LINES_BYTES = 64 << 10 };
@@ -15,9 +18,22 @@ static column whole_tag(const config *c, size_t index, arena *memory)
     return (column){.name = query_tag(c->definitions, subject)->name, .subject = subject};
 }
 
-ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
+/* Of NAME=EXPRESSION; otherwise empty. A tag's name has a dot, so a comparison is not taken for one. */
+static str given_name(const char *text)
+{
+    const char *sign = strchr(text, '=');
+    const str name = sign && sign[1] != '=' ? str_trim(str_between(text, sign)) : STR("");
+    return name_is_plain(name) ? name : STR("");
+}
+
+ts_status column_parse(const store_view *v, const char *item, bool is_single, compiled *owner, column *out,
                        ts_error *err)
 {
+    const config *c = v->config;
+    const str name = given_name(item);
+    const char *text = name.size ? strchr(item, '=') + 1 : item;
+    if (str_equal(name, STR("user_id")))
+        return error_set(err, TS_ERR_CONFIG, "the first column is user_id, so no other can have that name");
     *out = whole_tag(c, c->definitions->tag_count, &owner->memory);
     if (strcmp(text, out->name) == 0)
         return TS_OK;
@@ -25,14 +41,15 @@ ts_status column_parse(const config *c, const char *text, bool is_single, compil
     if (definitions_find_tag(c->definitions, str_of(text), &index, err) == TS_OK &&
         c->definitions->tags[index].shape == SHAPE_KEYED) {
         *out = whole_tag(c, index, &owner->memory); /* the language itself wants a key */
-    } else if (compile_tag_reference(c->definitions, c->audiences, text, owner, &out->subject, err) !=
-               TS_OK) {
+    } else if (compile_user_value(c->definitions, c->audiences, text, v->root.clock_us, owner, &out->subject,
+                                  err) != TS_OK) {
         err->position = 0; /* a position would be taken for one in the audience's condition */
         return err->status;
     }
-    const tag *t = query_tag(c->definitions, out->subject);
+    const tag *t = query_tag(asked_definitions(c->definitions, owner), out->subject);
     const bool is_key = out->subject->op == EXPR_KEYED;
-    out->name = is_key ? arena_copy(&owner->memory, str_of(text)).data : t->name;
+    out->name =
+        name.size || is_key ? arena_copy(&owner->memory, name.size ? name : str_of(text)).data : t->name;
     const bool has_lists = t->shape == SHAPE_LIST || (t->measure && t->measure->is_list);
     if (!is_single || (!has_lists && (is_key || t->shape == SHAPE_SCALAR)))
         return TS_OK;
@@ -42,12 +59,17 @@ ts_status column_parse(const config *c, const char *text, bool is_single, compil
     return TS_ERR_CONFIG;
 }
 
-static void add_once(column_list *list, column added)
+const column *columns_find(const column_list *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i].name, added.name) == 0)
-            return;
-    if (strcmp(added.name, "user_id") != 0)
+        if (strcmp(list->items[i].name, name) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
+static void add_once(column_list *list, column added)
+{
+    if (!columns_find(list, added.name) && strcmp(added.name, "user_id") != 0)
         list->items[list->count++] = added;
 }
 
@@ -76,23 +98,27 @@ static ts_status add_matches(const config *c, const char *pattern, arena *memory
     return TS_ERR_CONFIG;
 }
 
-ts_status columns_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err)
+ts_status columns_parse(const store_view *v, const char *text, compiled *owner, column_list *out,
+                        ts_error *err)
 {
+    const config *c = v->config;
     size_t count = 0;
     if (text && !g_utf8_validate(text, -1, NULL))
         return error_set(err, TS_ERR_CONFIG, "the list of tags is not UTF-8 text");
     char **items = split_at_commas(text, &owner->memory, &count);
     *out = (column_list){.items = ARENA_NEW(&owner->memory, column, count + c->definitions->tag_count)};
     for (; *items; items++) {
-        column named;
+        column one;
         if (!**items)
             continue;
-        if (strchr(*items, '*') && !strchr(*items, '[')) {
+        if (strchr(*items, '*') && !strpbrk(*items, "[=( ")) {
             TRY(add_matches(c, *items, &owner->memory, out, err));
             continue;
         }
-        TRY(column_parse(c, *items, false, owner, &named, err));
-        add_once(out, named);
+        TRY(column_parse(v, *items, false, owner, &one, err));
+        if (given_name(*items).size && columns_find(out, one.name))
+            return error_set(err, TS_ERR_CONFIG, "two columns are called %s", one.name);
+        add_once(out, one);
     }
     return TS_OK;
 }
@@ -108,7 +134,8 @@ static bool cut_word(char *item, const char *word)
     return true;
 }
 
-ts_status order_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err)
+ts_status order_parse(const store_view *v, const char *text, const column_list *shown, compiled *owner,
+                      column_list *out, ts_error *err)
 {
     char **items = split_at_commas(text, &owner->memory, &out->count);
     out->items = ARENA_NEW(&owner->memory, column, out->count);
@@ -116,7 +143,14 @@ ts_status order_parse(const config *c, const char *text, compiled *owner, column
         return error_set(err, TS_ERR_CONFIG, "the order names no tag");
     for (size_t i = 0; i < out->count; i++) {
         const bool is_descending = !cut_word(items[i], "asc") && cut_word(items[i], "desc");
-        TRY(column_parse(c, items[i], true, owner, &out->items[i], err));
+        const column *known = columns_find(shown, items[i]);
+        const tag *t =
+            known ? query_tag(asked_definitions(v->config->definitions, owner), known->subject) : NULL;
+        if (t && t->shape == SHAPE_SCALAR)
+            out->items[i] = *known;
+        else
+            TRY(column_parse(v, t && !strchr(known->name, '.') ? t->name : items[i], true, owner,
+                             &out->items[i], err));
         out->items[i].is_descending = is_descending;
     }
     return TS_OK;

@@ -3,6 +3,7 @@
 
 #include "mapping/model/names/compile.h"
 #include "sync/query/export.h"
+#include "sync/query/view.h"
 
 typedef struct {
     const char *name;
@@ -16,14 +17,19 @@ typedef struct {
     size_t count;
 } column_list;
 
-/* Tags, keys of `by` tags and patterns with `*`, separated by commas. Each comes once, and never `user_id`.
- * A pattern that matches nothing is a mistake. NULL gives none. */
-ts_status columns_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err);
-/* Single values, each with an optional `asc` or `desc`. NULL gives none. */
-ts_status order_parse(const config *c, const char *text, compiled *owner, column_list *out, ts_error *err);
-/* A column for one tag or key. With `is_single`, lists and whole `by` tags are refused. */
-ts_status column_parse(const config *c, const char *text, bool is_single, compiled *owner, column *out,
+/* Tags, keys of `by` tags, patterns with `*` and NAME=EXPRESSION, separated by commas. Each comes once, and
+ * never `user_id`. A pattern that matches nothing is a mistake. NULL gives none. */
+ts_status columns_parse(const store_view *v, const char *text, compiled *owner, column_list *out,
+                        ts_error *err);
+/* Single values or the names of columns, each with an optional `asc` or `desc`. NULL gives none. */
+ts_status order_parse(const store_view *v, const char *text, const column_list *shown, compiled *owner,
+                      column_list *out, ts_error *err);
+/* A column for one tag, key or expression. With `is_single`, lists and whole `by` tags are refused. */
+ts_status column_parse(const store_view *v, const char *text, bool is_single, compiled *owner, column *out,
                        ts_error *err);
+
+/* NULL if there is none. */
+const column *columns_find(const column_list *list, const char *name);
 
 /* `values` are a profile's; NULL, for no user, gives a missing value. */
 value column_value(const column *c, const value *values);

@@ -125,7 +125,13 @@ static ts_status finish_batch(enricher *e, ts_error *err)
     const observer *o = e->view->workspace->observer;
     TRY(observer_check(o, err));
     if (e->user_count)
-        TRY(store_view_get(e->view, VIEW_AS_IT_IS, e->users, e->user_count, take_profile, e, err));
+        if (e->owner.asked)
+            store_view_ask(e->view, e->owner.asked);
+    const ts_status status =
+        store_view_get(e->view, VIEW_AS_IT_IS, e->users, e->user_count, take_profile, e, err);
+    if (e->owner.asked)
+        store_view_ask(e->view, NULL);
+    TRY(status);
     TRY(write_rows_until(e, e->row_count, err));
     observer_progress(o, "adding tags", e->totals->rows, 0);
     start_batch(e);
@@ -197,7 +203,7 @@ ts_status audience_enrich(store_view *v, const enrich_request *request, const ou
 {
     *totals = (enrich_totals){0};
     g_auto(enricher) e = {.view = v, .request = request, .out.sink = sink, .totals = totals};
-    TRY(columns_parse(v->config, request->tags ? request->tags : "*", &e.owner, &e.columns, err));
+    TRY(columns_parse(v, request->tags ? request->tags : "*", &e.owner, &e.columns, err));
     TRY(open_table(&e, err));
     start_batch(&e);
     for (;;) {

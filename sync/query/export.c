@@ -211,13 +211,18 @@ static ts_status prepare(exporter *x, store_view *v, ts_error *err)
     const export_request *r = x->request;
     TRY(read_options(x, err));
     TRY(selection_compile_for_list(v, &r->who, &x->selection, err));
-    TRY(columns_parse(v->config, r->tags, &x->selection.owner, &x->columns, err));
-    TRY(order_parse(v->config, r->order_by, &x->selection.owner, &x->order, err));
+    TRY(columns_parse(v, r->tags, &x->selection.owner, &x->columns, err));
+    TRY(order_parse(v, r->order_by, &x->columns, &x->selection.owner, &x->order, err));
+    if ((r->holdout && columns_find(&x->columns, "group")) ||
+        (r->changes && columns_find(&x->columns, "change")))
+        return error_set(err, TS_ERR_CONFIG, "the export adds a column \"%s\" itself; name yours otherwise",
+                         r->holdout && columns_find(&x->columns, "group") ? "group" : "change");
     x->checksum = g_checksum_new(G_CHECKSUM_SHA256);
     if (r->order_by || r->limit)
         x->ranking = sorter_new(SORTER_MEMORY_BYTES);
     if (!r->changes)
         return TS_OK;
+    TRY(workspace_refuse_if_local(v->workspace, "remember a list for --changes", err));
     x->changed = sorter_new(SORTER_MEMORY_BYTES);
     return member_list_begin(v->workspace->store, r->changes, &x->last_list, err);
 }

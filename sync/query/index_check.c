@@ -57,6 +57,9 @@ ts_status index_check_for_lists(store_view *v, index_standing *out, ts_error *er
     index_info index = {0};
     bool behind = false;
     ts_error failure;
+    *out = INDEX_OUT_OF_REACH;
+    if (v->workspace->is_local)
+        return TS_OK;
     const ts_status found = index_find(v->workspace->engine, &index, &failure);
     TRY(observer_check(v->workspace->observer, err));
     TRY(index_check_owner(v->workspace, &v->root, &index, err));

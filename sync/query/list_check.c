@@ -27,7 +27,7 @@ static ts_status find_unfinished(const store_view *v, const suppress_rule *rule,
     const catalog *c = v->root.catalog;
     g_autofree source_head *heads = g_new0(source_head, c->sources->len);
     for (size_t i = 0; i < c->sources->len; i++)
-        if (source_feeds_tags(c, catalog_source(c, i), rule->wanted))
+        if (source_feeds_tags(c, catalog_source(c, i), rule->definitions, rule->wanted))
             TRY(store_load_source(v->workspace->store, catalog_source(c, i)->number, &heads[i], NULL, NULL,
                                   err));
     TRY(states_load(v->workspace->store, states, err));
@@ -133,7 +133,7 @@ static ts_status check_aliases(const store_view *v, const suppress_rule *rule, c
 ts_status list_check(const store_view *v, const suppress_rule *rule, ts_error *err)
 {
     g_auto(store_states) states = {0};
-    TRY(source_failures_check(&v->root, rule->wanted, err));
+    TRY(source_failures_check(&v->root, rule, err));
 
     TRY(check_finished(v, rule, &states, err));
     if (rule->definitions->alias_kinds)

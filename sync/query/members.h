@@ -14,6 +14,7 @@ typedef struct {
     member_visitor visit; /* NULL to count only */
     void *context;
     column_list wanted[2]; /* such as the columns and the order */
+
 } member_sink;
 
 /* Every member of the selection. */
@@ -22,5 +23,5 @@ ts_status members_list(const selection *s, member_sink sink, audience_size *size
 ts_status members_check_index(const selection *s, index_standing *out, ts_error *err);
 ts_status members_list_with(const selection *s, index_standing index, member_sink sink, audience_size *size,
                             ts_error *err);
-/* Only those among these candidates. */
+/* Only those among these candidates; NULL for everyone. Makes no check. */
 ts_status members_among(const selection *s, const id_set *candidates, member_sink sink, ts_error *err);

@@ -2,6 +2,7 @@
 #include "mapping/model/user_id.h"
 #include "sync/base/sorter.h"
 #include "sync/query/members.h"
+#include "sync/query/text_notes.h"
 
 typedef struct {
     selection selection;
@@ -28,6 +29,7 @@ static ts_status ask_engine(member_page *p, ts_error *err)
     const workspace *w = s->view->workspace;
     json_auto_t *query = NULL, *reply = NULL;
     TRY(selection_prepare_for_engine(&p->selection, err));
+    TRY(error_copy(err, &s->why_not_engine));
     TRY(selection_summarise(s, NULL, &p->size, NULL, err));
     TRY(query_build(s->view->config->definitions, s->members, &query, err));
     json_auto_t *body = search_body(query);
@@ -65,8 +67,10 @@ static ts_status find_ids(member_page *p, ts_error *err)
 {
     index_standing index;
     TRY(members_check_index(&p->selection, &index, err));
-    if (index == INDEX_CURRENT && ask_engine(p, err) == TS_OK && index_is_searchable(p->selection.view))
+    if (index == INDEX_CURRENT && ask_engine(p, err) == TS_OK && index_is_searchable(p->selection.view)) {
+        text_notes_from_engine(&p->selection);
         return TS_OK;
+    }
     p->ids.count = 0;
     p->later_ids = sorter_new(SORTER_MEMORY_BYTES);
     TRY(members_list_with(&p->selection, index, (member_sink){add_if_later, .context = p}, &p->size, err));
@@ -93,7 +97,7 @@ ts_status audience_page(store_view *v, const audience_selection *who, const page
         return error_set(err, TS_ERR_CONFIG, "the cursor is not one that a page gave");
     g_auto(member_page) p = {.request = page, .members = json_object()};
     TRY(selection_compile_for_list(v, who, &p.selection, err));
-    TRY(columns_parse(v->config, page->tags, &p.selection.owner, &p.columns, err));
+    TRY(columns_parse(v, page->tags, &p.selection.owner, &p.columns, err));
     TRY(find_ids(&p, err));
 
     const size_t count = MIN(p.ids.count, page->size);

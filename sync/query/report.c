@@ -49,7 +49,7 @@ static ts_status spare_suppressed(run *r, ts_error *err)
 
 static void add_names(void *names, const expr *e)
 {
-    spelling_add_events(names, e);
+    spelling_add_question(names, e);
 }
 
 static ts_status ask(run *r, ts_error *err)
@@ -61,7 +61,8 @@ static ts_status ask(run *r, ts_error *err)
     TRY(spare_suppressed(r, err));
     question_describe(q, r->about);
     r->threads[0] = analysis_new(q);
-    r->names = spelling_new(now.definitions);
+    r->names = spelling_new(q->now.definitions);
+    spelling_add_question(r->names, q->audience);
     frame_visit_expressions(&r->threads[0]->frame, add_names, r->names);
     if (!report_lists(r->request)) {
         q->sink = *r->sink;
@@ -79,10 +80,13 @@ static ts_status add_scanned(void *context, size_t thread, timeline *t, ts_error
         r->threads[thread] = analysis_new(&r->question);
     if (r->mailable.rule && !r->judges[thread])
         r->judges[thread] = judge_new(r->mailable.rule);
-    spelling_meet_user(r->names, &r->met[thread], t, NULL);
-    if (r->mailable.rule && judge_user(r->judges[thread], t, NULL, r->view->root.clock_us).is_suppressed)
-        return TS_OK;
-    return analysis_add(r->threads[thread], t, err);
+
+    const bool is_spared =
+        r->mailable.rule && judge_user(r->judges[thread], t, NULL, r->view->root.clock_us).is_suppressed;
+    if (!is_spared)
+        TRY(analysis_add(r->threads[thread], t, err));
+    spelling_meet_user(r->names, &r->met[thread], t, is_spared ? NULL : r->threads[thread]->frame.tags);
+    return TS_OK;
 }
 
 static ts_status answer(run *r, const id_set *only, ts_error *err)

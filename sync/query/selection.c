@@ -6,7 +6,7 @@
 static ts_status check_tags_are_there(const selection *s, ts_error *err)
 {
     const definitions *d = s->rule->definitions;
-    for (size_t i = 0; i < d->tag_count; i++) {
+    for (size_t i = 0; i < definitions_own_count(d); i++) {
         const stored_source *source =
             s->rule->wanted[i] ? catalog_find_dropper(s->view->root.catalog, i, s->view->root.clock_us)
                                : NULL;
@@ -23,14 +23,12 @@ static ts_status check_tags_are_there(const selection *s, ts_error *err)
 static ts_status compile_rule(selection *s, ts_error *err)
 {
     const config *c = s->view->config;
-    const expr *suppress = NULL;
-    TRY(compile_audience(c->definitions, c->audiences, c->suppress, s->view->root.clock_us, &s->owner,
-                         &suppress, err));
-    s->rule = suppress_rule_new(c->definitions, suppress);
+    TRY(suppress_rule_new(c->definitions, c->audiences, c->suppress, s->view->root.clock_us, &s->rule, err));
     return check_tags_are_there(s, err);
 }
 
-static ts_status compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
+ts_status selection_compile_for_store(store_view *v, const audience_selection *who, selection *s,
+                                      ts_error *err)
 {
     const config *c = v->config;
     *s = (selection){.view = v, .who = *who};
@@ -51,14 +49,14 @@ static ts_status compile(store_view *v, const audience_selection *who, selection
 
 ts_status selection_compile(store_view *v, const audience_selection *who, selection *s, ts_error *err)
 {
-    TRY(compile(v, who, s, err));
+    TRY(selection_compile_for_store(v, who, s, err));
     return selection_prepare_for_engine(s, err);
 }
 
 ts_status selection_compile_for_list(store_view *v, const audience_selection *who, selection *s,
                                      ts_error *err)
 {
-    TRY(compile(v, who, s, err));
+    TRY(selection_compile_for_store(v, who, s, err));
     s->is_list = true;
     TRY(list_check_restore(v, err));
     return s->rule ? list_check(v, s->rule, err) : TS_OK;
@@ -84,8 +82,7 @@ ts_status selection_add_filter(const selection *s, json_t *aggregations, const c
 ts_status selection_summarise(const selection *s, const json_t *aggregations, audience_size *size,
                               json_t **results, ts_error *err)
 {
-    if (s->who.only || s->who.excluded)
-        return error_set(err, TS_ERR_CONFIG, "a list of ids works with a count, an export or quantiles only");
+
     json_auto_t *query = NULL;
     json_auto_t *reply = NULL;
     json_auto_t *outer = json_object();

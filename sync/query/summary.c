@@ -7,9 +7,9 @@
 /* Each shard offers this many leading values, which makes the counts exact unless there are more. */
 enum { SHARD_VALUES = 10000 };
 
-bool summary_is_numeric(const config *c, const expr *subject)
+bool summary_is_numeric(const selection *s, const expr *subject)
 {
-    const tag *t = query_tag(c->definitions, subject);
+    const tag *t = query_tag(selection_definitions(s), subject);
     return t->type != VALUE_STRING && (t->shape != SHAPE_KEYED || subject->op == EXPR_KEYED);
 }
 

@@ -5,7 +5,7 @@
 #include "sync/query/selection.h"
 
 /* Whether the subject is described by numbers, rather than by text or by its keys. */
-bool summary_is_numeric(const config *c, const expr *subject);
+bool summary_is_numeric(const selection *s, const expr *subject);
 
 /* Asks for how many members have the subject, and then for its `top` most frequent values, or with 0 for the
  * range of its numbers. The request goes into `aggregations` under names that start with `name`. */
@@ -24,7 +24,7 @@ typedef struct {
 summary summary_read(const selection *s, const expr *subject, size_t top, const char *name,
                      const json_t *results);
 
-/* Walks the members, and gives exactly what summary_read would with `top` values. The engine only estimates
- * them when each of several shards has more values than it offers. */
-ts_status frequent_count(selection *s, column *subject, size_t top, audience_size *size, summary *out,
-                         ts_error *err);
+/* In tally.c. Walks the members, and gives for each subject exactly what summary_read would with its `tops`.
+ * The engine only estimates those when each of several shards has more values than it offers. */
+ts_status summary_tally(const selection *s, column_list subjects, const size_t *tops, audience_size *size,
+                        summary *out, ts_error *err);

@@ -106,7 +106,13 @@ static const expr *or_any_of(const config *c, const expr *condition, const GPtrA
     return condition;
 }
 
-ts_status selection_prepare_for_engine(selection *s, ts_error *err)
+static bool has_query(selection *s, const expr *condition)
+{
+    json_auto_t *query = NULL;
+    return query_build(s->view->config->definitions, condition, &query, &s->why_not_engine) == TS_OK;
+}
+
+static ts_status widen_suppress(selection *s, ts_error *err)
 {
     store_view *v = s->view;
     arena *memory = &s->owner.memory;
@@ -122,5 +128,20 @@ ts_status selection_prepare_for_engine(selection *s, ts_error *err)
     s->suppress = or_any_of(v->config, s->rule->condition, v->also_suppressed, memory);
     s->members =
         condition_join(memory, EXPR_AND, s->condition, condition_of(memory, EXPR_NOT, s->suppress, NULL, 0));
+    return TS_OK;
+}
+
+ts_status selection_prepare_for_engine(selection *s, ts_error *err)
+{
+    if (s->view->workspace->is_local)
+        error_describe(&s->why_not_engine, TS_ERR_REFUSED, "--local uses no engine");
+    else if (s->who.only || s->who.excluded)
+        error_describe(&s->why_not_engine, TS_ERR_REFUSED, "there is a list of ids");
+    if (!selection_suits_engine(s) || !has_query(s, s->condition) ||
+        (s->rule && !has_query(s, s->rule->condition)))
+        return TS_OK;
+    TRY(widen_suppress(s, err));
+    if (s->rule)
+        has_query(s, s->members);
     return TS_OK;
 }

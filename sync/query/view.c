@@ -22,10 +22,16 @@ static void profile_slot_free(profile_slot *slot)
     g_free(slot);
 }
 
-static void forget_definitions(store_view *v)
+void store_view_ask(store_view *v, const definitions *asked)
 {
     g_clear_pointer(&v->usual, profile_slot_free);
     g_clear_pointer(&v->heavy, profile_slot_free);
+    v->with_asked = asked;
+}
+
+static void forget_definitions(store_view *v)
+{
+    store_view_ask(v, NULL);
     root_free(&v->root);
     config_free(v->config);
 }
@@ -43,6 +49,8 @@ static ts_status load(store_view *v, ts_error *err)
     v->root = loaded;
     loaded = (store_root){0};
     v->config = g_steal_pointer(&stored);
+    v->config->audiences.find_percentile = store_view_find_percentile;
+    v->config->audiences.context = v;
     return TS_OK;
 }
 
@@ -50,6 +58,7 @@ ts_status store_view_open(workspace *w, store_view **out, ts_error *err)
 {
     g_autoptr(store_view) v = g_new0(store_view, 1);
     v->workspace = w;
+    v->texts_found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     *out = NULL;
     TRY(load(v, err));
     TRY(restore_check_update(&v->restore, w, &v->root, err));
@@ -64,6 +73,7 @@ void store_view_free(store_view *v)
     forget_definitions(v);
     g_clear_pointer(&v->also_suppressed, g_ptr_array_unref);
     restore_check_clear(&v->restore);
+    g_hash_table_unref(v->texts_found);
     text_table_free(&v->asked);
     user_list_free(&v->followed);
     operations_free(&v->reads);
@@ -87,8 +97,9 @@ static profile_slot *open_slot(store_view *v, profile_slot **slot)
 {
     if (!*slot) {
         *slot = g_new(profile_slot, 1);
-        **slot = (profile_slot){.record = record_new(v->root.catalog),
-                                .profiler = profiler_new(v->config->definitions)};
+        **slot =
+            (profile_slot){.record = record_new(v->root.catalog),
+                           .profiler = profiler_new(v->with_asked ? v->with_asked : v->config->definitions)};
     }
     return *slot;
 }
@@ -221,6 +232,16 @@ ts_status store_view_get_timeline(store_view *v, const char *typed, timeline **o
     return TS_OK;
 }
 
+ts_status store_view_get_stored(store_view *v, str user, timeline **out, ts_error *err)
+{
+    const profile_slot *found = NULL;
+    const str *records = NULL, *name = &user;
+    TRY(fetch(v, VIEW_AS_IT_IS, &name, 1, &records, err));
+    TRY(compute(v, *name, records[0], &found, err));
+    *out = found->timeline;
+    return TS_OK;
+}
+
 bool store_view_is_judged(const store_view *v, const store_states *states)
 {
     const catalog *c = v->root.catalog;
@@ -229,7 +250,7 @@ bool store_view_is_judged(const store_view *v, const store_states *states)
 
 void store_view_note_if_old(const store_view *v)
 {
-    if (root_now_us(&v->root) - v->root.clock_us > OLD_CLOCK_HOURS * HOUR_US)
+    if (!v->workspace->is_local && root_now_us(&v->root) - v->root.clock_us > OLD_CLOCK_HOURS * HOUR_US)
         observer_note(v->workspace->observer,
                       "the tags are old: they are as of %s, the clock of the last sync",
                       time_text_of(v->root.clock_us, v->config->definitions->zone).text);

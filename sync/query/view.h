@@ -26,6 +26,9 @@ typedef struct store_view {
     bool has_told_doubts;           /* since the last refresh */
     int64_t index_trusted_until_us; /* monotonic; for index_check.c */
 
+    GHashTable *texts_found; /* for text_notes.c */
+
+    const definitions *with_asked; /* see store_view_ask */
     /* For look-ups. A bot comes up again and again in business rows, and is worth computing once. */
     struct profile_slot *usual, *heavy; /* made on first use */
     text_table asked;                   /* the distinct users of a round trip */
@@ -55,6 +58,12 @@ typedef enum { VIEW_AS_IT_IS, VIEW_LATEST } view_freshness;
 ts_status store_view_get(store_view *v, view_freshness freshness, const str *users, size_t count,
                          profile_visitor visit, void *context, ts_error *err);
 
+/* Until it is called with NULL, visited profiles have these definitions' own tags too. Do not refresh
+ * meanwhile. */
+void store_view_ask(store_view *v, const definitions *asked);
+/* In percentile.c: for the audiences of the view's `config`. */
+ts_status store_view_find_percentile(void *view, compiled *owner, const expr *subject, double percent,
+                                     value *out, ts_error *err);
 /* Appends the document of a visited profile. */
 void store_view_write(store_view *v, const profile *user, buffer *out);
 /* Appends the latest document of a canonical id. TS_ERR_NOT_FOUND, naming the id as `typed`, if it has none.
@@ -62,6 +71,9 @@ void store_view_write(store_view *v, const profile *user, buffer *out);
 ts_status store_view_get_document(store_view *v, str user, const char *typed, buffer *out, ts_error *err);
 /* Likewise the timeline of an id as typed, which is valid until the next look-up. */
 ts_status store_view_get_timeline(store_view *v, const char *typed, timeline **out, ts_error *err);
+
+/* The same for a canonical id, even if nothing counts for it. */
+ts_status store_view_get_stored(store_view *v, str user, timeline **out, ts_error *err);
 
 /* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
 typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);

@@ -109,7 +109,7 @@ ts_status preview_run(workspace *w, const sync_options *options,
                       ts_status (*write)(void *context, str lines, ts_error *err), void *context,
                       sync_summary *summary, ts_error *err)
 {
-    g_autoptr(store) empty = store_open_memory(w->config->name, w->observer);
+    g_autoptr(store) empty = store_open_memory(w->config->name, UINT64_MAX, w->observer);
     g_auto(loaded_store)
         ls = {.workspace = &(workspace){.config = w->config, .observer = w->observer, .store = empty}};
     sync_options dry = *options;

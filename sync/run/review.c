@@ -40,7 +40,7 @@ static void describe(const runner *r, const suppress_rule *rule, const observer 
     note_unlinked_kinds(d, o);
     spelling_report(&ls->root, ls->names, r->has_new_names, o);
     if (rule && !r->options->is_dry_run && r->ingest->failure.status == TS_OK &&
-        (source_failures_check(&ls->root, rule->wanted, &wait) != TS_OK ||
+        (source_failures_check(&ls->root, rule, &wait) != TS_OK ||
          spelling_check(&ls->root, ls->names, &wait) != TS_OK))
         observer_note_error(o, &wait);
 }

@@ -10,6 +10,7 @@ ts_status handle_batch(request *r, ts_error *err)
     const source_config *source = NULL;
     if (definitions_find_source(w->config->definitions, r->name, &source, err) != TS_OK)
         return err->status = TS_ERR_NOT_FOUND;
+    TRY(workspace_refuse_if_local(w, "take a batch", err));
     if (!r->body.size)
         return error_set(err, TS_ERR_DATA, "the body is empty; send rows as CSV or JSON Lines");
 

@@ -1,6 +1,8 @@
 /* Single users. Reading needs Redis alone, so it works while the engine is down. */
 #include "mapping/model/alias.h"
 #include "sync/admin/admin.h"
+#include "sync/query/access.h"
+#include "sync/query/audience.h"
 #include "sync/query/report.h"
 #include "sync/server/handlers.h"
 
@@ -82,11 +84,31 @@ ts_status handle_events(request *r, ts_error *err)
     return reply_json(r, json_incref(answer));
 }
 
+ts_status handle_why(request *r, ts_error *err)
+{
+    const audience_selection who = {.condition = request_text(r, "audience")};
+    json_t *answer = NULL;
+    str user;
+    TRY(name_of(r, r->name, &user, err));
+    TRY(audience_why(r->worker->view, &who, arena_copy(&r->memory, user).data, &answer, err));
+    return reply_json(r, answer);
+}
+
+ts_status handle_stored(request *r, ts_error *err)
+{
+    json_t *answer = NULL;
+    str user;
+    TRY(name_of(r, r->name, &user, err));
+    TRY(access_describe(r->worker->view, user, &answer, err));
+    return reply_json(r, answer);
+}
+
 ts_status handle_forget(request *r, ts_error *err)
 {
     str user;
     TRY(name_of(r, r->name, &user, err));
     bool was_known = false;
+    TRY(workspace_refuse_if_local(r->worker->workspace, "erase a user", err));
     TRY(admin_forget(r->worker->workspace, &user, 1, &was_known, err));
     json_t *id = json_stringn(user.data, user.size);
     return reply_json(

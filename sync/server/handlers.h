@@ -8,7 +8,7 @@
 typedef ts_status handler(request *r, ts_error *err);
 
 /* api_users.c */
-handler handle_user, handle_users, handle_history, handle_events, handle_forget;
+handler handle_user, handle_users, handle_history, handle_events, handle_why, handle_stored, handle_forget;
 
 /* api_audiences.c */
 handler handle_count, handle_breakdown, handle_members, handle_export, handle_audiences, handle_tags;

@@ -30,11 +30,14 @@ typedef struct settings {
 
 struct pool {
     const char *config_path;
+    const local_options *local;
     const observer *observer;
     pthread_mutex_t reloading; /* taken before `lock` */
     pthread_mutex_t lock;      /* for the rest, and for every worker's notes */
     pthread_cond_t has_room;
     settings *current; /* changes under both locks */
+    ts_error failure;  /* of reading local input, which is too slow to try again until the file changes */
+    struct stat failed_file;
     request_worker *idle;
     size_t busy[QUEUE_COUNT];
 };
@@ -60,7 +63,14 @@ static ts_status load_if_changed(pool *p, ts_error *err)
     settings *old = p->current;
     if (stat(p->config_path, &fresh.file) == 0 && old && same_file(&fresh.file, &old->file))
         return TS_OK;
+    if (p->failure.status != TS_OK && same_file(&fresh.file, &p->failed_file))
+        return error_copy(err, &p->failure);
     TRY(workspace_open(p->config_path, p->observer, &fresh.root, err));
+    if (p->local && local_load(fresh.root, p->local, err) != TS_OK) {
+        workspace_free(fresh.root);
+        p->failed_file = fresh.file;
+        return (p->failure = *err).status;
+    }
     pthread_mutex_lock(&p->lock);
     p->current = g_memdup2(&fresh, sizeof fresh);
     pthread_mutex_unlock(&p->lock);
@@ -81,10 +91,15 @@ ts_status pool_reload(pool *p, ts_error *err)
     return err->status = TS_ERR_SYSTEM;
 }
 
-ts_status pool_new(const char *config_path, const observer *o, pool **out, ts_error *err)
+ts_status pool_new(const char *config_path, const local_options *local, const observer *o, pool **out,
+                   ts_error *err)
 {
     pool *p = *out = g_new0(pool, 1);
-    *p = (pool){config_path, o, .reloading = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *p = (pool){config_path,
+                local,
+                o,
+                .reloading = PTHREAD_MUTEX_INITIALIZER,
+                .lock = PTHREAD_MUTEX_INITIALIZER,
                 .has_room = PTHREAD_COND_INITIALIZER};
     return load_if_changed(p, err);
 }

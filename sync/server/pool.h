@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sync/query/view.h"
+#include "sync/run/local.h"
 
 /* Slow work waits in a queue of its own kind, and so never keeps a look-up, or another kind, waiting. */
 typedef enum {
@@ -34,8 +35,10 @@ typedef struct request_worker {
 
 typedef struct pool pool;
 
-/* Loads the configuration. Borrows both arguments. Free `*out` even after a failure. */
-ts_status pool_new(const char *config_path, const observer *o, pool **out, ts_error *err);
+/* Loads the configuration, and with `local` the input. Borrows its arguments. Free `*out` even after a
+ * failure. */
+ts_status pool_new(const char *config_path, const local_options *local, const observer *o, pool **out,
+                   ts_error *err);
 /* Every worker must have been returned. Accepts NULL. */
 void pool_free(pool *p);
 

@@ -12,7 +12,7 @@
     {name, _Generic(placeholder, char *: PARAMETER_TEXT, default: PARAMETER_SWITCH), false, help},
 
 #define SUPPRESSED SWITCH("include-suppressed", "keep the users whom `suppress` leaves out")
-#define TAGS TEXT("tags", "tags, keys of `by` tags and patterns with *, with commas between")
+#define TAGS TEXT("tags", "tags, keys of `by` tags, patterns with * and NAME=EXPRESSION, with commas between")
 #define FROM TEXT("from", "the first instant; or a duration before the clock, such as 7d")
 
 static const parameter ALIAS[] = {TEXT("alias", "users are named by an alias of this kind, such as device"), {0}};
@@ -32,13 +32,14 @@ static const parameter EVENTS[] = {
 
 static const parameter AUDIENCE[] = {
     TEXT("audience", "an audience's name or a condition; everyone by default"), SUPPRESSED, {0}};
+static const parameter WHY[] = {NEEDED("audience", "an audience's name or a condition"), {0}};
 static const parameter ID_LISTS[] = {
     LIST("ids", "only these users"),
     LIST("exclude-ids", "leave these users out"),
     SWITCH("trust-ids", "take exclude-ids as it is, even if its ids seem to be misspelt"),
     {0}};
 static const parameter BREAKDOWN[] = {
-    NEEDED("by", "a tag, or one key of a `by` tag"),
+    NEEDED("by", "a tag, one key of a `by` tag, or an expression"),
     TEXT("kind", "values, histogram or quantiles; by default whichever suits the tag"),
     NUMBER("buckets", "at most this many, up to 100"),
     {0}};
@@ -77,6 +78,10 @@ const route ROUTES[] = {
      {HISTORY, ALIAS}, .schema = "History", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_history},
     {"GET", "/v1/users/{user}/events", "getEvents", "A user's timeline",
      {EVENTS, ALIAS}, .schema = "Events", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_events},
+    {"GET", "/v1/users/{user}/why", "explainMembership", "Why a user is in an audience, or is not",
+     {WHY, ALIAS}, .also_posts = true, .schema = "Why", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_why},
+    {"GET", "/v1/users/{user}/all", "getStored", "Everything that is stored about a user",
+     {ALIAS}, .schema = "Stored", .needs = USES_VIEW, .queue = QUEUE_QUERY, .handle = handle_stored},
     {"DELETE", "/v1/users/{user}", "forgetUser", "Erases a user everywhere",
      {ALIAS}, .schema = "Forgotten", .access = ACCESS_WRITE, .needs = USES_WORKSPACE, .queue = QUEUE_WRITE,
      .handle = handle_forget},

@@ -32,7 +32,7 @@ ts_status server_start(const server_options *options, server **out, ts_error *er
     s->service = (service){options, .deadlines.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(address_parse(options->address, &address, err));
     TRY(guard_init(&s->service.guard, &options->guard, address.text, address.is_loopback, err));
-    TRY(pool_new(options->config_path, options->observer, &s->service.pool, err));
+    TRY(pool_new(options->config_path, options->local, options->observer, &s->service.pool, err));
     lookups_init(&s->service.lookups, s->service.pool);
     int socket = -1;
     TRY(address_listen(&address, &socket, &s->url, err));

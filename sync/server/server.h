@@ -1,6 +1,7 @@
 /* The REST API and the web page, as a thin layer on the calls that the command line makes. */
 #pragma once
 
+#include "sync/run/local.h"
 #include "sync/run/sync.h"
 #include "sync/server/guard.h"
 
@@ -14,8 +15,9 @@ typedef struct {
     int64_t timeout_us;      /* for a client to send a request, or to take the next part of a reply */
     int64_t work_timeout_us; /* for the work behind one reply */
     size_t max_body_bytes, max_connections;
-    sync_options sync; /* the clock for posted batches and for watching */
-    bool watches;      /* also runs the sync */
+    sync_options sync;          /* the clock for posted batches and for watching */
+    bool watches;               /* also runs the sync */
+    const local_options *local; /* NULL to use the servers */
     void (*on_round)(void *context, const sync_summary *summary);
     void *context;
     const observer *observer;

@@ -297,6 +297,18 @@ static bool is_of_users(const void *what, str line, const json_t *row)
     return false;
 }
 
+ts_status rejects_find(const config *c, str user, json_t *rows, ts_error *err)
+{
+    g_auto(locked_file) f = {0};
+    TRY(lock_file(c, &f, err));
+    for (str line; f.rows && g_file_test(f.path, G_FILE_TEST_IS_REGULAR) && next_line(&f, f.rows, &line);) {
+        json_auto_t *row = json_loadb(line.data, line.size, 0, NULL);
+        if (json_object_get(row, "user") && str_equal(user_of(row), user))
+            json_array_append(rows, row);
+    }
+    return TS_OK;
+}
+
 ts_status rejects_forget(const config *c, const str *users, size_t count, ts_error *err)
 {
     g_auto(text_table) wanted = {0};

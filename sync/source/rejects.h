@@ -33,6 +33,8 @@ typedef ts_status (*erased_test)(void *context, const str *users, size_t count, 
 /* Adds the waiting rows to the rejects file, once each however often they are read, less those of erased
  * users. */
 ts_status rejects_keep(rejects *r, erased_test test, void *context, ts_error *err);
+/* Appends the rows that are known to be this user's to the array. Others may hold other people's data. */
+ts_status rejects_find(const config *c, str user, json_t *rows, ts_error *err);
 /* Removes the rows of these users from the file, and rows of no known user that contain one of the ids. */
 ts_status rejects_forget(const config *c, const str *users, size_t count, ts_error *err);
 /* Removes one source's rows, or with NULL the whole file. */

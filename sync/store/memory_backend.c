@@ -5,6 +5,7 @@
 typedef struct {
     pthread_mutex_t lock;
     GHashTable *hashes; /* by name; each maps GBytes to GBytes */
+    uint64_t bytes, max_bytes;
 } contents;
 
 typedef struct {
@@ -37,22 +38,26 @@ static str get(GHashTable *hash, str field, arena *memory)
 }
 
 /* NULL content deletes. */
-static void set(GHashTable *hash, str field, const str *content)
+static void set(contents *c, GHashTable *hash, str field, const str *content)
 {
+    enum { ENTRY_BYTES = 160 };
     g_autoptr(GBytes) key = g_bytes_new(field.data, field.size);
+    GBytes *old = g_hash_table_lookup(hash, key);
+    c->bytes += (content ? ENTRY_BYTES + field.size + content->size : 0) -
+                (old ? ENTRY_BYTES + field.size + g_bytes_get_size(old) : 0);
     if (content)
         g_hash_table_insert(hash, g_steal_pointer(&key), g_bytes_new(content->data, content->size));
     else
         g_hash_table_remove(hash, key);
 }
 
-static str put(GHashTable *hash, put_condition when, const str *arguments, arena *memory)
+static str put(contents *c, GHashTable *hash, put_condition when, const str *arguments, arena *memory)
 {
     const str old = get(hash, arguments[PUT_FIELD], memory), *content = &arguments[PUT_VALUE];
     if ((!arguments[PUT_NEEDED].size || get(hash, arguments[PUT_NEEDED], memory).data) &&
         (when != PUT_IF_EQUAL || str_equal(old, arguments[PUT_EXPECTED])) &&
         (when != PUT_IF_GREATER || !old.size || decimal_value(old, 0) < decimal_value(*content, 0)))
-        set(hash, arguments[PUT_FIELD], content->size ? content : NULL);
+        set(c, hash, arguments[PUT_FIELD], content->size ? content : NULL);
     return old;
 }
 
@@ -87,19 +92,25 @@ static void apply(contents *c, operation *op, operations *ops)
         else if (op->kind == OP_HAS)
             op->number = get(hash, arguments[i], &ops->memory).data != NULL;
         else if (op->kind == OP_DELETE)
-            set(hash, arguments[i], NULL);
+            set(c, hash, arguments[i], NULL);
         else if (op->kind == OP_SET && i % 2)
-            set(hash, arguments[i - 1], &arguments[i]);
+            set(c, hash, arguments[i - 1], &arguments[i]);
         else if (op->kind == OP_PUT && i == 0)
-            values[op->value_count++] = put(hash, op->when, arguments, &ops->memory);
+            values[op->value_count++] = put(c, hash, op->when, arguments, &ops->memory);
     }
 }
 
-static ts_status run_if(store *s, const store_guard *guard, operations *ops, bool *committed,
-                        ts_error *err G_GNUC_UNUSED)
+static ts_status run_if(store *s, const store_guard *guard, operations *ops, bool *committed, ts_error *err)
 {
     contents *c = ((memory_store *)s)->shared;
     HOLD_LOCK(&c->lock);
+    if (c->bytes > c->max_bytes) {
+        g_autofree char *limit = g_format_size(c->max_bytes);
+        error_describe(err, TS_ERR_REFUSED, "the input needs more than the %s of memory that --local may use",
+                       limit);
+        error_hint(err, "run tagsync sync and leave --local out; or raise --local-memory");
+        return TS_ERR_REFUSED;
+    }
     *committed = !guard || str_equal(get(find_hash(c, guard->hash), str_of(guard->field), &ops->memory),
                                      guard->expected);
     for (size_t i = 0; *committed && i < ops->list.count; i++)
@@ -139,13 +150,14 @@ static void free_store(store *s)
     g_free(s);
 }
 
-store *store_open_memory(const char *name, const observer *o)
+store *store_open_memory(const char *name, uint64_t max_bytes, const observer *o)
 {
     static const backend CALLS = {run, run_if, inspect, clone_store, free_store};
     memory_store *m = g_new(memory_store, 1);
     *m = (memory_store){{&CALLS, name, "memory", .observer = o}, g_atomic_rc_box_new(contents)};
     *m->shared =
-        (contents){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                                    (GDestroyNotify)g_hash_table_unref)};
+        (contents){PTHREAD_MUTEX_INITIALIZER,
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref),
+                   .max_bytes = max_bytes};
     return &m->base;
 }

@@ -19,8 +19,9 @@ typedef struct store store;
 
 /* Borrows both, and connects on first use. */
 ts_status store_open_redis(const config *c, const observer *o, store **out, ts_error *err);
-/* An empty store that lasts until it and its clones are freed. Borrows both. */
-store *store_open_memory(const char *name, const observer *o);
+/* An empty store that lasts until it and its clones are freed. Borrows both. Past `max_bytes` it refuses to
+ * go on. */
+store *store_open_memory(const char *name, uint64_t max_bytes, const observer *o);
 /* `parent` may be in use, and may be freed first. */
 ts_status store_clone(const store *parent, const observer *o, store **out, ts_error *err);
 void store_free(store *s); /* accepts NULL */

@@ -146,12 +146,12 @@ static ts_status check_source(const store_root *root, const char *source, const 
     return check_lost(root, source, err);
 }
 
-ts_status source_failures_check(const store_root *root, const bool *wanted, ts_error *err)
+ts_status source_failures_check(const store_root *root, const suppress_rule *rule, ts_error *err)
 {
     for (size_t i = 0; i < root->catalog->sources->len; i++) {
         const stored_source *source = catalog_source(root->catalog, i);
-        if (source_feeds_tags(root->catalog, source, wanted))
-            TRY(check_source(root, source->name, wanted, err));
+        if (source_feeds_tags(root->catalog, source, rule->definitions, rule->wanted))
+            TRY(check_source(root, source->name, rule->wanted, err));
     }
     return check_lost(root, "", err);
 }

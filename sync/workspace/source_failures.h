@@ -2,6 +2,7 @@
  * notes in the store's root, which the holder of the source's lease writes. */
 #pragma once
 
+#include "mapping/compute/suppress/rule.h"
 #include "sync/store/store.h"
 
 /* Which of a source's input is meant. The configured input failing is the graver. */
@@ -35,6 +36,6 @@ void source_failures_drop(const store_root *root, const char *source, operations
 
 /* TS_ERR_REFUSED, with the way out, if a source has missed input for a tag that `wanted` flags. The catalog
  * has adopted a configuration. */
-ts_status source_failures_check(const store_root *root, const bool *wanted, ts_error *err);
+ts_status source_failures_check(const store_root *root, const suppress_rule *rule, ts_error *err);
 
 #define LISTS_WAIT "lists wait, so that nobody who has unsubscribed is on them: "

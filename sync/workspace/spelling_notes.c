@@ -128,7 +128,7 @@ void spelling_report(const store_root *root, const spelling *names, bool tells_a
     for (size_t i = 0, told = 0; i < spelling_names(names)->len && told < MOST_NOTES; i++) {
         const named_text *name = name_at(names, i);
         const char *near = open_near(root, name);
-        if (!near && (name->is_seen || !tells_all || !g_str_equal(name->place, "event")))
+        if (!near && (name->is_seen || !tells_all || !(name->is_asked || g_str_equal(name->place, "event"))))
             continue;
         g_autofree char *finding = spelling_describe(name, near);
         observer_note(o, "%s", finding);

@@ -25,7 +25,8 @@ static ts_status connect_lazily(workspace initial, const store *known, workspace
     *out = NULL;
     TRY(known ? store_clone(known, w->observer, &w->store, err)
               : store_open_redis(w->config, w->observer, &w->store, err));
-    TRY(engine_new(&w->config->engine, w->observer, &w->engine, err));
+    if (!w->is_local)
+        TRY(engine_new(&w->config->engine, w->observer, &w->engine, err));
     *out = g_steal_pointer(&w);
     return TS_OK;
 }
@@ -40,7 +41,8 @@ ts_status workspace_open(const char *path, const observer *o, workspace **out, t
 
 ts_status workspace_clone(const workspace *parent, const observer *o, workspace **out, ts_error *err)
 {
-    return connect_lazily((workspace){.config = parent->config, .observer = o}, parent->store, out, err);
+    return connect_lazily((workspace){.config = parent->config, .observer = o, .is_local = parent->is_local},
+                          parent->store, out, err);
 }
 
 void workspace_free(workspace *w)
@@ -52,6 +54,15 @@ void workspace_free(workspace *w)
     if (w->owns_config)
         config_free(w->config);
     g_free(w);
+}
+
+ts_status workspace_refuse_if_local(const workspace *w, const char *deed, ts_error *err)
+{
+    if (!w->is_local)
+        return TS_OK;
+    error_describe(err, TS_ERR_CONFIG, "--local stores nothing, so it cannot %s", deed);
+    error_hint(err, "run tagsync sync, and leave --local out");
+    return TS_ERR_CONFIG;
 }
 
 ts_status workspace_stored_config(const workspace *w, store_root *root, config **out, ts_error *err)

@@ -9,7 +9,8 @@ typedef struct workspace {
     config *config; /* as the file has it now; readers want the store's definitions, in a store_view */
     const observer *observer;
     store *store;
-    engine *engine;
+    engine *engine; /* NULL if it is local */
+    bool is_local;  /* the store is in memory, and holds just what the files have: see run/local.h */
     bool owns_config;
 } workspace;
 
@@ -21,6 +22,9 @@ ts_status workspace_open(const char *path, const observer *o, workspace **out, t
 ts_status workspace_clone(const workspace *parent, const observer *o, workspace **out, ts_error *err);
 void workspace_free(workspace *w); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_free)
+
+/* TS_ERR_CONFIG, saying that --local cannot do that. */
+ts_status workspace_refuse_if_local(const workspace *w, const char *deed, ts_error *err);
 
 /* The configuration with the stored definitions, which the root's catalog then has adopted. TS_ERR_REFUSED,
  * saying what to run, if nothing has been synced. */

@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert_true(is_audience_form(e));
         evaluate(e, s);
     }
-    if (is_compiled(compile_tag_reference(s->c->definitions, s->c->audiences, text, &owner, &e, &err), &err,
+    if (is_compiled(compile_user_value(s->c->definitions, s->c->audiences, text, 0, &owner, &e, &err), &err,
                     text))
         evaluate(e, s);
     if (is_compiled(compile_step(s->c->definitions, text, SAMPLE_NOW_US, &owner, &e, &err), &err, text))

@@ -14,9 +14,12 @@ analysis *analysis_new(question *q)
     frame_init(&a->frame, d);
     for (size_t i = 0; i < q->field_count; i++)
         a->fields[i] = frame_column(&a->frame, q->fields[i]);
-    if (q->audience) {
+    if (q->reads_tags) {
         bool *wanted = ARENA_NEW0(&a->frame.plans, bool, d->tag_count);
-        profile_mark_tags(d, q->audience, wanted);
+        if (q->audience)
+            profile_mark_tags(d, q->audience, wanted);
+        for (size_t i = 0; i < q->field_count; i++)
+            profile_mark_tags(d, q->fields[i], wanted);
         a->profiler = profiler_new_for(d, wanted);
     }
     q->analyser->prepare(a);
@@ -38,7 +41,11 @@ void analysis_free(analysis *a)
 
 const bool *analysis_slots(analysis *a)
 {
-    return a->question->audience ? NULL : frame_slots(&a->frame);
+    bool *slots = frame_slots(&a->frame);
+    const bool *of_tags = a->profiler ? profiler_slots(a->profiler) : NULL;
+    for (size_t i = 0; of_tags && i < a->frame.definitions->slot_count; i++)
+        slots[i] |= of_tags[i];
+    return slots;
 }
 
 static bool is_in_audience(analysis *a, timeline *t)
@@ -47,17 +54,21 @@ static bool is_in_audience(analysis *a, timeline *t)
     profile user;
     profile_compute(a->profiler, t, q->now.clock_us, &user);
     a->frame.gave_up |= user.gave_up;
-    const expr_context context = {
-        .values = user.values, .zone = q->now.definitions->zone, .scratch = t->scratch};
-    return user.exists && expr_holds_tree(q->audience, &context);
+    a->frame.tags = user.values;
+    const expr_context context = {.values = user.values,
+                                  .zone = q->now.definitions->zone,
+                                  .scratch = t->scratch,
+                                  .gave_up = &a->frame.gave_up};
+    return user.exists && (!q->audience || expr_holds_tree(q->audience, &context));
 }
 
 ts_status analysis_add(analysis *a, timeline *t, ts_error *err)
 {
     const question *q = a->question;
+    a->frame.tags = NULL;
     frame_load(&a->frame, t, q->now.clock_us);
     frame_narrow(&a->frame, q->from_us, q->to_us);
-    if (a->frame.count && (!q->audience || is_in_audience(a, t)))
+    if (a->frame.count && (!q->reads_tags || is_in_audience(a, t)))
         TRY(q->analyser->add(a, err));
     return a->frame.gave_up ? pattern_refuse(t->user, err) : TS_OK;
 }

@@ -9,7 +9,8 @@
 typedef struct {
     question *question;
     frame frame;
-    profiler *profiler; /* for the audience's tags */
+    profiler *profiler; /* for the tags of the audience and the grouping */
+
     column *fields[REPORT_MAX_FIELDS];
     figure_table groups;
     buffer key;
@@ -18,7 +19,7 @@ typedef struct {
 /* Lists go to the question's sink as users are added, and so from every thread. */
 analysis *analysis_new(question *q);
 void analysis_free(analysis *a); /* accepts NULL */
-/* Marks the slots that it reads, or is NULL for all. */
+/* Marks the slots that it reads. */
 const bool *analysis_slots(analysis *a);
 ts_status analysis_add(analysis *a, timeline *t, ts_error *err);
 /* `other` must outlive the finish. */

@@ -82,6 +82,20 @@ static ts_status find_listed(const funnel *f, const char *text, size_t *listed, 
     return TS_ERR_CONFIG;
 }
 
+static ts_status check_deadline(const report_request *request, const funnel *f, size_t last, ts_error *err)
+{
+    if (!request->expired && !request->in_progress)
+        return TS_OK;
+    if (!request->dropped || (request->expired && request->in_progress))
+        return error_set(err, TS_ERR_CONFIG, "give one of --expired and --in-progress, with --dropped STEP");
+    if (f->within_us != NEVER_US || f->steps[last + 1].max_gap_us != NEVER_US || f->in_one_session ||
+        f->strict || f->exclude)
+        return TS_OK;
+    error_describe(err, TS_ERR_CONFIG, "the funnel has no time limit, so everyone may still go on");
+    error_hint(err, "give it one, such as within 1d");
+    return TS_ERR_CONFIG;
+}
+
 static ts_status read_list(const report_request *request, funnel_details *details, ts_error *err)
 {
     const funnel *f = details->funnel;
@@ -102,7 +116,7 @@ static ts_status read_list(const report_request *request, funnel_details *detail
         error_hint(err, "--dropped names the last step that users did reach; --reached lists who converted");
         return TS_ERR_CONFIG;
     }
-    return TS_OK;
+    return check_deadline(request, f, details->listed, err);
 }
 
 ts_status funnel_report_ask(question *q, ts_error *err)

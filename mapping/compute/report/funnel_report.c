@@ -75,7 +75,10 @@ static ts_status add_attempts(funnel_report *r, const funnel_events *events, ts_
     const report_request *request = &a->question->request;
     if (report_lists(request)) {
         const size_t depth = r->details->listed + 1;
-        const bool is_listed = request->dropped ? result.level == depth : result.level >= depth;
+        bool is_listed = request->dropped ? result.level == depth : result.level >= depth;
+        if (is_listed && (request->expired || request->in_progress))
+            is_listed =
+                (attempt_deadline(&r->plan, &result.current) <= a->frame.clock_us) == !!request->expired;
         return is_listed && analysis_in_group(a, entry) ? analysis_list_user(a, err) : TS_OK;
     }
     stage *stages = NULL;

@@ -142,7 +142,11 @@ ts_status history_walk(const store_moment *now, timeline *t, const history_reque
 {
     g_auto(compiled) owner = {0};
     walk w = {.now = now, .timeline = t, .stop = stop, .scratch = &owner.memory};
-    TRY(compile_tag_reference(now->definitions, now->audiences, request->tag, &owner, &w.reference, err));
+    TRY(compile_user_value(now->definitions, (audience_set){0}, request->tag, now->clock_us, &owner,
+                           &w.reference, err));
+    if (owner.asked)
+        return error_set(err, TS_ERR_CONFIG, "expected a tag, or a tag and ['key'], but found %s",
+                         request->tag);
     bool *wanted = ARENA_NEW0(&owner.memory, bool, now->definitions->tag_count);
     profile_mark_tags(now->definitions, w.reference, wanted);
     TRY(read_period(&w, request, wanted, err));

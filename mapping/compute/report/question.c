@@ -2,6 +2,8 @@
 
 #include "mapping/base/suggest.h"
 #include "mapping/lang/lexer.h"
+#include "mapping/model/names/asked.h"
+#include "mapping/model/tag_list.h"
 
 #define OPTION(member, name, placeholder, reports, help)                                                     \
     {name, placeholder, reports, help, offsetof(report_request, member)},
@@ -67,10 +69,34 @@ ts_status question_add_field(question *q, const char *name, const expr *field, t
     if (q->field_count == REPORT_MAX_FIELDS)
         return error_set(err, TS_ERR_CONFIG, "--by takes at most %d fields", REPORT_MAX_FIELDS);
     for (size_t i = 0; i < q->field_count; i++)
-        if (frame_same_expr(q->fields[i], field))
+        if (expr_same(q->fields[i], field))
             return error_set(err, TS_ERR_CONFIG, "the report is grouped by %s twice", name);
     q->fields[q->field_count] = field;
     q->field_names[q->field_count++] = name;
+    return TS_OK;
+}
+
+/* Something of the event, or else of its user. Of two mistakes, the one that is further on is the real one.
+ */
+static ts_status compile_field(question *q, const char *text, const expr **out, ts_error *err)
+{
+    const store_moment *now = &q->now;
+    ts_error as_tag = {0};
+    if (compile_event_value(now->definitions, text, now->clock_us, &q->owner, out, err) == TS_OK)
+        return TS_OK;
+    if (compile_user_value(now->definitions, now->audiences, text, now->clock_us, &q->owner, out, &as_tag) !=
+        TS_OK) {
+        const bool is_tag = strchr(text, '.') && suffix_type(str_of(text)) != VALUE_MISSING;
+        if (is_tag || as_tag.position > err->position || as_tag.status != TS_ERR_CONFIG)
+            *err = as_tag;
+        return err->status;
+    }
+    const tag *t = (*out)->index == now->definitions->tag_count
+                       ? NULL
+                       : &asked_definitions(now->definitions, &q->owner)->tags[(*out)->index];
+    q->reads_tags = true;
+    if (t && (t->shape == SHAPE_LIST || (t->measure && t->measure->is_list)))
+        return error_set(err, TS_ERR_CONFIG, "%s is a list, so it cannot put a user in one group", text);
     return TS_OK;
 }
 
@@ -80,7 +106,7 @@ static ts_status read_fields(question *q, ts_error *err)
     char **names = split_at_commas(q->request.by, &q->owner.memory, &count);
     for (size_t i = 0; i < count; i++) {
         const expr *field = NULL;
-        TRY(question_value(q, "by", names[i], &field, err));
+        TRY(period_blame("by", compile_field(q, names[i], &field, err), err));
         TRY(question_add_field(q, names[i], field, err));
     }
     return TS_OK;
@@ -139,6 +165,8 @@ ts_status question_ask(question *q, const report_request *request, const store_m
                          err));
     TRY(read_fields(q, err));
     TRY(q->analyser->ask(q, err));
+    q->reads_tags |= q->audience != NULL;
+    q->now.definitions = asked_definitions(now->definitions, &q->owner);
     TRY(read_group(q, err));
     return check_period(q, err);
 }

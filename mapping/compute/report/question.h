@@ -14,7 +14,8 @@ typedef struct question {
     report_request request;
     const struct report_kind *kind;
     const struct analyser *analyser;
-    store_moment now;
+    store_moment now; /* its definitions gain the question's own tags */
+    bool reads_tags;
     int64_t from_us, to_us;                /* from_us <= time < to_us; from_us is INT64_MIN for all time */
     const expr *audience;                  /* NULL for everyone */
     const expr *fields[REPORT_MAX_FIELDS]; /* to group by */

@@ -20,7 +20,7 @@ enum {
     X(to, "to", "TIME", IN_ALL, "where the period ends; this instant is left out") \
     X(audience, "audience", "AUDIENCE", IN_ALL, "only the users of this audience or condition") \
     X(user, "user", "USER", IN_ALL, "only this user") \
-    X(by, "by", "FIELDS", IN_TREND | IN_FUNNEL | IN_RETENTION, "group by these event fields, with commas between") \
+    X(by, "by", "FIELDS", IN_TREND | IN_FUNNEL | IN_RETENTION, "group by these event fields or tags, with commas between") \
     X(limit, "limit", "N", IN_TREND | IN_PATHS, "trend, paths: only the N largest rows; 20 for paths") \
     X(steps, "steps", "STEPS", IN_FUNNEL, "funnel: events, actions or conditions, in place of a name") \
     X(within, "within", "DURATION", IN_FUNNEL, "funnel steps: at most this long from the first") \
@@ -30,6 +30,8 @@ enum {
     X(strict, "strict", NULL, IN_FUNNEL, "funnel steps: no event at all between them") \
     X(reached, "reached", "STEP", IN_FUNNEL, "funnel: list the users who reached this step or label") \
     X(dropped, "dropped", "STEP", IN_FUNNEL, "funnel: list the users who reached this step and not the next") \
+    X(expired, "expired", NULL, IN_FUNNEL, "with --dropped: only those whose time has run out") \
+    X(in_progress, "in-progress", NULL, IN_FUNNEL, "with --dropped: only those who may still go on") \
     X(sessions, "sessions", NULL, IN_FUNNEL, "funnel: list the sessions of a last_visit funnel") \
     X(start, "start", "CONDITION", IN_RETENTION | IN_PATHS, "retention, paths: the event to start from") \
     X(comeback, "return", "CONDITION", IN_RETENTION, "retention: the event that counts as returning") \

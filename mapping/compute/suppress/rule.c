@@ -6,6 +6,7 @@
 #include "mapping/base/json_writer.h"
 #include "mapping/compute/tags/profile.h"
 #include "mapping/lang/expr_write.h"
+#include "mapping/model/names/asked.h"
 
 static int by_tag_and_key(const void *a, const void *b)
 {
@@ -17,7 +18,7 @@ static void collect(const definitions *d, const expr *e, bool *is_entered, GArra
 {
     for (size_t i = 0; i < e->operand_count; i++)
         collect(d, e->operands[i], is_entered, found);
-    if ((e->op != EXPR_TAG && e->op != EXPR_KEYED) || e->index >= d->tag_count)
+    if (!definitions_has_tag(d, e))
         return;
     const tag *t = &d->tags[e->index];
     if (t->origin != TAG_DERIVED && t->shape != SHAPE_LIST && !(t->measure && t->measure->is_list))
@@ -69,7 +70,10 @@ static void describe(suppress_subject *s, const definitions *d)
 {
     const tag *t = &d->tags[s->leaf->index];
     g_auto(buffer) text = {0};
-    buffer_add_text(&text, t->name);
+    if (s->leaf->index < definitions_own_count(d))
+        buffer_add_text(&text, t->name);
+    else /* a measure that is written out is known by what it does, however it is spelt */
+        describe_measure(s, d, &text);
     if (s->leaf->op == EXPR_KEYED)
         json_write_value(&text, s->leaf->literal);
     s->bit = (subject_set)1 << hash_str(buffer_str(&text)) % 32;
@@ -87,7 +91,7 @@ static void describe(suppress_subject *s, const definitions *d)
 
 static void take_apart(suppress_rule *rule)
 {
-    const definitions *d = rule->definitions;
+    const definitions *d = rule->definitions = asked_definitions(rule->definitions, &rule->owner);
     g_autofree bool *is_entered = g_new0(bool, d->tag_count + 1);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(suppress_subject));
     rule->wanted = ARENA_NEW0(&rule->owner.memory, bool, d->tag_count + 1);
@@ -103,12 +107,15 @@ static void take_apart(suppress_rule *rule)
     }
 }
 
-suppress_rule *suppress_rule_new(const definitions *d, const expr *condition)
+ts_status suppress_rule_new(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
+                            suppress_rule **out, ts_error *err)
 {
-    suppress_rule *rule = g_new(suppress_rule, 1);
-    *rule = (suppress_rule){d, .condition = condition};
+    g_autoptr(suppress_rule) rule = g_new0(suppress_rule, 1);
+    rule->definitions = d;
+    TRY(compile_audience(d, audiences, text, now_us, &rule->owner, &rule->condition, err));
     take_apart(rule);
-    return rule;
+    *out = g_steal_pointer(&rule);
+    return TS_OK;
 }
 
 suppress_rule *suppress_rule_of_text(const definitions *d, const char *text, int64_t now_us)

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Threads may share one. It lasts until the definitions gain a tag. */
 typedef struct {
-    const definitions *definitions;
+    const definitions *definitions; /* with the measures that it writes out, as tags */
     const expr *condition;
     bool *wanted;               /* by tag: those that it reads */
     suppress_subject *subjects; /* by tag, then by key */
@@ -26,8 +26,9 @@ typedef struct {
     compiled owner;
 } suppress_rule;
 
-/* Borrows both. */
-suppress_rule *suppress_rule_new(const definitions *d, const expr *condition);
+/* Compiles it as an audience. */
+ts_status suppress_rule_new(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
+                            suppress_rule **out, ts_error *err);
 /* From what a catalog has. NULL if that is no `suppress`, or none that these definitions can have. */
 suppress_rule *suppress_rule_of_text(const definitions *d, const char *text, int64_t now_us);
 void suppress_rule_free(suppress_rule *rule); /* accepts NULL */

@@ -143,7 +143,7 @@ static suppress_verdict weigh(suppress_judge *j, int64_t clock_us, bool dates)
 static void start(suppress_judge *j, timeline *t, const profile *user, int64_t clock_us)
 {
     j->timeline = t;
-    if (user)
+    if (user && !j->rule->definitions->asked_count)
         j->user = *user;
     else
         profile_compute(j->profiler, t, clock_us, &j->user);

@@ -20,7 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(suppress_judge, judge_free)
 /* The slots of events that it reads. */
 const bool *judge_slots(suppress_judge *j);
 
-/* `user` is the timeline's profile at the clock, with the rule's tags at least; or NULL to have it computed.
+/* `user` is the timeline's profile at the clock, with those of its tags that the rule reads; or NULL to have
+ * it computed.
  */
 suppress_verdict judge_user(suppress_judge *j, timeline *t, const profile *user, int64_t clock_us);
 

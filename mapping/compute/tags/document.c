@@ -42,13 +42,14 @@ static void build_opening(document_field *field, arena *memory)
 
 document_layout document_lay_out(const definitions *d, arena *memory)
 {
-    document_layout layout = {.fields = ARENA_NEW(memory, document_field, d->tag_count),
-                              .field_count = d->tag_count,
-                              .keyed = ARENA_NEW(memory, size_t, d->tag_count)};
-    for (size_t i = 0; i < d->tag_count; i++)
+    const size_t count = definitions_own_count(d);
+    document_layout layout = {.fields = ARENA_NEW(memory, document_field, count),
+                              .field_count = count,
+                              .keyed = ARENA_NEW(memory, size_t, count)};
+    for (size_t i = 0; i < count; i++)
         layout.fields[i] = (document_field){.name = d->tags[i].name, .tag = i};
-    qsort(layout.fields, d->tag_count, sizeof *layout.fields, name_order);
-    for (size_t i = 0; i < d->tag_count; i++) {
+    qsort(layout.fields, count, sizeof *layout.fields, name_order);
+    for (size_t i = 0; i < count; i++) {
         document_field *field = &layout.fields[i];
         field->shared = i ? count_shared_objects(field[-1].name, field->name) : 0;
         build_opening(field, memory);

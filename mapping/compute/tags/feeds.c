@@ -117,11 +117,12 @@ static bool shares_a_kind(const source_config *a, const source_config *b)
     return false;
 }
 
-bool source_feeds_tags(const catalog *c, const stored_source *source, const bool *wanted)
+bool source_feeds_tags(const catalog *c, const stored_source *source, const definitions *d,
+                       const bool *wanted)
 {
     for (size_t i = 0; source_gives_links(source->config) && i < c->sources->len; i++)
         if (shares_a_kind(source->config, catalog_source(c, i)->config) &&
-            rows_feed_tags(catalog_source(c, i), c->adopted, wanted))
+            rows_feed_tags(catalog_source(c, i), d, wanted))
             return true;
-    return rows_feed_tags(source, c->adopted, wanted);
+    return rows_feed_tags(source, d, wanted);
 }

@@ -35,10 +35,11 @@ condition *frame_condition(frame *f, const expr *e)
 {
     if (!e)
         return NULL;
-    for (condition *c = f->conditions; c; c = c->next)
-        if (frame_same_expr(c->source, e))
-            return c;
-    condition *c = ARENA_NEW(&f->plans, condition, 1);
+    condition *c = g_hash_table_lookup(f->known_conditions, e);
+    if (c)
+        return c;
+    c = ARENA_NEW(&f->plans, condition, 1);
+    g_hash_table_insert(f->known_conditions, (expr *)e, c);
     *c = (condition){.source = e, .next = f->conditions};
     f->conditions = c;
     choose_test(f, c);

@@ -7,11 +7,13 @@ enum { FEW_EVENTS = 256, MAX_CACHED_BYTES = 48 << 20 };
 
 void frame_init(frame *f, const definitions *d)
 {
-    *f = (frame){.definitions = d};
+    *f = (frame){.definitions = d, .known_columns = expr_table_new(), .known_conditions = expr_table_new()};
 }
 
 void frame_free(frame *f)
 {
+    g_hash_table_unref(f->known_columns);
+    g_hash_table_unref(f->known_conditions);
     arena_free(&f->plans);
     arena_free(&f->results);
     arena_free(&f->work);
@@ -124,24 +126,11 @@ event_subset event_subset_over(const frame *f, event_subset s, int64_t over_us, 
     return event_subset_part(s, first, s.count);
 }
 
-bool frame_same_expr(const expr *a, const expr *b)
-{
-    if (a == b || !a || !b)
-        return a == b;
-    if (a->op != b->op || a->type != b->type || a->index != b->index ||
-        a->operand_count != b->operand_count || value_compare(a->literal, b->literal) != 0)
-        return false;
-    for (size_t i = 0; i < a->operand_count; i++)
-        if (!frame_same_expr(a->operands[i], b->operands[i]))
-            return false;
-    return true;
-}
-
 /* Sets *field to the field that `e` reads. False if it reads two different ones. */
 static bool find_only_field(const expr *e, const expr **field)
 {
     if (e->operand_count == 0 && e->op != EXPR_LITERAL) {
-        if (*field && !frame_same_expr(*field, e))
+        if (*field && !expr_same(*field, e))
             return false;
         *field = e;
     }
@@ -155,12 +144,13 @@ column *frame_column(frame *f, const expr *e)
 {
     if (!e)
         return NULL;
-    for (column *c = f->columns; c; c = c->next)
-        if (frame_same_expr(c->source, e))
-            return c;
+    column *c = g_hash_table_lookup(f->known_columns, e);
+    if (c)
+        return c;
 
-    const bool is_whole = e->op == EXPR_DATE || e->op == EXPR_MONTH || e->type == VALUE_BOOLEAN;
-    column *c = ARENA_NEW(&f->plans, column, 1);
+    const bool is_whole = is_calendar_text(e->op) || e->type == VALUE_BOOLEAN;
+    c = ARENA_NEW(&f->plans, column, 1);
+    g_hash_table_insert(f->known_columns, (expr *)e, c);
     *c = (column){.source = e, .kind = is_whole ? VALUE_INTEGER : e->type, .next = f->columns};
     f->columns = c;
     f->uses_sessions |= expr_uses(e, EXPR_SESSION);
@@ -184,7 +174,7 @@ static void mark_slots(const expr *e, bool *slots)
         mark_slots(e->operands[i], slots);
 }
 
-const bool *frame_slots(frame *f)
+bool *frame_slots(frame *f)
 {
     bool *slots = ARENA_NEW0(&f->plans, bool, f->definitions->slot_count);
     slots[SLOT_SESSION] = f->uses_sessions;
@@ -215,6 +205,7 @@ static cell evaluate_at(frame *f, const column *c, size_t position)
 {
     const expr_context context = {.row = &f->events[position],
                                   .texts = f->timeline->texts,
+                                  .values = f->tags,
                                   .zone = f->definitions->zone,
                                   .scratch = &f->work,
                                   .gave_up = &f->gave_up};
@@ -239,7 +230,7 @@ static void evaluate_by_text(frame *f, const column *c, cell *cells)
     }
 }
 
-/* A month is held as the number of its first day. */
+/* A week or a month is held as the number of its first day. */
 static void evaluate_calendar(frame *f, expr_op op, cell *cells)
 {
     const int64_t *local = frame_local_seconds(f);
@@ -253,7 +244,9 @@ static void evaluate_calendar(frame *f, expr_op op, cell *cells)
         cells[i] = (cell)day_of(local[i]);
     for (size_t i = 0; op != EXPR_DATE && i < count; i++) {
         const int64_t day = (int64_t)cells[i];
-        cells[i] = (cell)(op == EXPR_MONTH ? day - date_from_days(day).day + 1 : weekday_of(day));
+        cells[i] = (cell)(op == EXPR_MONTH  ? day - date_from_days(day).day + 1
+                          : op == EXPR_WEEK ? monday_of(day)
+                                            : weekday_of(day));
     }
 }
 
@@ -275,7 +268,13 @@ void column_evaluate(frame *f, const column *c, cell *cells)
         for (size_t i = 0; i < count; i++)
             cells[i] = (cell)floor_divide(events[i].time_us, SECOND_US);
         break;
+    case EXPR_TAG:
+    case EXPR_KEYED:
+        for (size_t i = 0; i < count; i++)
+            cells[i] = i ? cells[0] : evaluate_at(f, c, 0);
+        break;
     case EXPR_DATE:
+    case EXPR_WEEK:
     case EXPR_MONTH:
     case EXPR_HOUR:
     case EXPR_WEEKDAY:

@@ -28,8 +28,9 @@ typedef struct {
     const event *events;
     size_t count;
     int64_t clock_us;
-    bool gave_up;  /* since frame_load, a pattern ran past its limit: what was computed is a guess */
-    uint64_t load; /* counts the loads, so that what an earlier one computed is seen to be stale */
+    const value *tags; /* the user's, for columns that read them */
+    bool gave_up;      /* since frame_load, a pattern ran past its limit: what was computed is a guess */
+    uint64_t load;     /* counts the loads, so that what an earlier one computed is seen to be stale */
 
     arena plans;   /* lasts as long as the frame */
     arena results; /* lasts until the next load */
@@ -38,6 +39,7 @@ typedef struct {
     size_t cached_bytes;
 
     bool uses_sessions;
+    GHashTable *known_columns, *known_conditions; /* by their sources */
     column *columns;
     struct condition *conditions;
     struct filter *filters;
@@ -71,11 +73,9 @@ static inline void *frame_cache(frame *f, size_t bytes)
 column *frame_column(frame *f, const expr *e);
 column *frame_session_column(frame *f);
 /* By slot: whether any column reads it. */
-const bool *frame_slots(frame *f);
+bool *frame_slots(frame *f);
 /* Visits each expression that a column or a condition has been made of. */
 void frame_visit_expressions(const frame *f, void (*visit)(void *context, const expr *e), void *context);
-/* Whether two expressions are written alike. Accepts NULL. */
-bool frame_same_expr(const expr *a, const expr *b);
 
 /* A column's cells can be read in whole blocks of this many. */
 enum { CELLS_PER_BLOCK = 8 };

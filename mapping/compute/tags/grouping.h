@@ -1,6 +1,7 @@
 /* Sorts a user's events into groups by the value of a column. Results live in the frame's `work`. */
 #pragma once
 
+#include "mapping/base/hash.h"
 #include "mapping/compute/tags/frame.h"
 
 /* Groups are numbered in order of first appearance. Missing is a value like any other. */
@@ -23,11 +24,3 @@ static inline size_t text_mark_of(cell text)
 }
 
 /* 2^64 over the golden ratio: the top bits of its multiples are spread evenly. */
-#define GOLDEN_RATIO UINT64_C(0x9E3779B97F4A7C15)
-
-/* Spreads numbers that differ in few bits over all of them. */
-static inline uint64_t scramble(uint64_t n)
-{
-    n = (n ^ n >> 32) * GOLDEN_RATIO;
-    return n ^ n >> 32;
-}

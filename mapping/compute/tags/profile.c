@@ -25,8 +25,7 @@ struct profiler {
 
 void profile_mark_tags(const definitions *d, const expr *e, bool *wanted)
 {
-    const bool reads_tag = (e->op == EXPR_TAG || e->op == EXPR_KEYED) && e->index < d->tag_count;
-    if (reads_tag && !wanted[e->index]) {
+    if (definitions_has_tag(d, e) && !wanted[e->index]) {
         wanted[e->index] = true;
         if (d->tags[e->index].origin == TAG_DERIVED)
             profile_mark_tags(d, d->tags[e->index].derived, wanted);
@@ -163,7 +162,7 @@ void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out)
     frame *f = &p->frame;
     frame_load(f, t, clock_us);
     memset(p->values, 0, p->tag_count * sizeof *p->values);
-    p->values[p->tag_count] = value_string(t->user);
+    p->values[definitions_own_count(f->definitions)] = value_string(t->user);
     *out = (profile){
         .user = t->user, .exists = f->count > 0, .values = p->values, .due_us = next_change_of_events(f)};
     if (t->has_imports && timeline_imported_values(t, clock_us, p->values, &out->due_us)) {

@@ -1,5 +1,6 @@
 #include "mapping/model/names/compile.h"
 
+#include "mapping/model/names/asked.h"
 #include "mapping/model/names/event_scope.h"
 #include "mapping/model/names/tag_scope.h"
 #include "mapping/model/tag_list.h"
@@ -36,21 +37,22 @@ ts_status compile_suppress_text(const definitions *d, const char *text, int64_t 
     if (json_array_size(list) % 2 == 0)
         return error_set(err, TS_ERR_CONFIG, "the stored `suppress` is damaged");
     audience_set used = {ARENA_NEW(&owner->memory, audience, json_array_size(list) / 2),
-                         json_array_size(list) / 2};
+                         .count = json_array_size(list) / 2};
     for (size_t i = 0; i < used.count; i++)
         used.items[i] = (audience){parts[2 * i + 1], parts[2 * i + 2]};
     audience_scope scope;
-    compiler with = audience_compiler(d, used, &scope, now_us, owner, err);
+    compiler with = suppress_compiler(d, used, &scope, now_us, owner, err);
     scope.trusts_imports = true;
     term t = {0};
     return finish(&with, compile_audience_text(&with, str_of(parts[0]), &t), &t, out);
 }
 
-ts_status compile_tag_reference(const definitions *d, audience_set audiences, const char *text,
-                                compiled *owner, const expr **out, ts_error *err)
+ts_status compile_user_value(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
+                             compiled *owner, const expr **out, ts_error *err)
 {
     audience_scope scope;
-    compiler with = audience_compiler(d, audiences, &scope, 0, owner, err);
+    compiler with = audience_compiler(d, audiences, &scope, now_us, owner, err);
+    scope.wants_value = true;
     with.source = str_of(text);
     const name_use whole = {.name = str_trim(with.source), .text = with.source};
     size_t index = 0;
@@ -59,9 +61,8 @@ ts_status compile_tag_reference(const definitions *d, audience_set audiences, co
     ts_status status = tag_list_find(d, whole.name, &index)
                            ? with.resolve(&with, &whole, &t)
                            : parse_expression(&with, with.source, WANT_ANY, &t);
-    if (status == TS_OK && t.node->op != EXPR_TAG && t.node->op != EXPR_KEYED)
-        status = compiler_fail(&with, t.text, "expected a tag, or a tag and ['key'], but found %.*s",
-                               QUOTE(t.text));
+    if (status == TS_OK)
+        status = ask_value(&with, d, &t);
     return finish(&with, status, &t, out);
 }
 

@@ -7,7 +7,7 @@
 #include "mapping/model/definitions.h"
 
 /* An audience's name, or a condition on tags and `user_id`. An imported tag that no input has had is unknown.
- * `user_id` is an EXPR_TAG whose index is d->tag_count. */
+ * `user_id` is an EXPR_TAG whose index is d->tag_count. Measures become tags of the owner's: see asked.h. */
 ts_status compile_audience(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
                            compiled *owner, const expr **out, ts_error *err);
 /* `suppress` as config->suppress_text has it. An imported tag that no input has had is an EXPR_TAG whose
@@ -15,9 +15,10 @@ ts_status compile_audience(const definitions *d, audience_set audiences, const c
 ts_status compile_suppress_text(const definitions *d, const char *text, int64_t now_us, compiled *owner,
                                 const expr **out, ts_error *err);
 
-/* A tag, or one key of a `by` tag: the result is an EXPR_TAG or an EXPR_KEYED. */
-ts_status compile_tag_reference(const definitions *d, audience_set audiences, const char *text,
-                                compiled *owner, const expr **out, ts_error *err);
+/* Anything that an audience can compare, or a condition as 1 or 0: the result is an EXPR_TAG or an
+ * EXPR_KEYED. */
+ts_status compile_user_value(const definitions *d, audience_set audiences, const char *text, int64_t now_us,
+                             compiled *owner, const expr **out, ts_error *err);
 /* A condition on events. Plain words that name no action are an event's name, as in a funnel's step. */
 ts_status compile_step(const definitions *d, const char *text, int64_t now_us, compiled *owner,
                        const expr **out, ts_error *err);

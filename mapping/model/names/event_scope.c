@@ -17,6 +17,9 @@ static const struct built_in {
     {"time", EXPR_TIME, VALUE_INTEGER, 0},      {"weekday", EXPR_WEEKDAY, VALUE_INTEGER, 0},
 };
 
+/* Tables often have a column of this name, so a field or an action may take it. */
+static const struct built_in WEEK = {"week", EXPR_WEEK, VALUE_STRING, 0};
+
 static const struct built_in *find_built_in(str name)
 {
     return FIND_BY_NAME(BUILT_INS, G_N_ELEMENTS(BUILT_INS), name);
@@ -60,6 +63,7 @@ static ts_status refuse_unknown(compiler *c, const name_use *use)
         suggestion_offer(&nearest, known->slots[i].name);
     for (size_t i = 0; i < G_N_ELEMENTS(BUILT_INS); i++)
         suggestion_offer(&nearest, BUILT_INS[i].name);
+    suggestion_offer(&nearest, WEEK.name);
     for (size_t i = 0; i < known->private->action_count; i++)
         suggestion_offer(&nearest, known->private->actions[i].name);
     if (!suggestion_hint(&nearest, c->err))
@@ -80,12 +84,15 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
     const struct built_in *built_in = find_built_in(use->name);
     const event_slot *field = find_field(known, use->name);
     named *action = find_action(known, use->name);
+    if (!field && !action && str_equal(use->name, str_of(WEEK.name)))
+        built_in = &WEEK;
     if (built_in)
         *out = build_leaf(c, built_in->op, built_in->type, built_in->slot, use->text);
     else if (field)
         *out = build_leaf(c, EXPR_SLOT, field->type, (size_t)(field - known->slots), use->text);
     else
         return action ? named_compile(c, action, WANT_CONDITION, use->text, out) : refuse_unknown(c, use);
+    out->node->unit = out->node->op == EXPR_TIME ? UNIT_TIME : UNIT_UNKNOWN;
     out->choices = built_in && built_in->op == EXPR_SLOT ? choices_of(c, built_in->slot) : NULL;
     return TS_OK;
 }

@@ -11,10 +11,14 @@ typedef struct {
     audience_set written;
     named *audiences;    /* the same, compiled for one clock */
     bool trusts_imports; /* while loading: nothing is known yet of what the input has */
+    bool wants_value;    /* rather than a condition */
 } audience_scope;
 
 /* Fills in `scope`, which must last as long as the compiler. */
 compiler audience_compiler(const definitions *d, audience_set audiences, audience_scope *scope,
+                           int64_t now_us, compiled *owner, ts_error *err);
+/* The same, without what depends on other users. */
+compiler suppress_compiler(const definitions *d, audience_set audiences, audience_scope *scope,
                            int64_t now_us, compiled *owner, ts_error *err);
 /* An audience's name, which may have a hyphen, or a condition. */
 ts_status compile_audience_text(compiler *c, str text, term *out);

@@ -240,14 +240,14 @@ static void test_tag_references(G_GNUC_UNUSED void **state)
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_tag_reference(c->definitions, c->audiences, "u.sizes_i", &owner, &e, &err), &err);
+    assert_ok(compile_user_value(c->definitions, c->audiences, "u.sizes_i", 0, &owner, &e, &err), &err);
     assert_tree(c, e, "u.sizes_i");
-    assert_ok(compile_tag_reference(c->definitions, c->audiences, "u.time_i['微 信']", &owner, &e, &err),
+    assert_ok(compile_user_value(c->definitions, c->audiences, "u.time_i['微 信']", 0, &owner, &e, &err),
               &err);
     assert_tree(c, e, "u.time_i\"微 信\"0");
-    assert_int_equal(compile_tag_reference(c->definitions, c->audiences, "buyers", &owner, &e, &err),
+    assert_int_equal(compile_user_value(c->definitions, c->audiences, "buyers", 0, &owner, &e, &err),
                      TS_ERR_CONFIG);
-    assert_int_equal(compile_tag_reference(c->definitions, c->audiences, "u.time_i", &owner, &e, &err),
+    assert_int_equal(compile_user_value(c->definitions, c->audiences, "u.time_i", 0, &owner, &e, &err),
                      TS_ERR_CONFIG);
 }
 

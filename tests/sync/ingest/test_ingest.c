@@ -19,7 +19,7 @@ static int set_up(void **state)
     f->workspace.config =
         config_fixture("name: t\nsources: {s: {user: user, time: time, fields: {amount: integer}}}\n"
                        "tags: {t.week_i: sum(amount) over 7d}");
-    f->workspace.store = store_open_memory("t", NULL);
+    f->workspace.store = store_open_memory("t", UINT64_MAX, NULL);
     return 0;
 }
 
