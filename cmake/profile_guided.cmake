@@ -1,4 +1,4 @@
-# Profile-guided optimisation, with GCC: an instrumented copy of mapping and sync previews made-up logs, and the
+# Profile-guided optimisation, with GCC: an instrumented copy of mapping and sync works on made-up logs, and the
 # real ones are compiled by what it counted. Code that the training does not reach is optimised as usual.
 
 set(TRAINING ${PROJECT_SOURCE_DIR}/cmake/training)

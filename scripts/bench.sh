@@ -17,6 +17,8 @@ if [[ " $* " != *" --help "* ]]; then
     remove_scratch_engine_on_exit
     start_engine "$SCRATCH_ENGINE" 0
     need_packages build run bench
+    [[ -d $TOOLS/chdb/chdb ]] || quietly "$TOOLS/python/bin/python" -m pip install --target "$TOOLS/chdb" chdb
+    export TAGSYNC_CHDB=$TOOLS/chdb
     compile plain all
     await_engine "$SCRATCH_ENGINE"
 fi

@@ -1,6 +1,11 @@
-/* Writes a month of made-up logs for the tagsync.yaml in the current folder, and previews them. */
+/* Writes a month of made-up logs for the tagsync.yaml in the current folder, previews them, and asks about
+ * them as a server would. */
 #include <stdio.h>
 
+#include "sync/query/audience.h"
+#include "sync/query/cache.h"
+#include "sync/query/report.h"
+#include "sync/run/local.h"
 #include "sync/run/preview.h"
 
 enum { VISITS = 80000, USERS = 20000, FIRST_SECOND = 1788220800, SECONDS_A_VISIT = 32 };
@@ -64,6 +69,38 @@ static ts_status discard(G_GNUC_UNUSED void *context, G_GNUC_UNUSED str lines, G
     return TS_OK;
 }
 
+static ts_status ask_questions(workspace *w, const sync_options *options, ts_error *err)
+{
+    static const report_request REPORTS[] = {
+        {"trend", "count()", .by = "date,event"},
+        {"trend", "sum(seconds) where event = 'watch_video'", .by = "item", .from = "7d"},
+        {"trend", "distinct(item)", .by = "usage.last_event_s"},
+        {"funnel", .steps = "home,detail,cart,pay", .within = "1d"},
+        {"funnel", "buy", .by = "source"},
+        {"funnel", "visit", .from = "20d"},
+        {"retention", .start = "home", .comeback = "pay"},
+        {"paths", .start = "home"},
+    };
+    const audience_selection who = {.condition =
+                                        "(sum(seconds) where event = 'detail' and item = 'sku-1' over 14d) > "
+                                        "60 and (count() where event = 'pay' over 7d) = 0"};
+    g_autoptr(store_view) v = NULL;
+    TRY(local_load(w, &(local_options){*options, UINT64_MAX}, err));
+    TRY(store_view_open(w, &v, err));
+    w->cache = timeline_cache_new(UINT64_MAX);
+    ts_status status = timeline_cache_warm(v, &(bool){false}, err);
+    for (size_t i = 0; status == TS_OK && i < G_N_ELEMENTS(REPORTS); i++) {
+        json_auto_t *answer = json_object();
+        row_collector rows = {.object = answer, .max_rows = SIZE_MAX};
+        const row_sink sink = row_collector_sink(&rows);
+        status = report_run(v, &REPORTS[i], NULL, &sink, answer, err);
+        if (status == TS_OK)
+            status = audience_count(v, &who, &(audience_size){0}, err);
+    }
+    timeline_cache_free(w->cache);
+    return status;
+}
+
 int main(void)
 {
     g_autoptr(workspace) w = NULL;
@@ -74,7 +111,8 @@ int main(void)
     if (!write_logs())
         error_describe_errno(&err, "cannot write the logs");
     else if (workspace_open("tagsync.yaml", NULL, &w, &err) == TS_OK &&
-             preview_run(w, &options, discard, NULL, &summary, &err) == TS_OK)
+             preview_run(w, &options, discard, NULL, &summary, &err) == TS_OK &&
+             ask_questions(w, &options, &err) == TS_OK)
         return 0;
     fprintf(stderr, "%s: %s\n", err.message, err.cause);
     return 1;

@@ -15,7 +15,7 @@ void *arena_alloc_block(arena *a, size_t size)
     struct arena_block *block = g_malloc(sizeof *block + capacity);
     block->older = a->blocks;
     block->size = capacity;
-    *a = (arena){block->data + size, capacity - size, block};
+    *a = (arena){block->data + size, capacity - size, block, NULL};
     return block->data;
 }
 
@@ -28,16 +28,16 @@ static void free_blocks(struct arena_block *block)
     }
 }
 
-void arena_reset(arena *a)
+void arena_reset_blocks(arena *a)
 {
     struct arena_block *newest = a->blocks;
-    if (!newest || newest->size > KEPT_BLOCK_BYTES) {
+    if (newest->size > KEPT_BLOCK_BYTES) {
         arena_free(a);
         return;
     }
     free_blocks(newest->older);
     newest->older = NULL;
-    *a = (arena){newest->data, newest->size, newest};
+    *a = (arena){newest->data, newest->size, newest, newest->data};
 }
 
 void arena_free(arena *a)

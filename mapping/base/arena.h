@@ -9,6 +9,7 @@ typedef struct {
     char *at;
     size_t left;
     struct arena_block *blocks;
+    char *only; /* the start of its one block, since a reset left it just that; else NULL */
 } arena;
 
 void *arena_alloc_block(arena *a, size_t size);
@@ -37,7 +38,18 @@ static inline str arena_copy(arena *a, str s)
     return (str){copy, s.size};
 }
 
+void arena_reset_blocks(arena *a);
+
 /* Releases everything, but keeps a modest block so that steady use allocates nothing. */
-void arena_reset(arena *a);
+static inline void arena_reset(arena *a)
+{
+    if (a->only) {
+        a->left += (size_t)(a->at - a->only);
+        a->at = a->only;
+    } else if (a->blocks) {
+        arena_reset_blocks(a);
+    }
+}
+
 void arena_free(arena *a);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(arena, arena_free)

@@ -82,6 +82,15 @@ int64_t zone_to_local(const time_zone *zone, int64_t epoch_seconds)
     return epoch_seconds + offset_at(zone, epoch_seconds);
 }
 
+void zone_to_local_all(const time_zone *zone, const int64_t *times_us, size_t count,
+                       int64_t *restrict local_seconds)
+{
+    for (size_t i = 0; i < count; i++)
+        local_seconds[i] = floor_divide(times_us[i], SECOND_US);
+    for (size_t i = 0; zone->offsets && i < count; i++)
+        local_seconds[i] += offset_at(zone, local_seconds[i]);
+}
+
 int64_t zone_to_epoch(const time_zone *zone, int64_t local_seconds)
 {
     if (!zone->offsets)

@@ -17,6 +17,9 @@ ts_status zone_find(const char *name, const time_zone **out, ts_error *err);
 const char *zone_name(const time_zone *zone);
 /* Epoch seconds to the seconds since 1970 on the zone's wall clock. */
 int64_t zone_to_local(const time_zone *zone, int64_t epoch_seconds);
+/* The same for many times in microseconds. */
+void zone_to_local_all(const time_zone *zone, const int64_t *times_us, size_t count,
+                       int64_t *restrict local_seconds);
 /* The reverse. A time that occurs twice means its first occurrence; a skipped one moves on by the gap. */
 int64_t zone_to_epoch(const time_zone *zone, int64_t local_seconds);
 

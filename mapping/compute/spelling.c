@@ -360,12 +360,33 @@ static void meet_value(spelling *s, spelling_memory *m, const place *p, value v)
         meet_value(s, m, p, v.members[i]);
 }
 
-void spelling_meet_user(spelling *s, spelling_memory *m, const timeline *t, const value *values)
+void spelling_meet_tags(spelling *s, spelling_memory *m, const value *values)
 {
     for (size_t i = 0; i < s->places->len; i++) {
         const place *p = g_ptr_array_index(s->places, i);
-        if (p->is_tag && values && p->watched)
+        if (p->is_tag && p->watched)
             meet_value(s, m, p, values[p->index]);
+    }
+}
+
+void spelling_meet_block(spelling *s, spelling_memory *m, const timeline_block *b)
+{
+    for (size_t i = 0; i < s->places->len; i++) {
+        const place *p = g_ptr_array_index(s->places, i);
+        const block_column *column = p->is_tag ? NULL : &b->columns[p->index];
+        for (size_t k = 0; column && p->watched && k < column->entry_count; k++)
+            if (column->entries[k] != CELL_MISSING)
+                meet(s, m, p, b->texts.texts[column->entries[k]]);
+    }
+}
+
+void spelling_meet_user(spelling *s, spelling_memory *m, const timeline *t, const value *values)
+{
+    if (values)
+        spelling_meet_tags(s, m, values);
+    for (size_t i = 0; i < s->places->len; i++) {
+        const place *p = g_ptr_array_index(s->places, i);
+
         uint64_t done = 0; /* a bit for each of the user's first texts */
         for (size_t k = p->is_tag || !p->watched ? 0 : t->event_count; k--;) {
             const cell c = t->events[k].cells[p->index];

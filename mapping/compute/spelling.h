@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "mapping/compute/suppress/rule.h"
+#include "mapping/timeline/block.h"
 
 enum { SPELLING_MAX_NEAR = 4 };
 
@@ -48,6 +49,10 @@ void spelling_meet_event(spelling *s, spelling_memory *m, str event_name);
 void spelling_meet_text(spelling *s, spelling_memory *m, const named_text *name, str text);
 /* `values` are the user's tags, or NULL. */
 void spelling_meet_user(spelling *s, spelling_memory *m, const timeline *t, const value *values);
+
+/* The two halves of that: tags, and the events of many users. */
+void spelling_meet_tags(spelling *s, spelling_memory *m, const value *values);
+void spelling_meet_block(spelling *s, spelling_memory *m, const timeline_block *b);
 
 /* Calls `tell` if anything has been found since it last succeeded, from one thread at a time. */
 ts_status spelling_tell_news(spelling *s, ts_status (*tell)(void *context, ts_error *err), void *context,

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "sync/base/memory.h"
 #include "sync/cli/cli.h"
 #include "sync/server/server.h"
 
@@ -21,6 +22,8 @@ static ts_status read_limits(const cli *c, server_options *options, ts_error *er
     int64_t connections = DEFAULT_CONNECTIONS;
     TRY(cli_number(c, "max-body", 1, MOST_BODY_MIB, &body_mib, err));
     TRY(cli_number(c, "max-connections", 1, MOST_CONNECTIONS, &connections, err));
+    options->cache_bytes = machine_memory_bytes() / 4;
+    TRY(cli_size(c, "cache", &options->cache_bytes, err));
     TRY(cli_duration(c, "timeout", &options->timeout_us, err));
     TRY(cli_duration(c, "work-timeout", &options->work_timeout_us, err));
     if (MIN(options->timeout_us, options->work_timeout_us) < SECOND_US ||
@@ -73,6 +76,8 @@ static const option OPTIONS[] = {
     {"read-token-file", 0, "FILE", "the token for reading, in place of " READ_TOKEN_VARIABLE},
     {"write-token-file", 0, "FILE", "the token for posting and erasing, in place of " WRITE_TOKEN_VARIABLE},
     {"allow-host", 0, "NAME,...", "host names that clients reach the server by; needs a read token"},
+    {"cache", 0, "SIZE",
+     "memory for timelines, to answer faster; a quarter of the memory by default, 0 for none"},
     {"max-body", 0, "MIB", "the largest request body; 16 by default"},
     {"max-connections", 0, "N", "the most connections at a time; 256 by default"},
     {"timeout", 0, "DURATION", "how long a client may take to send or to receive; 30s by default"},

@@ -28,7 +28,7 @@ static ts_status note_if_behind(store_view *v, const index_info *index, bool *be
     return TS_OK;
 }
 
-static void note_last_sync(const store_view *v)
+void index_note_last_sync(const store_view *v)
 {
     if (*note_text(&v->root, NOTE_LAST_ERROR))
         observer_note(v->workspace->observer, "the last sync failed: %s",
@@ -48,7 +48,7 @@ ts_status index_check_for_counts(store_view *v, ts_error *err)
         TRY(note_if_behind(v, &index, &behind, err));
         v->index_trusted_until_us = behind ? 0 : g_get_monotonic_time() + SECOND_US;
     }
-    note_last_sync(v);
+    index_note_last_sync(v);
     return TS_OK;
 }
 
@@ -66,7 +66,7 @@ ts_status index_check_for_lists(store_view *v, index_standing *out, ts_error *er
     TRY(note_if_behind(v, &index, &behind, err));
     if (found == TS_OK)
         (void)restore_check_ask(&v->restore, v->workspace, &v->root, &failure);
-    note_last_sync(v);
+    index_note_last_sync(v);
     const bool may_be_ahead =
         v->restore.is_in_doubt || v->restore.erasures || json_array_size(v->restore.lost_inputs);
     const bool is_useless = behind || may_be_ahead || !index.exists || index_is_being_rebuilt(&v->root);

@@ -17,3 +17,6 @@ typedef enum {
 ts_status index_check_for_lists(store_view *v, index_standing *out, ts_error *err);
 /* Whether an index that is current can narrow a search: makes it searchable, and checks that it is whole. */
 bool index_is_searchable(const store_view *v);
+
+/* The part of those checks that needs no server. */
+void index_note_last_sync(const store_view *v);

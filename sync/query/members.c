@@ -1,120 +1,16 @@
 #include "sync/query/members.h"
 
 #include "mapping/base/lock.h"
-#include "mapping/compute/suppress/verdict.h"
-#include "mapping/lang/pattern.h"
-#include "sync/base/parallel.h"
 #include "sync/base/sorter.h"
+#include "sync/query/decision.h"
 #include "sync/query/list_check.h"
 #include "sync/query/text_notes.h"
 #include "sync/query/unknown_ids.h"
-#include "sync/workspace/spelling_notes.h"
-
-typedef struct {
-    const selection *selection;
-    member_sink sink;
-
-    const id_set *unknown_ids; /* of the list to exclude; may be NULL */
-    bool *needed;              /* by tag: the wanted ones, and those that decide */
-    profiler *profilers[PARALLEL_MAX_THREADS];
-    suppress_judge *judges[PARALLEL_MAX_THREADS];
-    spelling *names; /* NULL unless everyone is met */
-    spelling_memory met[PARALLEL_MAX_THREADS];
-    pthread_mutex_t lock; /* guards the sink and what follows */
-    audience_size size;
-    doubt_tally doubts;
-    ts_error failure; /* of the sink, which then gets no more */
-} decision;
-
-static ts_status decide(void *context, size_t thread, timeline *t, ts_error *err)
-{
-    decision *d = context;
-    const selection *s = d->selection;
-    if (!d->profilers[thread])
-        d->profilers[thread] = profiler_new_for(selection_definitions(s), d->needed);
-    profile user;
-    profile_compute(d->profilers[thread], t, s->view->root.clock_us, &user);
-    if (!user.exists)
-        return TS_OK;
-
-    if (d->names)
-        spelling_meet_user(d->names, &d->met[thread], t, user.values);
-    bool gave_up = false;
-    const expr_context values = {.values = user.values,
-                                 .zone = s->view->config->definitions->zone,
-                                 .scratch = t->scratch,
-                                 .gave_up = &gave_up};
-    const bool meets = !s->condition || expr_holds_tree(s->condition, &values);
-
-    if (gave_up)
-        return pattern_refuse(t->user, err);
-    if (!meets)
-        return TS_OK;
-    if (s->rule && !d->judges[thread])
-        d->judges[thread] = judge_new(s->rule);
-    const suppress_verdict judged =
-        s->rule ? judge_user(d->judges[thread], t, &user, s->view->root.clock_us) : (suppress_verdict){0};
-    const bool is_suppressed = judged.is_suppressed;
-    const bool is_excluded = s->who.excluded && id_set_has(s->who.excluded, t->user);
-    const bool is_member = !is_suppressed && !is_excluded;
-    if (is_member && d->unknown_ids)
-        TRY(unknown_ids_check(d->unknown_ids, t->user, err));
-
-    HOLD_LOCK(&d->lock);
-    d->size.suppressed += is_suppressed && !is_excluded;
-    d->size.excluded += is_excluded && !is_suppressed;
-    d->size.members += is_member;
-    if (judged.is_in_doubt)
-        doubt_tally_add(&d->doubts, t->user);
-    TRY(error_copy(err, &d->failure));
-    const ts_status status =
-        is_member && d->sink.visit ? d->sink.visit(d->sink.context, t->user, user.values, err) : TS_OK;
-    if (status != TS_OK)
-        d->failure = *err;
-    return status;
-}
-
-/* `candidates` is NULL for everyone. */
-static ts_status decide_all(decision *d, const id_set *candidates, ts_error *err)
-{
-    const selection *s = d->selection;
-    const definitions *c = selection_definitions(s);
-    g_autofree bool *needed = g_new0(bool, c->tag_count + 1);
-    for (size_t list = 0; list < G_N_ELEMENTS(d->sink.wanted); list++)
-        for (size_t i = 0; i < d->sink.wanted[list].count; i++)
-            profile_mark_tags(c, d->sink.wanted[list].items[i].subject, needed);
-    if (s->condition)
-        profile_mark_tags(c, s->condition, needed);
-    for (size_t i = 0; s->rule && i < definitions_own_count(c); i++)
-        needed[i] |= s->rule->wanted[i];
-    g_autoptr(spelling) names = d->names = candidates ? NULL : spelling_new(c);
-    if (names)
-        spelling_add_question(names, s->condition);
-    d->needed = needed;
-    d->profilers[0] = profiler_new_for(c, needed);
-    pthread_mutex_init(&d->lock, NULL);
-
-    d->judges[0] = s->rule ? judge_new(s->rule) : NULL;
-    g_autofree bool *slots = g_memdup2(profiler_slots(d->profilers[0]), c->slot_count);
-    const bool *judged = s->rule ? judge_slots(d->judges[0]) : NULL;
-    for (size_t i = 0; judged && i < c->slot_count; i++)
-        slots[i] |= judged[i];
-    const scan_request request = {candidates, slots, .needs_document = true};
-    const ts_status status = store_view_scan(s->view, &request, decide, d, err);
-    for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
-        profiler_free(d->profilers[i]);
-        judge_free(d->judges[i]);
-        spelling_memory_free(&d->met[i]);
-    }
-    if (names && status == TS_OK && !s->has_been_walked)
-        spelling_report(&s->view->root, names, true, s->view->workspace->observer);
-    pthread_mutex_destroy(&d->lock);
-    return status;
-}
 
 ts_status members_among(const selection *s, const id_set *candidates, member_sink sink, ts_error *err)
 {
-    return decide_all(&(decision){.selection = s, .sink = sink}, candidates, err);
+    return decide_members(s, &(decision_request){sink, .candidates = candidates}, &(audience_size){0},
+                          &(doubt_tally){0}, err);
 }
 
 static ts_status add_hit(void *ids, const search_hit *hit, ts_error *err)
@@ -184,14 +80,14 @@ ts_status members_list_with(const selection *s, index_standing index, member_sin
         TRY(unknown_ids_find(s->view->workspace->store, s->who.excluded, &unknown_ids, err));
 
     g_autoptr(id_set) proposed = index == INDEX_CURRENT && !s->who.only ? propose(s) : NULL;
-
-    decision d = {s, sink, .unknown_ids = unknown_ids};
-    TRY(decide_all(&d, proposed ? proposed : s->who.only, err));
+    doubt_tally doubts = {0};
+    TRY(decide_members(s, &(decision_request){sink, proposed ? proposed : s->who.only, unknown_ids}, size,
+                       &doubts, err));
     if (proposed && !s->has_been_walked)
         text_notes_from_engine(s);
     if (!s->view->has_told_doubts && !s->has_been_walked)
-        doubt_tally_tell(&d.doubts, s->view->workspace->observer);
-    *size = d.size;
+        doubt_tally_tell(&doubts, s->view->workspace->observer);
+
     return TS_OK;
 }
 
@@ -204,6 +100,10 @@ ts_status members_check_index(const selection *s, index_standing *out, ts_error 
 ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err)
 {
     index_standing index = INDEX_USELESS;
-    TRY(s->has_been_walked ? TS_OK : members_check_index(s, &index, err));
+    if (s->view->workspace->cache && !s->is_list &&
+        !s->has_been_walked) /* the engine would only slow it down */
+        index_note_last_sync(s->view);
+    else if (!s->has_been_walked)
+        TRY(members_check_index(s, &index, err));
     return members_list_with(s, index, sink, size, err);
 }

@@ -21,7 +21,7 @@ typedef struct {
     spelling *names;
     analysis *threads[PARALLEL_MAX_THREADS];
     suppress_judge *judges[PARALLEL_MAX_THREADS];
-    spelling_memory met[PARALLEL_MAX_THREADS];
+
     pthread_mutex_t sink_lock;
 } run;
 
@@ -72,21 +72,29 @@ static ts_status ask(run *r, ts_error *err)
     return r->sink->begin(r->sink->context, q->columns, q->column_count, err);
 }
 
+static analysis *analysis_of(run *r, size_t thread)
+{
+    if (!r->threads[thread])
+        r->threads[thread] = analysis_new(&r->question);
+    r->threads[thread]->names = r->names;
+    return r->threads[thread];
+}
+
 static ts_status add_scanned(void *context, size_t thread, timeline *t, ts_error *err)
 {
     run *r = context;
-
-    if (!r->threads[thread])
-        r->threads[thread] = analysis_new(&r->question);
+    analysis *a = analysis_of(r, thread);
     if (r->mailable.rule && !r->judges[thread])
         r->judges[thread] = judge_new(r->mailable.rule);
-
-    const bool is_spared =
-        r->mailable.rule && judge_user(r->judges[thread], t, NULL, r->view->root.clock_us).is_suppressed;
-    if (!is_spared)
-        TRY(analysis_add(r->threads[thread], t, err));
-    spelling_meet_user(r->names, &r->met[thread], t, is_spared ? NULL : r->threads[thread]->frame.tags);
+    if (!r->mailable.rule || !judge_user(r->judges[thread], t, NULL, r->view->root.clock_us).is_suppressed)
+        return analysis_add(a, t, err);
+    spelling_meet_user(r->names, &a->met, t, NULL);
     return TS_OK;
+}
+
+static ts_status add_block(void *context, size_t thread, block_view users, ts_error *err)
+{
+    return analysis_add_block(analysis_of(context, thread), users, err);
 }
 
 static ts_status answer(run *r, const id_set *only, ts_error *err)
@@ -98,7 +106,8 @@ static ts_status answer(run *r, const id_set *only, ts_error *err)
     TRY(ids_follow_aliases(r->view, only, FOLLOW_TO_LATEST, &followed, err));
     const scan_request users = {
         followed ? followed : only, .slots = r->mailable.rule ? NULL : analysis_slots(r->threads[0]),
-        .scope = r->question.audience || report_lists(r->request) ? SCAN_LISTED : SCAN_PEOPLE};
+        .scope = r->question.audience || report_lists(r->request) ? SCAN_LISTED : SCAN_PEOPLE,
+        .visit_block = analysis_takes_blocks(r->threads[0]) ? add_block : NULL};
     if (r->request->user) {
         timeline *t = NULL;
         TRY(store_view_get_timeline(r->view, r->request->user, &t, err));
@@ -123,7 +132,6 @@ ts_status report_run(store_view *v, const report_request *request, const id_set 
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {
         analysis_free(r.threads[i]);
         judge_free(r.judges[i]);
-        spelling_memory_free(&r.met[i]);
     }
     spelling_free(r.names);
     selection_free(&r.mailable);

@@ -4,6 +4,7 @@
 
 #include "mapping/timeline/record.h"
 #include "sync/base/parallel.h"
+#include "sync/query/cache.h"
 #include "sync/query/view.h"
 
 typedef struct scan scan;
@@ -22,6 +23,8 @@ struct scan {
     void *context;
     pthread_t caller;
     store_states states;
+    bool uses_cache;
+    bool is_all_cached;
     bool fetches; /* the candidates, rather than scanning everyone for them */
     user_list candidates[PARTITIONS];
     scan_thread threads[PARALLEL_MAX_THREADS];
@@ -33,12 +36,23 @@ bool is_worth_fetching(uint64_t count, const store_states *states)
     return count <= MIN(states->total.users / SHARE, MOST);
 }
 
-static bool is_in_scope(const scan *shared, str packed)
+bool scan_scope_has(scan_scope scope, const store_view *v, str packed)
 {
     const holder_kind holder = record_holder_of(packed);
-    if (shared->request->needs_document || shared->request->scope == SCAN_LISTED)
-        return holder_has_document(holder, shared->view->config->definitions);
-    return shared->request->scope == SCAN_RECORDS || holder == HOLDER_USER || holder == HOLDER_VISITOR;
+    if (scope == SCAN_LISTED)
+        return holder_has_document(holder, v->config->definitions);
+    return scope == SCAN_RECORDS || holder == HOLDER_USER || holder == HOLDER_VISITOR;
+}
+
+bool record_lacks_document(const store_view *v, str packed, const partition_state *state)
+{
+    const record_header header = record_header_of(packed);
+    return !header.digest && header.due_us > v->root.clock_us && state->swept >= v->root.catalog->sweep;
+}
+
+static scan_scope scope_of(const scan_request *request)
+{
+    return request->needs_document ? SCAN_LISTED : request->scope;
 }
 
 static ts_status visit_record(void *context, str user, str packed, const partition_state *state,
@@ -47,11 +61,9 @@ static ts_status visit_record(void *context, str user, str packed, const partiti
     const scan_thread *s = context;
     const scan *shared = s->shared;
     const scan_request *request = shared->request;
-    const record_header header = record_header_of(packed);
-    const bool is_computed =
-        header.due_us > shared->view->root.clock_us && state->swept >= shared->view->root.catalog->sweep;
-    if (!shared->visit || !packed.size || !is_in_scope(shared, packed) ||
-        (request->needs_document && is_computed && !header.digest) ||
+
+    if (!shared->visit || !packed.size || !scan_scope_has(scope_of(request), shared->view, packed) ||
+        (request->needs_document && record_lacks_document(shared->view, packed, state)) ||
         (request->only && !shared->fetches && !id_set_has(request->only, user)))
         return TS_OK;
     TRY(record_load(s->record, user, packed, err));
@@ -78,13 +90,26 @@ static ts_status scan_partition(void *context, size_t thread, size_t item, ts_er
     if (shared->fetches && !candidates->count)
         return TS_OK;
     if (!s->record) {
-        give_way(shared);
+        if (!shared->is_all_cached)
+            give_way(shared);
         *s = (scan_thread){shared, thread, NULL, record_new(shared->view->root.catalog)};
         s->record->wanted_slots = shared->request->slots;
         TRY(store_clone(w->store, w->observer, &s->store, err));
     }
     observer_progress(w->observer, "reading timelines", partition, PARTITIONS);
     const partition_state *state = &shared->states.of[partition];
+    g_autoptr(cached_partition) cached = NULL;
+    if (shared->uses_cache)
+        TRY(timeline_cache_get(&(cache_reader){shared->view, s->store, s->record}, partition, state, false,
+                               &cached, err));
+    if (cached) {
+        const scan_request *request = shared->request;
+        const int hiding = (scope_of(request) == SCAN_LISTED ? USER_IS_UNLISTED : 0) |
+                           (request->needs_document ? USER_LACKS_DOCUMENT : 0);
+        TRY(observer_check(w->observer, err));
+        return cached_partition_visit(cached, (uint8_t)hiding, request->visit_block, shared->context, thread,
+                                      err);
+    }
     return shared->fetches ? store_fetch(s->store, partition, state, candidates->items, candidates->count,
                                          visit_record, s, err)
                            : store_scan(s->store, partition, state, visit_record, s, err);
@@ -101,7 +126,12 @@ ts_status store_view_scan(const store_view *v, const scan_request *request, time
     for (size_t position = 0; shared->fetches && id_set_next(request->only, &position, &user);)
         user_list_borrow(&shared->candidates[partition_of(user)], user);
 
-    const size_t thread_count = 3 * parallel_thread_count(); /* so that Redis always has a request waiting */
+    shared->uses_cache = v->workspace->cache && request->visit_block && !request->only;
+    shared->is_all_cached =
+        shared->uses_cache && timeline_cache_size(v->workspace->cache).partitions == PARTITIONS;
+    /* More than there are cores, so that Redis always has a request waiting. */
+    const size_t thread_count =
+        (shared->is_all_cached || v->workspace->is_local ? 1 : 3) * parallel_thread_count();
     if (status == TS_OK)
         status = parallel_for(PARTITIONS, thread_count, scan_partition, shared, err);
     for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++) {

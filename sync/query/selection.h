@@ -69,5 +69,9 @@ static inline json_int_t result_count(const json_t *object, const char *name)
     return json_integer_value(result_of(object, name, "doc_count"));
 }
 
+/* Sets the view's `also_suppressed`, if the selection has a rule. */
+ts_status selection_find_also_suppressed(const selection *s, ts_error *err);
+bool store_view_also_suppresses(const store_view *v, str user);
+
 void doubt_tally_add(doubt_tally *tally, str user);
 void doubt_tally_tell(const doubt_tally *tally, const observer *o);

@@ -106,6 +106,31 @@ static const expr *or_any_of(const config *c, const expr *condition, const GPtrA
     return condition;
 }
 
+ts_status selection_find_also_suppressed(const selection *s, ts_error *err)
+{
+    store_view *v = s->view;
+    if (!s->rule)
+        return TS_OK;
+    if (!v->also_suppressed)
+        TRY(search_store(s, err));
+    if (!v->has_told_doubts)
+        doubt_tally_tell(&v->doubts, v->workspace->observer);
+    v->has_told_doubts = true;
+    return TS_OK;
+}
+
+static int compare_with_text(const void *user, const void *text)
+{
+    return str_compare(*(const str *)user, str_of(*(char *const *)text));
+}
+
+bool store_view_also_suppresses(const store_view *v, str user)
+{
+    const GPtrArray *users = v->also_suppressed;
+    return users->len &&
+           bsearch(&user, (const void *)users->pdata, users->len, sizeof(char *), compare_with_text);
+}
+
 static bool has_query(selection *s, const expr *condition)
 {
     json_auto_t *query = NULL;
@@ -119,11 +144,7 @@ static ts_status widen_suppress(selection *s, ts_error *err)
     s->members = s->condition;
     if (!s->rule)
         return TS_OK;
-    if (!v->also_suppressed)
-        TRY(search_store(s, err));
-    if (!v->has_told_doubts)
-        doubt_tally_tell(&v->doubts, v->workspace->observer);
-    v->has_told_doubts = true;
+    TRY(selection_find_also_suppressed(s, err));
     g_assert(v->also_suppressed);
     s->suppress = or_any_of(v->config, s->rule->condition, v->also_suppressed, memory);
     s->members =

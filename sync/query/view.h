@@ -3,6 +3,7 @@
 
 #include "mapping/compute/tags/profile.h"
 #include "mapping/model/user_id.h"
+#include "mapping/timeline/block.h"
 #include "sync/query/ids.h"
 #include "sync/query/restore.h"
 #include "sync/workspace/loaded_store.h"
@@ -77,6 +78,8 @@ ts_status store_view_get_stored(store_view *v, str user, timeline **out, ts_erro
 
 /* `thread` is below PARALLEL_MAX_THREADS. The timeline is valid during the call. */
 typedef ts_status (*timeline_visitor)(void *context, size_t thread, timeline *t, ts_error *err);
+typedef ts_status (*block_visitor)(void *context, size_t thread, block_view users, ts_error *err);
+
 typedef enum {
     SCAN_RECORDS, /* with the aliases whose rows are their users' or nobody's */
     SCAN_PEOPLE,  /* users and visitors */
@@ -88,11 +91,16 @@ typedef struct {
     const bool *slots;   /* those that it does not mark are left missing; NULL for all */
     bool needs_document; /* passes over users to whom the last sync gave none */
     scan_scope scope;    /* with that, it is SCAN_LISTED */
+    block_visitor
+        visit_block; /* if not NULL, gets what the workspace has cached, in place of those timelines */
 } scan_request;
 
 /* Visits each timeline exactly once, on several threads at a time. A NULL visitor only fetches them. */
 ts_status store_view_scan(const store_view *v, const scan_request *request, timeline_visitor visit,
                           void *context, ts_error *err);
+bool scan_scope_has(scan_scope scope, const store_view *v, str packed);
+/* Whether the last sync gave the user none, and that still holds. */
+bool record_lacks_document(const store_view *v, str packed, const partition_state *state);
 /* Whether this many users are quicker to fetch by name than to find in a scan of everyone. */
 bool is_worth_fetching(uint64_t count, const store_states *states);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sync/admin/admin.h"
+#include "sync/query/cache.h"
 #include "sync/server/handlers.h"
 
 ts_status handle_batch(request *r, ts_error *err)
@@ -183,6 +184,11 @@ ts_status handle_metrics(request *r, ts_error *err)
     add_metric(out, "posted_rows_total", "New rows in posted batches.", (int64_t)r->service->rows_posted);
     add_metric(out, "posted_rows_rejected_total", "Posted rows that could not be read.",
                (int64_t)r->service->rows_rejected);
+    timeline_cache *cache = r->worker->workspace->cache;
+    const cache_size cached = cache ? timeline_cache_size(cache) : (cache_size){0};
+    add_metric(out, "cache_bytes", "Memory that holds timelines.", (int64_t)cached.bytes);
+    add_metric(out, "cache_events", "Events in that memory.", (int64_t)cached.events);
+    add_metric(out, "cache_partitions", "Partitions in that memory, of 256.", (int64_t)cached.partitions);
     add_metric(out, "http_connections", "Open connections.", r->service->connections);
     describe_metric(out, "http_replies_total", "Replies, by the class of their status.");
     for (unsigned digit = 2; digit < STATUS_CLASSES; digit++)

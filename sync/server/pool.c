@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "mapping/base/lock.h"
+#include "sync/query/cache.h"
 
 enum { SCRATCH_KEPT_BYTES = 1 << 20, MAX_NOTES = 20 };
 
@@ -17,7 +18,7 @@ static const struct {
     [QUEUE_LOOKUP] = {"look-ups", SIZE_MAX}, [QUEUE_QUERY] = {"queries", 16},
     [QUEUE_REPORT] = {"reports", 2},         [QUEUE_EXPORT] = {"exports", 4},
     [QUEUE_WRITE] = {"writes", 2},           [QUEUE_MONITOR] = {"status checks", 8},
-    [QUEUE_WATCH] = {"watchers", 1},
+    [QUEUE_WATCH] = {"watchers", 1},         [QUEUE_WARM] = {"warmers", 1},
 };
 
 /* One reading of the file, counted by the workers that were cloned from it. */
@@ -31,6 +32,7 @@ typedef struct settings {
 struct pool {
     const char *config_path;
     const local_options *local;
+    uint64_t cache_bytes;
     const observer *observer;
     pthread_mutex_t reloading; /* taken before `lock` */
     pthread_mutex_t lock;      /* for the rest, and for every worker's notes */
@@ -45,6 +47,7 @@ struct pool {
 static void settings_release(settings *s)
 {
     if (s && --s->holders == 0) {
+        timeline_cache_free(s->root->cache);
         workspace_free(s->root);
         g_free(s);
     }
@@ -71,6 +74,7 @@ static ts_status load_if_changed(pool *p, ts_error *err)
         p->failed_file = fresh.file;
         return (p->failure = *err).status;
     }
+    fresh.root->cache = p->cache_bytes ? timeline_cache_new(p->cache_bytes) : NULL;
     pthread_mutex_lock(&p->lock);
     p->current = g_memdup2(&fresh, sizeof fresh);
     pthread_mutex_unlock(&p->lock);
@@ -91,12 +95,13 @@ ts_status pool_reload(pool *p, ts_error *err)
     return err->status = TS_ERR_SYSTEM;
 }
 
-ts_status pool_new(const char *config_path, const local_options *local, const observer *o, pool **out,
-                   ts_error *err)
+ts_status pool_new(const char *config_path, const local_options *local, uint64_t cache_bytes,
+                   const observer *o, pool **out, ts_error *err)
 {
     pool *p = *out = g_new0(pool, 1);
     *p = (pool){config_path,
                 local,
+                cache_bytes,
                 o,
                 .reloading = PTHREAD_MUTEX_INITIALIZER,
                 .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -14,6 +14,7 @@ typedef enum {
     QUEUE_WRITE,
     QUEUE_MONITOR,
     QUEUE_WATCH,
+    QUEUE_WARM,
     QUEUE_COUNT
 } queue_kind;
 
@@ -37,8 +38,8 @@ typedef struct pool pool;
 
 /* Loads the configuration, and with `local` the input. Borrows its arguments. Free `*out` even after a
  * failure. */
-ts_status pool_new(const char *config_path, const local_options *local, const observer *o, pool **out,
-                   ts_error *err);
+ts_status pool_new(const char *config_path, const local_options *local, uint64_t cache_bytes,
+                   const observer *o, pool **out, ts_error *err);
 /* Every worker must have been returned. Accepts NULL. */
 void pool_free(pool *p);
 

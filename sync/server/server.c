@@ -4,6 +4,7 @@
 
 #include "sync/server/address.h"
 #include "sync/server/request.h"
+#include "sync/server/warmer.h"
 
 enum { TICK_MS = 100, TICKS_BETWEEN_RELOADS = 10 };
 
@@ -20,6 +21,7 @@ struct server {
     service service;
     struct MHD_Daemon *daemon;
     watcher watcher;
+    warmer *warmer;
     char *url;
     char last_mistake[sizeof((ts_error *)NULL)->message];
 };
@@ -32,13 +34,15 @@ ts_status server_start(const server_options *options, server **out, ts_error *er
     s->service = (service){options, .deadlines.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(address_parse(options->address, &address, err));
     TRY(guard_init(&s->service.guard, &options->guard, address.text, address.is_loopback, err));
-    TRY(pool_new(options->config_path, options->local, options->observer, &s->service.pool, err));
+    TRY(pool_new(options->config_path, options->local, options->cache_bytes, options->observer,
+                 &s->service.pool, err));
     lookups_init(&s->service.lookups, s->service.pool);
     int socket = -1;
     TRY(address_listen(&address, &socket, &s->url, err));
     s->daemon = service_start(&s->service, socket);
     if (!s->daemon)
         return error_system(err, "cannot start the server on %s", address.text);
+    s->warmer = options->cache_bytes ? warmer_start(s->service.pool) : NULL;
     *out = g_steal_pointer(&s);
     return TS_OK;
 }
@@ -115,6 +119,7 @@ void server_free(server *s)
         return;
     deadlines_enforce(&s->service.deadlines, true);
     stop_watcher(&s->watcher);
+    warmer_stop(s->warmer);
     if (s->daemon)
         MHD_stop_daemon(s->daemon);
     pool_free(s->service.pool);

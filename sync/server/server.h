@@ -14,6 +14,7 @@ typedef struct {
     guard_options guard;
     int64_t timeout_us;      /* for a client to send a request, or to take the next part of a reply */
     int64_t work_timeout_us; /* for the work behind one reply */
+    uint64_t cache_bytes;    /* 0 for no cache */
     size_t max_body_bytes, max_connections;
     sync_options sync;          /* the clock for posted batches and for watching */
     bool watches;               /* also runs the sync */

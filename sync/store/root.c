@@ -220,7 +220,8 @@ void root_drop_source(operations *along, uint64_t source_number)
 ts_status store_drop(store *s, const catalog *c, ts_error *err)
 {
     enum { MOST_SOURCES_GUESSED = 1000 };
-    static const char *const HASHES[] = {"users", "due", "pending", "parked", "unreadable", "owed", "state"};
+    static const char *const HASHES[] = {"users",      "due",  "pending", "parked",
+                                         "unreadable", "owed", "recent",  "state"};
     g_auto(store_states) states = {0};
     g_auto(operations) ops = {0}, later = {0};
     TRY(states_load(s, &states, err));

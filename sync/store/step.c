@@ -7,8 +7,9 @@ struct step_changes {
     const str *users;
     size_t count;
     str state_read;
-    bool has_erasures, has_parked, has_kept, adds_record, erases;
-    user_list filed, kept;
+    bool has_erasures, has_parked, has_kept, adds_record, drops_record, erases;
+    int64_t recent_steps;
+    user_list filed, kept, put;
 
     due_edit due;
     operations reads, writes;
@@ -23,6 +24,7 @@ void store_step_free(store_step *step)
         return;
     user_list_free(&c->filed);
     user_list_free(&c->kept);
+    user_list_free(&c->put);
 
     due_edit_free(&c->due);
     operations_free(&c->reads);
@@ -41,8 +43,8 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
     c->partition = partition;
     c->users = users;
     c->count = count;
-    c->adds_record = c->erases = false;
-    c->filed.count = c->kept.count = 0;
+    c->adds_record = c->drops_record = c->erases = false;
+    c->filed.count = c->kept.count = c->put.count = 0;
 
     due_edit_clear(&c->due);
     ops_clear(&c->writes);
@@ -52,9 +54,11 @@ ts_status store_step_begin(store *s, store_step *step, unsigned partition, const
     const size_t erased = ops_add(&c->reads, OP_COUNT, hash_in(partition, "erased"), NULL, 0);
     const size_t parked = ops_add(&c->reads, OP_COUNT, hash_in(partition, "parked"), NULL, 0);
     const size_t kept = ops_add(&c->reads, OP_COUNT, hash_in(partition, "unreadable"), NULL, 0);
+    const size_t recent = ops_add(&c->reads, OP_COUNT, hash_in(partition, "recent"), NULL, 0);
     const size_t records = count ? ops_add(&c->reads, OP_GET, hash_in(partition, "users"), users, count) : 0;
     TRY(store_run(s, &c->reads, err));
     c->state_read = ops_value(&c->reads, state);
+    c->recent_steps = ops_reply(&c->reads, recent)->number;
     c->has_parked = ops_reply(&c->reads, parked)->number > 0;
     c->has_kept = ops_reply(&c->reads, kept)->number > 0;
     c->has_erasures = ops_reply(&c->reads, erased)->number > 0;
@@ -107,6 +111,8 @@ void store_step_put(store_step *step, size_t index, str packed)
     const record_header old = record_header_of(before), new = record_header_of(packed);
     ops_set_or_delete(&c->writes, hash_in(c->partition, "users"), c->users[index], packed);
     c->adds_record |= packed.size > 0;
+    c->drops_record |= !packed.size;
+    *VECTOR_PUSH(&c->put) = c->users[index];
     step->state.users += (uint64_t)((packed.size > 0) - (before.size > 0));
     step->state.documents += (uint64_t)((new.digest != 0) - (old.digest != 0));
     step->state.bytes += packed.size - before.size;
@@ -156,12 +162,46 @@ static void write_sets(struct step_changes *c, int64_t version)
         ops_set(&c->writes, hash_in(c->partition, "unreadable"), c->kept.items[i], STR(""));
 }
 
+/* So that a server need not read a whole partition again for a few users. */
+static void write_recent(struct step_changes *c, int64_t version)
+{
+    enum { MOST_STEPS = 16, FEW_USERS = 4, MOST_USERS = 1024, SHARE = 8 };
+    const partition_state before = state_unpack(c->state_read);
+    const hash_id recent = hash_in(c->partition, "recent");
+    const bool is_told = !c->erases && !c->drops_record && before.users &&
+                         c->put.count <= CLAMP(before.users / SHARE, FEW_USERS, MOST_USERS);
+    if (c->recent_steps >= (is_told ? MOST_STEPS : 1))
+        ops_add(&c->writes, OP_DROP, recent, NULL, 0);
+    if (!is_told)
+        return;
+    c->bytes.size = 0;
+    buffer_add_varint(&c->bytes, (uint64_t)version);
+    for (size_t i = 0; i < c->put.count; i++)
+        buffer_add_sized(&c->bytes, c->put.items[i]);
+    ops_set(&c->writes, recent, ops_number(&c->writes, before.version), buffer_str(&c->bytes));
+}
+
+ts_status store_next_step(store *s, unsigned partition, int64_t *version, user_list *users, ts_error *err)
+{
+    g_auto(operations) ops = {0};
+    ops_get(&ops, hash_in(partition, "recent"), ops_number(&ops, *version));
+    TRY(store_run(s, &ops, err));
+    if (!ops_value(&ops, 0).size)
+        return TS_OK;
+    cursor from = cursor_of(ops_value(&ops, 0));
+    *version = (int64_t)cursor_varint(&from);
+    while (cursor_left(&from))
+        user_list_add(users, cursor_sized(&from));
+    return TS_OK;
+}
+
 ts_status store_step_commit(store *s, store_step *step, const catalog *c, const uint64_t *marks,
                             bool ends_due, bool *committed, ts_error *err)
 {
     struct step_changes *made = step->changes;
     const hash_id state = hash_in(made->partition, "state");
     write_sets(made, step->state.version);
+    write_recent(made, step->state.version);
 
     TRY(due_write(&made->due, s, made->partition, ends_due, step->state.clock_us, &made->writes,
                   &step->state.next_due_us, err));

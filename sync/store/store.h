@@ -175,6 +175,11 @@ ts_status store_fetch(store *s, unsigned partition, const partition_state *known
 ts_status store_scan(store *s, unsigned partition, const partition_state *known, record_visitor visit,
                      void *context, ts_error *err);
 
+/* Appends the users whose records the step after this version changed, and moves *version on to that step's.
+ * Only small and recent steps are remembered, and none from before an erasure: for others it changes nothing.
+ */
+ts_status store_next_step(store *s, unsigned partition, int64_t *version, user_list *users, ts_error *err);
+
 /* ---- A step: the only way in which records change ---- */
 
 /* Reusable from step to step. A zeroed one is empty and ready. */

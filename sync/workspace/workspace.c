@@ -41,8 +41,10 @@ ts_status workspace_open(const char *path, const observer *o, workspace **out, t
 
 ts_status workspace_clone(const workspace *parent, const observer *o, workspace **out, ts_error *err)
 {
-    return connect_lazily((workspace){.config = parent->config, .observer = o, .is_local = parent->is_local},
-                          parent->store, out, err);
+    return connect_lazily(
+        (workspace){
+            .config = parent->config, .observer = o, .is_local = parent->is_local, .cache = parent->cache},
+        parent->store, out, err);
 }
 
 void workspace_free(workspace *w)

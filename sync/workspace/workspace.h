@@ -11,6 +11,7 @@ typedef struct workspace {
     store *store;
     engine *engine; /* NULL if it is local */
     bool is_local;  /* the store is in memory, and holds just what the files have: see run/local.h */
+    struct timeline_cache *cache; /* a server's, borrowed; else NULL */
     bool owns_config;
 } workspace;
 

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.bench import aliases, loading, reading, reports, serving, shapes, watching
+from tests.bench import aliases, loading, questions, reading, reports, serving, shapes, watching
 from tests.bench.harness import Bench
 from tests.bench.table import COMPARISON, print_header
 
@@ -20,6 +20,7 @@ GROUPS = {
     "export": reading.measure_export,
     "count": reading.measure_count,
     "reports": reports.measure,
+    "questions": questions.measure,
     "api": serving.measure,
     "watch": watching.measure,
     "shapes": shapes.measure,

@@ -1,4 +1,5 @@
 /* What the two modes share, and how their results become tags. */
+#include "mapping/base/vectorised.h"
 #include "mapping/compute/funnel/funnel_plan.h"
 
 void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
@@ -11,33 +12,56 @@ void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
         plan->steps[i] = frame_condition(f, definition->steps[i].condition);
     if (definition->in_one_session || definition->mode == FUNNEL_LAST_VISIT)
         plan->session = frame_session_column(f);
+    if (definition->strict || definition->in_one_session)
+        frame_need(f, NULL, 0);
+    if (definition->exclude)
+        frame_need(f, definition->exclude, 0);
+    for (size_t i = 0; i < definition->step_count; i++)
+        frame_need(f, definition->steps[i].condition, 0);
 }
 
-funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64_t *due_us)
+/* Half a word of events at a time, which is a form that becomes vector instructions. */
+VECTORISED static void add_step(step_set *restrict steps_of, size_t count, const event_bits *fits,
+                                size_t step)
+{
+    enum { HALF = EVENTS_PER_WORD / 2 };
+    for (size_t first = 0; first < count; first += HALF) {
+        const uint32_t bits = (uint32_t)(fits[first / EVENTS_PER_WORD] >> first % EVENTS_PER_WORD);
+        for (uint32_t i = 0; i < HALF; i++)
+            steps_of[first + i] |= (bits >> i & 1) << step;
+    }
+}
+
+static void find_steps(funnel_plan *plan)
 {
     frame *f = plan->frame;
-    step_set *steps_of = ARENA_NEW0(&f->work, step_set, f->count);
-    uint32_t *fitting = ARENA_NEW(&f->work, uint32_t, f->count), *end = fitting;
-    const size_t step_count = plan->funnel->step_count;
-    for (size_t word = 0; word < frame_word_count(f); word++) {
-        event_bits fits[FUNNEL_MAX_STEPS], fits_any = 0;
-        for (size_t step = 0; step < step_count; step++)
-            fits_any |= fits[step] = condition_holds(f, plan->steps[step])[word];
-        const uint32_t *position = end;
-        for (end = bits_list(fits_any, word, end); position < end; position++) {
-            step_set steps = 0;
-            for (size_t step = step_count; step--;)
-                steps = 2 * steps + bit_at(&fits[step], *position % EVENTS_PER_WORD);
-            steps_of[*position] = steps;
-        }
+    const size_t bytes = frame_word_count(f) * EVENTS_PER_WORD * sizeof(step_set);
+    step_set *steps_of = memset(frame_cache(f, bytes), 0, bytes);
+    uint32_t *fitting = frame_cache(f, (f->count + 1) * sizeof *fitting);
+    size_t count = 0;
+    for (size_t step = 0; step < plan->funnel->step_count; step++)
+        add_step(steps_of, f->count, condition_holds(f, plan->steps[step]), step);
+    for (uint32_t i = 0, end = (uint32_t)f->count; i < end; i++) {
+        fitting[count] = i;
+        count += steps_of[i] != 0;
     }
+    plan->steps_of = steps_of;
+    plan->step_events = (event_subset){fitting, count};
+    plan->passed = 0;
+    plan->load = f->load;
+}
 
+funnel_events funnel_find_events(funnel_plan *plan, int64_t over_us, int64_t *due_us)
+{
+    frame *f = plan->frame;
+    if (plan->load != f->load)
+        find_steps(plan);
     int64_t any_leaves_us = NEVER_US;
     const funnel_events found = {
         .window = event_subset_over(f, frame_all(f), over_us, &any_leaves_us),
         .step_events =
-            event_subset_over(f, (event_subset){fitting, (size_t)(end - fitting)}, over_us, due_us),
-        .steps_of = steps_of,
+            event_subset_over(f, frame_shown_part(f, plan->step_events, &plan->passed), over_us, due_us),
+        .steps_of = plan->steps_of,
     };
     /* Only here does an event that comes before every step count for anything. */
     if (plan->funnel->mode == FUNNEL_LAST_VISIT && plan->funnel->strict && found.step_events.count)
@@ -104,7 +128,7 @@ static void tag_last_visit(const funnel_plan *plan, const funnel_events *events,
         outputs[OUTPUT_INTERVAL_SESSIONS] = value_integer(interval);
 }
 
-void funnel_evaluate(const funnel_plan *plan, value *outputs, int64_t *due_us)
+void funnel_evaluate(funnel_plan *plan, value *outputs, int64_t *due_us)
 {
     const funnel_events events = funnel_find_events(plan, plan->funnel->over_us, due_us);
     if (events.step_events.count == 0)

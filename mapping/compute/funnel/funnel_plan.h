@@ -11,9 +11,14 @@ typedef struct {
     frame *frame;
     condition *steps[FUNNEL_MAX_STEPS], *exclude;
     column *same, *session; /* NULL when the funnel does not need them */
+                            /* Of the whole load. */
+    step_set *steps_of;
+    event_subset step_events;
+    size_t passed;
+    uint64_t load;
 } funnel_plan;
 
-/* The events that a funnel looks at. Like the results below, it lives in the frame's `work`. */
+/* The events that a funnel looks at. The results below live in the frame's `work`. */
 typedef struct {
     event_subset window;      /* all of them */
     event_subset step_events; /* those that fit some step */
@@ -22,9 +27,9 @@ typedef struct {
 
 void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition);
 /* `over_us` stands in for the funnel's own. Lowers *due_us to when an event that matters leaves it. */
-funnel_events funnel_find_events(const funnel_plan *plan, int64_t over_us, int64_t *due_us);
+funnel_events funnel_find_events(funnel_plan *plan, int64_t over_us, int64_t *due_us);
 /* Sets the funnel's outputs for the frame's user, leaving absent ones alone, and lowers *due_us. */
-void funnel_evaluate(const funnel_plan *plan, value *outputs, int64_t *due_us);
+void funnel_evaluate(funnel_plan *plan, value *outputs, int64_t *due_us);
 
 typedef struct {
     size_t depth; /* how many steps it fills */

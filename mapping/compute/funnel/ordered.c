@@ -25,10 +25,12 @@ typedef struct {
 typedef struct {
     const funnel_plan *plan;
     const step_set *steps_of;
-    const int64_t *barrier_us; /* by position: when the last earlier event that ends attempts was; or NULL */
+    const int64_t *barrier_us; /* by position from `first`: when the last earlier event that ends attempts
+                                  was; or NULL */
+    size_t first;              /* on show */
     uint8_t *owners;
     arrivals at_step[FUNNEL_MAX_STEPS];
-    int64_t *converted_from_us; /* by position: the start of a complete attempt that ends there, or NO_TIME */
+    int64_t *converted_from_us; /* likewise: the start of a complete attempt that ends there, or NO_TIME */
     attempt *furthest;          /* the latest arrival of each track at each step */
     size_t furthest_count;
     ordered_result *result;
@@ -55,7 +57,7 @@ static arrival way_into(search *s, size_t step, uint32_t position, int64_t now_u
     }
     const bool is_allowed = now_us - from.end_us <= rules->max_gap_us &&
                             now_us - from.start_us <= definition->within_us &&
-                            (!s->barrier_us || from.end_us >= s->barrier_us[position]);
+                            (!s->barrier_us || from.end_us >= s->barrier_us[position - s->first]);
     return is_allowed ? from : none;
 }
 
@@ -68,7 +70,7 @@ static void arrive(search *s, size_t step, uint32_t position, int64_t now_us, ar
         here->all[here->count] = here->latest;
     here->count++;
     if (step + 1 == s->plan->funnel->step_count)
-        s->converted_from_us[position] = from.start_us;
+        s->converted_from_us[position - s->first] = from.start_us;
 
     ordered_result *result = s->result;
     const int64_t gap_us = now_us - from.end_us;
@@ -158,14 +160,14 @@ static const int64_t *find_barriers(const funnel_plan *plan)
     if (!plan->funnel->strict && !plan->exclude)
         return NULL;
     const event_bits *excluded = plan->funnel->strict ? NULL : condition_holds(f, plan->exclude);
-    int64_t *barrier_us = ARENA_NEW(&f->work, int64_t, f->count);
+    int64_t *barrier_us = ARENA_NEW(&f->work, int64_t, f->end - f->first);
     int64_t latest_us = NO_TIME, earlier_us = NO_TIME;
-    for (size_t i = 0; i < f->count; i++) {
-        if (latest_us < f->events[i].time_us)
+    for (size_t i = f->first; i < f->end; i++) {
+        if (latest_us < f->times_us[i])
             earlier_us = latest_us;
-        barrier_us[i] = earlier_us;
+        barrier_us[i - f->first] = earlier_us;
         if (!excluded || bit_at(excluded, i))
-            latest_us = f->events[i].time_us;
+            latest_us = f->times_us[i];
     }
     return barrier_us;
 }
@@ -193,7 +195,7 @@ static void take_conversions(const search *s, event_subset events)
     ordered_result *result = s->result;
     attempt *last = &result->last_conversion;
     for (size_t i = 0; i < events.count; i++) {
-        const attempt complete = {s->plan->funnel->step_count, s->converted_from_us[events.at[i]],
+        const attempt complete = {s->plan->funnel->step_count, s->converted_from_us[events.at[i] - s->first],
                                   event_subset_time(s->plan->frame, events, i), events.at[i]};
         if (complete.start_us > last->end_us) {
             result->conversions++;
@@ -211,10 +213,11 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
     const event_subset step_events = events->step_events;
     search s; /* filled in below, as far as there are steps */
     s.plan = plan;
+    s.first = f->first;
     s.steps_of = events->steps_of;
     s.barrier_us = find_barriers(plan);
     s.owners = ARENA_NEW(&f->work, uint8_t, step_events.count);
-    s.converted_from_us = ARENA_NEW(&f->work, int64_t, f->count);
+    s.converted_from_us = ARENA_NEW(&f->work, int64_t, f->end - f->first);
     s.furthest = ARENA_NEW(&f->work, attempt, step_events.count);
     s.furthest_count = 0;
     s.result = out;
@@ -227,7 +230,7 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
         out->reached_us[step] = out->gap_us[step] = NEVER_US;
     }
     for (size_t i = 0; i < step_events.count; i++)
-        s.converted_from_us[step_events.at[i]] = NO_TIME;
+        s.converted_from_us[step_events.at[i] - s.first] = NO_TIME;
 
     follow_tracks(&s, step_events, plan->session, plan->same);
     if (out->level == definition->step_count)
@@ -244,21 +247,22 @@ static bool is_cut_off(const funnel_plan *plan, const attempt *a)
 {
     frame *f = plan->frame;
     if (plan->funnel->strict)
-        return f->events[f->count - 1].time_us > a->end_us;
+        return f->times_us[f->end - 1] > a->end_us;
     const event_bits *excluded = plan->exclude ? condition_holds(f, plan->exclude) : NULL;
-    for (size_t end = f->count; excluded && end && f->events[end - 1].time_us > a->end_us; end--)
+    for (size_t end = f->end; excluded && end > f->first && f->times_us[end - 1] > a->end_us; end--)
         if (bit_at(excluded, end - 1))
             return true;
     return false;
 }
 
 /* No log says that a session has ended, so one with an id of its own is also over after `session_gap`. */
-static int64_t session_deadline(const frame *f, uint32_t position)
+static int64_t session_deadline(frame *f, uint32_t position)
 {
-    size_t last = f->count - 1;
-    while (f->events[last].session != f->events[position].session)
+    const cell *sessions = column_cells(f, f->sessions);
+    size_t last = f->end - 1;
+    while (sessions[last] != sessions[position])
         last--;
-    return time_after(f->events[last].time_us, f->definitions->session_gap_us);
+    return time_after(f->times_us[last], f->definitions->session_gap_us);
 }
 
 int64_t attempt_deadline(const funnel_plan *plan, const attempt *unfinished)

@@ -36,6 +36,8 @@ void analysis_free(analysis *a)
     frame_free(&a->frame);
     figure_table_free(&a->groups);
     buffer_free(&a->key);
+    arena_free(&a->tags);
+    spelling_memory_free(&a->met);
     g_free(a);
 }
 
@@ -48,29 +50,97 @@ const bool *analysis_slots(analysis *a)
     return slots;
 }
 
-static bool is_in_audience(analysis *a, timeline *t)
+/* Gives room for each user's value of each field that is a tag. */
+static value *begin_tags(analysis *a, size_t users)
+{
+    arena_reset(&a->tags);
+    value *values = ARENA_NEW(&a->tags, value, a->question->field_count * users);
+    for (size_t i = 0; i < a->question->field_count; i++)
+        a->fields[i]->by_user = values + i * users;
+    return values;
+}
+
+/* Sets *is_in, and the user's grouping tags in `values`, which are `stride` apart. */
+static ts_status take_profile(analysis *a, const profile *user, value *values, size_t stride, bool *is_in,
+                              ts_error *err)
 {
     const question *q = a->question;
-    profile user;
-    profile_compute(a->profiler, t, q->now.clock_us, &user);
-    a->frame.gave_up |= user.gave_up;
-    a->frame.tags = user.values;
-    const expr_context context = {.values = user.values,
-                                  .zone = q->now.definitions->zone,
-                                  .scratch = t->scratch,
-                                  .gave_up = &a->frame.gave_up};
-    return user.exists && (!q->audience || expr_holds_tree(q->audience, &context));
+    bool gave_up = user->gave_up;
+    const expr_context context = {
+        .values = user->values, .zone = q->now.definitions->zone, .scratch = &a->tags, .gave_up = &gave_up};
+    *is_in = user->exists && (!q->audience || expr_holds_tree(q->audience, &context));
+    for (size_t i = 0; *is_in && i < q->field_count; i++) {
+        if (q->fields[i]->op != EXPR_TAG && q->fields[i]->op != EXPR_KEYED)
+            continue;
+        const value v = expr_eval_tree(q->fields[i], &context);
+        values[i * stride] = v.kind == VALUE_STRING ? value_string(arena_copy(&a->tags, value_str(v))) : v;
+    }
+    if (a->names)
+        spelling_meet_tags(a->names, &a->met, user->values);
+    return gave_up ? pattern_refuse(profiler_gave_up_on(a->profiler), err) : TS_OK;
 }
 
 ts_status analysis_add(analysis *a, timeline *t, ts_error *err)
 {
     const question *q = a->question;
-    a->frame.tags = NULL;
-    frame_load(&a->frame, t, q->now.clock_us);
-    frame_narrow(&a->frame, q->from_us, q->to_us);
-    if (a->frame.count && (!q->reads_tags || is_in_audience(a, t)))
+    bool is_in = true;
+    if (a->names)
+        spelling_meet_user(a->names, &a->met, t, NULL);
+    if (a->profiler) {
+        profile user;
+        profile_compute(a->profiler, t, q->now.clock_us, &user);
+        TRY(take_profile(a, &user, begin_tags(a, 1), 1, &is_in, err));
+    }
+    if (!is_in)
+        return TS_OK;
+    frame_load(&a->frame, t, q->now.clock_us, (event_span){q->from_us, q->to_us});
+    if (a->frame.count)
         TRY(q->analyser->add(a, err));
     return a->frame.gave_up ? pattern_refuse(t->user, err) : TS_OK;
+}
+
+bool analysis_takes_blocks(const analysis *a)
+{
+    return !report_lists(&a->question->request) && !a->frame.names_sessions &&
+           (!a->profiler || profiler_takes_blocks(a->profiler));
+}
+
+/* Hides those who are not in the audience. */
+static ts_status take_profiles(analysis *a, block_view *view, ts_error *err)
+{
+    const size_t count = view->block->user_count;
+    value *values = begin_tags(a, count);
+    bool *is_hidden = ARENA_NEW(&a->tags, bool, count);
+    profiler_load_block(a->profiler, *view, a->question->now.clock_us);
+    for (size_t i = 0; i < count; i++) {
+        bool is_in = !view->is_hidden || !view->is_hidden[i];
+        if (is_in) {
+            profile user;
+            profile_compute_in_block(a->profiler, i, &user);
+            TRY(take_profile(a, &user, values + i, count, &is_in, err));
+        }
+        is_hidden[i] = !is_in;
+    }
+    view->is_hidden = is_hidden;
+    return TS_OK;
+}
+
+ts_status analysis_add_block(analysis *a, block_view view, ts_error *err)
+{
+    const question *q = a->question;
+    frame *f = &a->frame;
+    if (a->names)
+        spelling_meet_block(a->names, &a->met, view.block);
+    if (a->profiler)
+        TRY(take_profiles(a, &view, err));
+    frame_load_block(f, view, q->now.clock_us, (event_span){q->from_us, q->to_us});
+    if (a->adds_many && f->count)
+        TRY(q->analyser->add(a, err));
+    for (size_t i = 0; !a->adds_many && i < f->run_count; i++) {
+        frame_show(f, f->runs[i], f->runs[i + 1]);
+        TRY(q->analyser->add(a, err));
+    }
+    return f->gave_up ? pattern_refuse(frame_gave_up_on(f), err) : TS_OK;
 }
 
 ts_status analysis_merge(analysis *a, analysis *other, ts_error *err)

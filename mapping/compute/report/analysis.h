@@ -1,7 +1,9 @@
-/* One thread's share of a report: it takes users one by one, and in the end is merged with the others. */
+/* One thread's share of a report: it takes users one by one or a block at a time, and in the end is merged
+ * with the others. */
 #pragma once
 
 #include "mapping/compute/report/figure_table.h"
+#include "mapping/compute/spelling.h"
 #include "mapping/compute/tags/frame.h"
 #include "mapping/compute/tags/profile.h"
 
@@ -14,6 +16,10 @@ typedef struct {
     column *fields[REPORT_MAX_FIELDS];
     figure_table groups;
     buffer key;
+    arena tags;      /* of the load's users, for the grouping */
+    bool adds_many;  /* `prepare` sets it if `add` can take all of a block's users at once */
+    spelling *names; /* may be NULL; the caller sets it */
+    spelling_memory met;
 } analysis;
 
 /* Lists go to the question's sink as users are added, and so from every thread. */
@@ -22,6 +28,8 @@ void analysis_free(analysis *a); /* accepts NULL */
 /* Marks the slots that it reads. */
 const bool *analysis_slots(analysis *a);
 ts_status analysis_add(analysis *a, timeline *t, ts_error *err);
+bool analysis_takes_blocks(const analysis *a);
+ts_status analysis_add_block(analysis *a, block_view view, ts_error *err);
 /* `other` must outlive the finish. */
 ts_status analysis_merge(analysis *a, analysis *other, ts_error *err);
 /* Sends the columns and rows of a report that is no list to the sink, and may add to `about`. */
@@ -49,7 +57,7 @@ static inline void key_add_cell(buffer *key, const frame *f, const column *c, ce
     if (held == CELL_MISSING)
         return;
     if (c->kind == VALUE_STRING)
-        buffer_add_sized(key, f->timeline->texts->texts[held]);
+        buffer_add_sized(key, f->texts->texts[held]);
     else
         buffer_add_fixed(key, held, sizeof held);
 }
@@ -64,16 +72,17 @@ uint32_t analysis_first_event(analysis *a, event_subset events);
 bool analysis_in_group(analysis *a, uint32_t position);
 ts_status analysis_list_user(const analysis *a, ts_error *err);
 
-/* Counts each user once, however often it is called for them. */
+/* Counts each user once, however many of their events it is called for in a row. */
 typedef struct {
     int64_t count;
-    uint64_t load;
+    uint64_t last;
 } user_count;
 
-static inline void user_count_add(user_count *users, const frame *f)
+static inline void user_count_add(user_count *users, const frame *f, size_t position)
 {
-    users->count += users->load != f->load;
-    users->load = f->load;
+    const uint64_t user = frame_user_at(f, position);
+    users->count += users->last != user;
+    users->last = user;
 }
 
 typedef struct {

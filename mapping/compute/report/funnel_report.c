@@ -28,6 +28,7 @@ static void prepare(analysis *a)
     const funnel *f = r->details->funnel;
     funnel_prepare(&r->plan, &a->frame, f);
     r->entries = frame_filter(&a->frame, (filter){.where = r->plan.steps[0], .present = {r->plan.same}});
+    a->adds_many = f->mode == FUNNEL_LAST_VISIT;
     r->stage_count = f->mode == FUNNEL_ORDERED ? f->step_count : LABEL_COUNT;
     a->groups =
         figure_table_new(a->question, r->stage_count * sizeof(stage), REPORT_MAX_ROWS / r->stage_count);
@@ -42,9 +43,10 @@ static void release(analysis *a)
 
 static ts_status find_stages(analysis *a, uint32_t position, stage **stages, ts_error *err)
 {
-    analysis_start_key(a, position);
     uint32_t number = 0;
-    TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
+    analysis_start_key(a, position);
+    if (a->key.size || !a->groups.keys.count)
+        TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
     *stages = figure_table_figures(&a->groups, number);
     return TS_OK;
 }
@@ -130,7 +132,7 @@ static ts_status add_visits(funnel_report *r, const funnel_events *events, ts_er
         for (size_t label = 0; label < LABEL_COUNT; label++) {
             if (has_label(v, label)) {
                 stages[label].sessions++;
-                user_count_add(&stages[label].users, &a->frame);
+                user_count_add(&stages[label].users, &a->frame, v->step_events.at[0]);
             }
         }
     }

@@ -9,7 +9,7 @@ static ts_status find_codes(group_finder *finder, frame *f, column *field, event
     *out = column_cells(f, field);
     if (field->kind != VALUE_STRING)
         return TS_OK;
-    const text_table *texts = f->timeline->texts;
+    const text_table *texts = f->texts;
     uint32_t *numbers = ARENA_NEW0(&f->work, uint32_t, texts->count + 1); /* by mark */
     cell *codes = ARENA_NEW(&f->work, cell, f->count);
     const cell *cells = *out;

@@ -160,8 +160,8 @@ ts_status history_walk(const store_moment *now, timeline *t, const history_reque
     return send_points(&w, sink, err);
 }
 
-static ts_status send_events(const store_moment *now, const frame *f, bool newest_first, const row_sink *sink,
-                             ts_error *err)
+static ts_status send_events(const store_moment *now, const timeline *t, bool newest_first,
+                             const row_sink *sink, ts_error *err)
 {
     const definitions *d = now->definitions;
     g_autofree row_column *columns = g_new0(row_column, d->slot_count + 1);
@@ -170,13 +170,13 @@ static ts_status send_events(const store_moment *now, const frame *f, bool newes
     for (size_t slot = 0; slot < d->slot_count; slot++)
         columns[slot + 1].name = d->slots[slot].name;
     TRY(sink->begin(sink->context, columns, d->slot_count + 1, err));
-    for (size_t i = 0; i < f->count; i++) {
-        const event *e = &f->events[newest_first ? f->count - 1 - i : i];
+    for (size_t i = 0; i < t->event_count; i++) {
+        const event *e = &t->events[newest_first ? t->event_count - 1 - i : i];
         time_text text;
         cells[0] = period_time_value(now, e->time_us, &text);
         for (size_t slot = 0; slot < d->slot_count; slot++)
-            cells[slot + 1] = cell_value(slot == SLOT_SESSION ? e->session : e->cells[slot],
-                                         d->slots[slot].type, f->timeline->texts);
+            cells[slot + 1] =
+                cell_value(slot == SLOT_SESSION ? e->session : e->cells[slot], d->slots[slot].type, t->texts);
         TRY(sink->row(sink->context, cells, err));
     }
     return TS_OK;
@@ -192,12 +192,10 @@ ts_status events_list(const store_moment *now, timeline *t, const events_request
     if (now->trimmed_until_us != INT64_MIN)
         TRY(period_start_when_known(now, now->trimmed_until_us + 1, &from_us, err));
 
-    frame shown = {.timeline = t, .events = t->events, .count = t->event_count};
     timeline_cut_sessions(t, now->definitions->session_gap_us);
-    frame_narrow(&shown, from_us, to_us);
-    if (shown.count > limit) {
-        shown.events += shown.count - limit;
-        shown.count = limit;
-    }
+    const size_t end = events_before(t->events, t->event_count, to_us);
+    timeline shown = *t;
+    shown.event_count = MIN(end - events_before(t->events, end, from_us), limit);
+    shown.events = end ? t->events + end - shown.event_count : NULL;
     return send_events(now, &shown, request->newest_first, sink, err);
 }

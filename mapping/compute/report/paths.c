@@ -55,6 +55,8 @@ static void prepare(analysis *a)
     paths *p = (paths *)a;
     p->details = a->question->details;
     p->session = frame_session_column(&a->frame);
+    a->adds_many = true;
+    frame_need(&a->frame, NULL, 0);
     p->shown = frame_column(&a->frame, p->details->shown);
     p->anchor = frame_condition(&a->frame, p->details->anchor);
     p->named = frame_filter(&a->frame, (filter){.present = {p->shown}});
@@ -66,7 +68,7 @@ static int step_order(const void *a, const void *b, void *context)
     paths *p = context;
     frame *f = &p->base.frame;
     const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    if (f->events[left].time_us != f->events[right].time_us)
+    if (f->times_us[left] != f->times_us[right])
         return COMPARE(left, right);
     const event_bits *anchors = p->anchor ? condition_holds(f, p->anchor) : NULL;
     if (anchors && bit_at(anchors, left) != bit_at(anchors, right))
@@ -124,7 +126,7 @@ static ts_status add(analysis *a, ts_error *err)
         TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
         route_figures *figures = figure_table_figures(&a->groups, number);
         figures->sessions++;
-        user_count_add(&figures->users, f);
+        user_count_add(&figures->users, f, parts[session].at[0]);
     }
     return TS_OK;
 }

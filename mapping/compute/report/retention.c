@@ -79,6 +79,8 @@ static void prepare(analysis *a)
 {
     retention *r = (retention *)a;
     r->details = a->question->details;
+    frame_need(&a->frame, r->details->start, 0);
+    frame_need(&a->frame, r->details->comeback, 0);
     r->starts = frame_filter(&a->frame, (filter){.where = frame_condition(&a->frame, r->details->start)});
     r->comebacks =
         frame_filter(&a->frame, (filter){.where = frame_condition(&a->frame, r->details->comeback)});
@@ -114,7 +116,7 @@ static ts_status list_user(retention *r, uint32_t entry, int64_t cohort, ts_erro
     if ((request->cohort && cohort != r->details->listed_cohort) || !analysis_in_group(a, entry))
         return TS_OK;
     int64_t *counts = ARENA_NEW0(&a->frame.work, int64_t, r->details->periods + 1);
-    count_returns(r, a->frame.events[entry].time_us, cohort, counts);
+    count_returns(r, a->frame.times_us[entry], cohort, counts);
     return !request->period || counts[r->details->listed_period] ? analysis_list_user(a, err) : TS_OK;
 }
 
@@ -125,7 +127,7 @@ static ts_status add(analysis *a, ts_error *err)
     if (starts.count == 0)
         return TS_OK;
     const uint32_t entry = analysis_first_event(a, starts);
-    const int64_t start_us = a->frame.events[entry].time_us;
+    const int64_t start_us = a->frame.times_us[entry];
     const int64_t cohort = period_of(r->details, a->frame.definitions->zone, start_us);
     if (report_lists(&a->question->request))
         return list_user(r, entry, cohort, err);

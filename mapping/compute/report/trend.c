@@ -6,7 +6,7 @@
 #include "mapping/lang/expr_write.h"
 
 typedef struct {
-    measure measure; /* without its `by` */
+    measure measure; /* without its `by` and `over` */
     size_t limit;    /* 0 for all rows */
 } trend_details;
 
@@ -20,7 +20,7 @@ typedef struct {
     analysis base;
     measure_plan plan;
     group_finder finder;
-    bool takes_single_events; /* otherwise all of a user's events in a group at once */
+    bool takes_single_events; /* otherwise all of a group's events at once */
     bool pools_values;
     figure_table values; /* if it does: a group's key, then a value, to the value's weight */
 } trend;
@@ -43,6 +43,7 @@ static ts_status ask(question *q, ts_error *err)
     q->details = details;
     details->measure = *m;
     details->measure.by = NULL;
+    details->measure.over_us = 0;
     TRY(period_read_count("limit", q->request.limit, 1, REPORT_MAX_ROWS, &details->limit, err));
     if (m->over_us)
         q->from_us = MAX(q->from_us, q->to_us - m->over_us);
@@ -60,6 +61,7 @@ static void prepare(analysis *a)
     trend *t = (trend *)a;
     const measure *m = &((const trend_details *)a->question->details)->measure;
     measure_prepare(&t->plan, &a->frame, m);
+    a->adds_many = true;
     const bool ranks = m->function->operation == OPERATION_RANK;
     /* Sessions belong to a user, so two users never share one, whatever its id. */
     t->pools_values =
@@ -101,7 +103,8 @@ static inline ts_status add_to_group(trend *t, size_t number, event_subset event
 {
     analysis *a = &t->base;
     trend_group *group = figure_table_figures(&a->groups, number);
-    user_count_add(&group->users, &a->frame);
+    for (size_t i = 0; i < (a->frame.block ? events.count : 1); i++)
+        user_count_add(&group->users, &a->frame, events.at[i]);
     if (t->pools_values)
         return pool_values(t, a->groups.keys.texts[number], events, err);
 
@@ -117,12 +120,12 @@ static inline ts_status add_to_group(trend *t, size_t number, event_subset event
 }
 
 /* The commonest trend, and the cheapest, so that a call for each event would be much of it. */
-static void count_events(analysis *a, const cell *numbers, size_t count)
+static void count_events(analysis *a, const cell *numbers, event_subset events)
 {
     trend_group *restrict groups = figure_table_figures(&a->groups, 0);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < events.count; i++) {
         groups[numbers[i]].seen.count++;
-        user_count_add(&groups[numbers[i]].users, &a->frame);
+        user_count_add(&groups[numbers[i]].users, &a->frame, events.at[i]);
     }
 }
 
@@ -134,12 +137,16 @@ static ts_status add(analysis *a, ts_error *err)
         return TS_OK;
     if (a->question->field_count == 0) {
         TRY(a->groups.keys.count ? TS_OK : analysis_ensure_total(a, err));
-        return add_to_group(t, 0, events, err);
+        /* A pick takes the events to be in order of time, which those of several users are not. */
+        const bool is_in_order = !a->frame.block || t->plan.measure->function->operation != OPERATION_PICK;
+        for (size_t i = 0; !is_in_order && i < events.count; i++)
+            TRY(add_to_group(t, 0, event_subset_part(events, i, i + 1), err));
+        return is_in_order ? add_to_group(t, 0, events, err) : TS_OK;
     }
     const cell *numbers = NULL;
     TRY(group_finder_find(&t->finder, a, events, &numbers, err));
     if (t->takes_single_events && !t->plan.argument) {
-        count_events(a, numbers, events.count);
+        count_events(a, numbers, events);
         return TS_OK;
     }
     if (t->takes_single_events) {
@@ -147,8 +154,7 @@ static ts_status add(analysis *a, ts_error *err)
             TRY(add_to_group(t, numbers[i], event_subset_part(events, i, i + 1), err));
         return TS_OK;
     }
-    const grouping groups =
-        group_numbers(&a->frame, numbers, event_subset_part(frame_all(&a->frame), 0, events.count));
+    const grouping groups = group_numbers(&a->frame, numbers, frame_places(&a->frame, events.count));
     const event_subset *parts = grouping_split(&a->frame, groups, events);
     for (size_t i = 0; i < groups.count; i++)
         TRY(add_to_group(t, groups.keys[i], parts[i], err));

@@ -60,9 +60,12 @@ const bool *judge_slots(suppress_judge *j)
 
 static bool part_holds_on(const suppress_judge *j, const expr *part, const value *values)
 {
-    const expr_context context = {
-        .values = values, .zone = j->rule->definitions->zone, .scratch = j->timeline->scratch};
-    return expr_holds_tree(part, &context);
+    bool gave_up = false; /* then the user is spared */
+    const expr_context context = {.values = values,
+                                  .zone = j->rule->definitions->zone,
+                                  .scratch = j->timeline->scratch,
+                                  .gave_up = &gave_up};
+    return expr_holds_tree(part, &context) || gave_up;
 }
 
 static bool holds_on(const suppress_judge *j, const value *values)
@@ -135,6 +138,7 @@ static suppress_verdict weigh(suppress_judge *j, int64_t clock_us, bool dates)
         j->chosen[i] = 0;
     }
     j->has_combination = has_others || !j->user.exists ? find_combination(j) : holds_on(j, j->user.values);
+    is_unknown |= j->user.gave_up && rule->definitions->asked_count;
     v.is_suppressed = is_unknown || j->has_combination;
     v.is_beyond_document = is_unknown || (j->has_combination && has_others);
     return v;
@@ -153,6 +157,21 @@ suppress_verdict judge_user(suppress_judge *j, timeline *t, const profile *user,
 {
     start(j, t, user, clock_us);
     return weigh(j, clock_us, false);
+}
+
+profiler *judge_profiler(suppress_judge *j)
+{
+    return j->profiler;
+}
+
+bool judge_tags_in_block(suppress_judge *j, size_t user, arena *scratch)
+{
+    profile_compute_in_block(j->profiler, user, &j->user);
+    const expr_context context = {.values = j->user.values,
+                                  .zone = j->rule->definitions->zone,
+                                  .scratch = scratch,
+                                  .gave_up = &j->user.gave_up};
+    return expr_holds_tree(j->rule->condition, &context) || j->user.gave_up;
 }
 
 static bool holds_with_change(suppress_judge *j, size_t *chosen, size_t subject_index, size_t choice)

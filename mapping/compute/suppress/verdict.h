@@ -25,6 +25,10 @@ const bool *judge_slots(suppress_judge *j);
  */
 suppress_verdict judge_user(suppress_judge *j, timeline *t, const profile *user, int64_t clock_us);
 
+/* For a block's users, in ascending order: whether `suppress` holds on their tags. Those who are suppressed
+ * by something beyond their documents must be known otherwise. */
+profiler *judge_profiler(suppress_judge *j); /* to load the block with */
+bool judge_tags_in_block(suppress_judge *j, size_t user, arena *scratch);
 /* The same for a writer: the record also keeps the values that make `suppress` hold, and drops those that
  * news has answered. */
 suppress_verdict judge_and_keep(suppress_judge *j, timeline *t, const profile *user, int64_t clock_us,

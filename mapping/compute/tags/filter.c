@@ -1,6 +1,7 @@
 /* The usual conditions, such as event = 'pay' and hour < 6, are a range of cells, and run as plain loops.
  * Whatever else the language has goes through its evaluator. */
 #include "mapping/compute/tags/filter.h"
+#include "mapping/base/vectorised.h"
 
 typedef enum { TEST_ANYTHING, TEST_RANGE, TEST_TEXT, TEST_LOGIC } test_kind;
 
@@ -55,14 +56,16 @@ void frame_visit_expressions(const frame *f, void (*visit)(void *context, const 
 }
 
 /* Most users have so few texts that looking at each costs less than hashing them. */
-static uint32_t find_text(text_table *texts, str wanted)
+static uint32_t find_text(const frame *f, str wanted)
 {
     enum { FEW_TEXTS = 64 };
-    if (texts->count > FEW_TEXTS || wanted.size == 0)
-        return text_table_find(texts, wanted);
+    const text_table *texts = f->block ? &f->block->texts : f->texts;
+    if (!f->block && texts->count > FEW_TEXTS)
+        return text_table_find(f->timeline->texts, wanted);
     for (uint32_t i = 0; i < texts->count; i++) {
         const str text = texts->texts[i];
-        if (text.size == wanted.size && text.data[0] == wanted.data[0] && str_equal(text, wanted))
+        if (text.size == wanted.size && (!text.size || text.data[0] == wanted.data[0]) &&
+            str_equal(text, wanted))
             return i;
     }
     return TEXT_NONE;
@@ -83,13 +86,18 @@ static inline event_bits word_in_range(const frame *f, const cell *cells, size_t
 {
     cells += word * EVENTS_PER_WORD;
     event_bits bits = 0;
+    if (events_in_word(f, word) == EVENTS_PER_WORD) { /* a form that becomes vector instructions */
+        for (event_bits i = 0; i < EVENTS_PER_WORD; i++)
+            bits |= (event_bits)(high - low >= cells[i] - low) << i;
+        return bits;
+    }
     for (size_t blocks = (events_in_word(f, word) + CELLS_PER_BLOCK - 1) / CELLS_PER_BLOCK; blocks--;)
         for (size_t i = CELLS_PER_BLOCK; i--;)
             bits = 2 * bits + (high - low >= cells[blocks * CELLS_PER_BLOCK + i] - low);
     return bits & whole_word(f, word);
 }
 
-static void test_range(const frame *f, const cell *cells, cell low, cell high, event_bits *holds)
+VECTORISED static void test_range(const frame *f, const cell *cells, cell low, cell high, event_bits *holds)
 {
     for (size_t word = 0; word < frame_word_count(f); word++)
         holds[word] = word_in_range(f, cells, word, low, high);
@@ -115,7 +123,7 @@ const event_bits *condition_holds(frame *f, condition *c)
     event_bits *holds = frame_cache(f, frame_word_count(f) * sizeof *holds);
     switch (c->test) {
     case TEST_TEXT: {
-        const cell text = find_text(f->timeline->texts, value_str(c->source->literal));
+        const cell text = find_text(f, value_str(c->source->literal));
         test_range(f, column_cells(f, c->subject), text, text, holds);
         break;
     }
@@ -159,12 +167,13 @@ filter *frame_filter(frame *f, filter wanted)
     return f->filters;
 }
 
-event_subset filter_events(frame *f, filter *which)
+void filter_fill(frame *f, filter *which)
 {
-    if (which->load == f->load)
-        return which->events;
+    which->load = f->load;
+    which->passed = 0;
+    which->events = frame_places(f, f->count);
     if (!which->where && !which->present[0])
-        return frame_all(f);
+        return;
     uint32_t *kept = frame_cache(f, f->count * sizeof *kept), *end = kept;
     for (size_t word = 0; word < frame_word_count(f); word++) {
         event_bits bits = which->where ? condition_holds(f, which->where)[word] : UINT64_MAX;
@@ -173,7 +182,5 @@ event_subset filter_events(frame *f, filter *which)
                                   CELL_MISSING - 1);
         end = bits_list(bits, word, end);
     }
-    which->load = f->load;
     which->events = (event_subset){kept, (size_t)(end - kept)};
-    return which->events;
 }

@@ -1,4 +1,4 @@
-/* Which of a frame's events meet a condition. As with columns, equal ones are evaluated once for a user. */
+/* Which of a frame's events meet a condition. As with columns, equal ones are evaluated once for a load. */
 #pragma once
 
 #include "mapping/compute/tags/frame.h"
@@ -38,11 +38,20 @@ enum { FILTER_MAX_COLUMNS = 3 };
 typedef struct filter {
     condition *where;
     column *present[FILTER_MAX_COLUMNS];
-    event_subset events;
+    event_subset events; /* of the whole load */
+    size_t passed;
     uint64_t load;
     struct filter *next;
 } filter;
 
 /* Before the first load. `wanted` gives `where` and `present`. */
 filter *frame_filter(frame *f, filter wanted);
-event_subset filter_events(frame *f, filter *which);
+void filter_fill(frame *f, filter *which);
+
+/* Among those on show. */
+static inline event_subset filter_events(frame *f, filter *which)
+{
+    if (which->load != f->load)
+        filter_fill(f, which);
+    return frame_shown_part(f, which->events, &which->passed);
+}

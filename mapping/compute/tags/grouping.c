@@ -2,9 +2,9 @@
 
 static grouping group_texts(frame *f, const cell *cells, event_subset s)
 {
-    if (f->timeline->texts->count >= f->text_mark_count) {
+    if (f->texts->count >= f->text_mark_count) {
         g_free(f->text_marks);
-        f->text_mark_count = 2 * (size_t)f->timeline->texts->count + 1;
+        f->text_mark_count = 2 * (size_t)f->texts->count + 1;
         f->text_marks = g_new0(uint32_t, f->text_mark_count);
     }
     uint32_t *marks = f->text_marks;

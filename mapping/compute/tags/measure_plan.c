@@ -6,9 +6,12 @@
 void measure_prepare(measure_plan *plan, frame *f, const measure *m)
 {
     *plan = (measure_plan){.measure = m, .frame = f, .by = frame_column(f, m->by)};
-    if (m->function->operation == OPERATION_SESSION_SECONDS)
+    const measure_operation operation = m->function->operation;
+    frame_need(f, m->where, m->over_us);
+    if (operation == OPERATION_SESSION_SECONDS ||
+        (operation == OPERATION_DISTINCT && m->arguments[0]->op == EXPR_SESSION))
         plan->argument = frame_session_column(f);
-    if (m->argument_count > 0)
+    else if (m->argument_count > 0)
         plan->argument = frame_column(f, m->arguments[0]);
     if (m->argument_count > 1)
         plan->weight = frame_column(f, m->arguments[1]);
@@ -35,12 +38,12 @@ static grouping group_by_key(frame *f, column *by, event_subset events)
     if (by->kind != VALUE_DOUBLE)
         return group_events(f, by, events);
     const cell *exact = column_cells(f, by);
-    cell *rounded = ARENA_NEW(&f->work, cell, f->count);
+    cell *rounded = ARENA_NEW(&f->work, cell, events.count);
     for (size_t i = 0; i < events.count; i++) {
         const value key = rounded_value(cell_value(exact[events.at[i]], VALUE_DOUBLE, NULL).real);
-        rounded[events.at[i]] = key.kind == VALUE_DOUBLE ? (cell)key.integer : exact[events.at[i]];
+        rounded[i] = key.kind == VALUE_DOUBLE ? (cell)key.integer : exact[events.at[i]];
     }
-    return group_numbers(f, rounded, events);
+    return group_numbers(f, rounded, frame_places(f, events.count));
 }
 
 static value summarise_by(const measure_plan *plan, event_subset events)

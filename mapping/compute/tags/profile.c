@@ -21,6 +21,10 @@ struct profiler {
     size_t funnel_count;
     size_t *derived;
     size_t derived_count;
+    bool reads_imports;
+    size_t run; /* of the block's frame: the first that has not been shown */
+    event_span counted;
+    str gave_up_on;
 };
 
 void profile_mark_tags(const definitions *d, const expr *e, bool *wanted)
@@ -68,6 +72,7 @@ profiler *profiler_new_for(const definitions *d, const bool *wanted)
 
     wanted = widen_wanted(p, wanted);
     for (size_t i = 0; i < d->tag_count; i++) {
+        p->reads_imports |= wanted[i] && d->tags[i].origin == TAG_IMPORTED;
         if (d->tags[i].origin != TAG_MEASURE || !wanted[i])
             continue;
         measured_tag *measured = &p->measured[p->measured_count++];
@@ -128,9 +133,10 @@ void profile_derive(profiler *p, value *values, arena *memory)
     }
 }
 
-static void compute_tags(profiler *p, int64_t *due_us)
+static void compute_tags(profiler *p, profile *out)
 {
     frame *f = &p->frame;
+    int64_t *due_us = &out->due_us;
     for (size_t i = 0; i < p->measured_count; i++) {
         const measured_tag *measured = &p->measured[i];
         p->values[measured->tag] =
@@ -141,7 +147,12 @@ static void compute_tags(profiler *p, int64_t *due_us)
         funnel_evaluate(&p->funnels[i], p->values + p->funnels[i].funnel->first_tag, due_us);
         frame_relieve(f);
     }
+    if (f->gave_up)
+        p->gave_up_on = frame_gave_up_on(f);
     profile_derive(p, p->values, &f->results);
+    out->gave_up = f->gave_up;
+    out->exists = !f->gave_up;
+    out->keys_dropped = document_limit_keys(&p->layout, p->values, &f->results);
 }
 
 /* When the clock reaches the next event, or `keep` lets go of the oldest. */
@@ -153,14 +164,15 @@ static int64_t next_change_of_events(const frame *f)
     const event *next = f->events + f->count;
     int64_t due_us = next < t->events + t->event_count ? next->time_us : NEVER_US;
     if (f->definitions->keep_us && f->count)
-        due_by(&due_us, time_after(f->events[0].time_us, f->definitions->keep_us));
+        due_by(&due_us, time_after(f->times_us[0], f->definitions->keep_us));
     return due_us;
 }
 
 void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out)
 {
     frame *f = &p->frame;
-    frame_load(f, t, clock_us);
+    frame_load(f, t, clock_us, ALL_TIME);
+    p->gave_up_on = t->user;
     memset(p->values, 0, p->tag_count * sizeof *p->values);
     p->values[definitions_own_count(f->definitions)] = value_string(t->user);
     *out = (profile){
@@ -173,10 +185,75 @@ void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out)
     }
     if (!out->exists)
         return;
-    compute_tags(p, &out->due_us);
-    out->gave_up = f->gave_up;
-    out->exists = !f->gave_up;
-    out->keys_dropped = document_limit_keys(&p->layout, p->values, &f->results);
+    compute_tags(p, out);
+}
+
+bool profiler_takes_blocks(const profiler *p)
+{
+    return !p->frame.names_sessions;
+}
+
+void profiler_load_block(profiler *p, block_view view, int64_t clock_us)
+{
+    frame_load_block(&p->frame, view, clock_us, ALL_TIME);
+    p->counted = frame_counted_span(&p->frame, clock_us);
+    p->run = 0;
+}
+
+static void skip_to(profiler *p, size_t user)
+{
+    const frame *f = &p->frame;
+    while (p->run < f->run_count && f->owners[f->runs[p->run]] < user)
+        p->run++;
+}
+
+size_t profiler_next_busy_user(profiler *p, size_t user)
+{
+    const frame *f = &p->frame;
+    if (p->reads_imports && f->block->imports)
+        return user;
+    skip_to(p, user);
+    return p->run < f->run_count ? f->owners[f->runs[p->run]] : f->block->user_count;
+}
+
+static void start_in_block(profiler *p, str user, size_t first, size_t end, profile *out)
+{
+    frame_show(&p->frame, first, end);
+    memset(p->values, 0, p->tag_count * sizeof *p->values);
+    p->values[definitions_own_count(p->frame.definitions)] = value_string(user);
+    *out = (profile){.user = user, .exists = true, .values = p->values, .due_us = NEVER_US};
+}
+
+void profile_compute_idle(profiler *p, profile *out)
+{
+    start_in_block(p, STR(""), 0, 0, out);
+    compute_tags(p, out);
+}
+
+void profile_compute_in_block(profiler *p, size_t user, profile *out)
+{
+    const frame *f = &p->frame;
+    const timeline_block *b = f->block;
+    skip_to(p, user);
+    const size_t first = f->runs[p->run];
+    const bool is_busy = p->run < f->run_count && f->owners[first] == user;
+    start_in_block(p, block_user(b, user), first, f->runs[p->run + is_busy], out);
+    const size_t first_import = b->imports ? b->import_ends[user] : 0,
+                 end = b->imports ? b->import_ends[user + 1] : 0;
+    for (size_t i = first_import; i < end; i++) {
+        const value v = b->imports[i].value;
+        p->values[b->imports[i].tag] = v.kind == VALUE_DOUBLE ? rounded_value(v.real) : v;
+    }
+    out->exists =
+        is_busy || first_import < end || block_user_has_events(b, user, p->counted.from_us, p->counted.to_us);
+    p->gave_up_on = out->user;
+    if (out->exists)
+        compute_tags(p, out);
+}
+
+str profiler_gave_up_on(const profiler *p)
+{
+    return p->gave_up_on;
 }
 
 void profile_write(const profiler *p, const profile *user, buffer *out)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mapping/model/definitions.h"
+#include "mapping/timeline/block.h"
 #include "mapping/timeline/timeline.h"
 
 typedef struct {
@@ -23,6 +24,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(profiler, profiler_free)
 /* The result is valid until the next call, and while the timeline is. With `keep`, only events later than the
  * clock less `keep` count. */
 void profile_compute(profiler *p, timeline *t, int64_t clock_us, profile *out);
+/* The same for the users of a block, in ascending order. They have no due time. */
+bool profiler_takes_blocks(const profiler *p);
+void profiler_load_block(profiler *p, block_view view, int64_t clock_us);
+void profile_compute_in_block(profiler *p, size_t user, profile *out);
+/* The first user from this one on who has an event or an imported value that can matter; or the count of
+ * users. Apart from their ids, all the others have the values of profile_compute_idle. */
+size_t profiler_next_busy_user(profiler *p, size_t user);
+/* Before the block's first user. */
+void profile_compute_idle(profiler *p, profile *out);
+/* After a profile that gave up: the user at fault, who in a block may be another. */
+str profiler_gave_up_on(const profiler *p);
+
 /* Works the derived tags out again from other values, which are laid out as a profile's. */
 void profile_derive(profiler *p, value *values, arena *memory);
 

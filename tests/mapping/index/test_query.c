@@ -72,7 +72,7 @@ static const struct limit_case {
 } LIMITS[] = {
     {"clauses", "t.n_i > 0", " or t.n_i > ", "", "", QUERY_MAX_CLAUSES - 1, "1025 clauses"},
     {"depth", "t.n_i > 0", " and not (t.n_i > ", ")", "", QUERY_MAX_DEPTH - 1, "levels deep"},
-    {"terms", "t.n_i in (0", ", ", "", ")", QUERY_MAX_TERMS - 1, "65,536 values"},
+    {"terms", "t.n_i in (0", ", ", "", ")", QUERY_MAX_TERMS - 1, "cannot work out"},
 };
 
 static void test_limit(void **state)
@@ -89,7 +89,7 @@ static void test_limit(void **state)
         const ts_status status = build(g_string_append(condition, c->end)->str, &query, &err);
         if (steps == c->fitting)
             assert_ok(status, &err);
-        else if (status != TS_ERR_CONFIG || !strstr(err.message, c->refusal))
+        else if (status != TS_ERR_REFUSED || !strstr(err.message, c->refusal))
             fail_msg("not refused for its %s: %s", c->name, err.message);
     }
 }

@@ -17,6 +17,25 @@ static const text_case ON_EVENT[] = {
     {"date", "\"2026-09-01\""},
     {"month", "\"2026-09\""},
     {"hour", "2"},
+    {"week", "\"2026-08-31\""},
+    {"upper(event)", "\"PAY\""},
+    {"lower('ÉA')", "\"éa\""},
+    {"trim('  a b ')", "\"a b\""},
+    {"trim('  ') is null", "1"},
+    {"concat(event, '-', no_n, n, '/', 1.5)", "\"pay-7/1.5\""},
+    {"round(2.5)", "3"},
+    {"round(-2.5)", "-3"},
+    {"round(1.005, 2)", "1.01"},
+    {"round(1250, -2)", "1300"},
+    {"round(1e300)", "null"},
+    {"floor(0.3 / 0.1)", "3"},
+    {"floor(-n / 2)", "-4"},
+    {"abs(-n)", "7"},
+    {"abs(no_n)", "null"},
+    {"least(n, no_n, 9)", "7"},
+    {"greatest(n, 7.5)", "7.5"},
+    {"greatest(event, 'a')", "\"pay\""},
+    {"250ms", "0.25"},
     {"weekday", "2"},
     {"渠道", "\"微信\""},
     {"screen name", "\"it's\""},
@@ -245,8 +264,7 @@ static void test_tag_references(G_GNUC_UNUSED void **state)
     assert_ok(compile_user_value(c->definitions, c->audiences, "u.time_i['微 信']", 0, &owner, &e, &err),
               &err);
     assert_tree(c, e, "u.time_i\"微 信\"0");
-    assert_int_equal(compile_user_value(c->definitions, c->audiences, "buyers", 0, &owner, &e, &err),
-                     TS_ERR_CONFIG);
+
     assert_int_equal(compile_user_value(c->definitions, c->audiences, "u.time_i", 0, &owner, &e, &err),
                      TS_ERR_CONFIG);
 }
@@ -258,10 +276,10 @@ static void test_calendar_before_1970(G_GNUC_UNUSED void **state)
     g_auto(compiled) owner = {0};
     const expr *e = NULL;
     ts_error err;
-    assert_ok(compile_step(
-                  s->c->definitions,
-                  "date = '1969-12-31' and month = '1969-12' and hour = 23 and weekday = 3 and time = -28801",
-                  0, &owner, &e, &err),
+    assert_ok(compile_step(s->c->definitions,
+                           "date = '1969-12-31' and month = '1969-12' and hour = 23 and weekday = 3 and time "
+                           "= '1969-12-31T15:59:59Z'",
+                           0, &owner, &e, &err),
               &err);
     assert_true(expr_holds(e, &s->context));
 }

@@ -273,7 +273,7 @@ static void check_gaps(const world *w, scene *s, const char *events)
     frame_init(&f, s->config->definitions);
     funnel_plan plan;
     funnel_prepare(&plan, &f, s->config->definitions->funnels);
-    frame_load(&f, &s->timeline, scene_time(w->clock));
+    frame_load(&f, &s->timeline, scene_time(w->clock), ALL_TIME);
     int64_t due_us = NEVER_US;
     const funnel_events found = funnel_find_events(&plan, plan.funnel->over_us, &due_us);
     ordered_result result;
