@@ -7,9 +7,13 @@ void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
     *plan = (funnel_plan){.funnel = definition,
                           .frame = f,
                           .exclude = frame_condition(f, definition->exclude),
-                          .same = frame_column(f, definition->same)};
-    for (size_t i = 0; i < definition->step_count; i++)
+                          .same = frame_column(f, definition->same),
+                          .within_us = MIN(definition->within_us, INT64_MAX / 2)};
+    for (size_t i = 0; i < definition->step_count; i++) {
         plan->steps[i] = frame_condition(f, definition->steps[i].condition);
+        plan->max_gap_us[i] = i ? MIN(definition->steps[i].max_gap_us, INT64_MAX / 2) : 0;
+        plan->has_min_gap |= definition->steps[i].min_gap_us > 0;
+    }
     if (definition->in_one_session || definition->mode == FUNNEL_LAST_VISIT)
         plan->session = frame_session_column(f);
     if (definition->strict || definition->in_one_session)

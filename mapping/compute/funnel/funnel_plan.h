@@ -11,7 +11,12 @@ typedef struct {
     frame *frame;
     condition *steps[FUNNEL_MAX_STEPS], *exclude;
     column *same, *session; /* NULL when the funnel does not need them */
-                            /* Of the whole load. */
+                            /* The limits, cut to what can be taken from any time. */
+    int64_t within_us, max_gap_us[FUNNEL_MAX_STEPS];
+    bool has_min_gap;
+    bool wants_levels_only; /* the caller may set it: results then have no conversions and no current attempt
+                             */
+    /* Of the whole load. */
     step_set *steps_of;
     event_subset step_events;
     size_t passed;

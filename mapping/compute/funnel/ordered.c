@@ -15,9 +15,8 @@ typedef struct {
     int64_t start_us, end_us;
 } arrival;
 
-/* A track's arrivals at one step. Earlier ones are kept only if the next step has a `min_gap`. */
+/* A track's earlier arrivals at a step, which are kept only if the next has a `min_gap`. */
 typedef struct {
-    arrival latest;
     arrival *all;
     size_t count, ripe; /* the first `ripe` of them are old enough for the next step */
 } arrivals;
@@ -25,72 +24,78 @@ typedef struct {
 typedef struct {
     const funnel_plan *plan;
     const step_set *steps_of;
-    const int64_t *barrier_us; /* by position from `first`: when the last earlier event that ends attempts
-                                  was; or NULL */
-    size_t first;              /* on show */
-    uint8_t *owners;
-    arrivals at_step[FUNNEL_MAX_STEPS];
-    int64_t *converted_from_us; /* likewise: the start of a complete attempt that ends there, or NO_TIME */
-    attempt *furthest;          /* the latest arrival of each track at each step */
+    size_t first, last_step; /* `first` is the first position on show */
+    const int64_t
+        *barrier_us; /* by position from it: when the last earlier event that ends attempts was; or NULL */
+    int64_t *converted_from_us; /* likewise: the start of a complete attempt that ends there, or NO_TIME; or
+                                   NULL */
+    arrival
+        latest[FUNNEL_MAX_STEPS + 1]; /* by the number of steps filled; at 0, an attempt that starts now */
+    arrivals earlier[FUNNEL_MAX_STEPS + 1];
+    attempt *furthest; /* the latest arrival of each track at each step */
     size_t furthest_count;
     ordered_result *result;
 } search;
 
-/* The best arrival at the step before from an earlier instant, or one with NO_TIME. */
-static arrival way_into(search *s, size_t step, uint32_t position, int64_t now_us)
+/* Whether an event carries an attempt on cannot be predicted, so what follows from it has no branch. */
+static inline int64_t choose(bool first, int64_t a, int64_t b)
 {
-    const arrival none = {NO_TIME, NO_TIME};
-    if (step == 0)
-        return (arrival){now_us, now_us};
-    const funnel *definition = s->plan->funnel;
-    const funnel_step *rules = &definition->steps[step];
-    arrivals *before = &s->at_step[step - 1];
-    if (before->count == 0)
-        return none;
-    arrival from = before->latest;
-    if (before->all) {
-        while (before->ripe < before->count && now_us - before->all[before->ripe].end_us >= rules->min_gap_us)
-            before->ripe++;
-        if (before->ripe == 0)
-            return none;
-        from = before->all[before->ripe - 1];
-    }
-    const bool is_allowed = now_us - from.end_us <= rules->max_gap_us &&
-                            now_us - from.start_us <= definition->within_us &&
-                            (!s->barrier_us || from.end_us >= s->barrier_us[position - s->first]);
-    return is_allowed ? from : none;
+    return b ^ ((a ^ b) & -(int64_t)first);
 }
 
-/* `from` is the attempt as it was at the step before. */
-static void arrive(search *s, size_t step, uint32_t position, int64_t now_us, arrival from)
+static arrival latest_ripe(arrivals *before, int64_t until_us)
 {
-    arrivals *here = &s->at_step[step];
-    here->latest = (arrival){from.start_us, now_us};
-    if (here->all)
-        here->all[here->count] = here->latest;
-    here->count++;
-    if (step + 1 == s->plan->funnel->step_count)
-        s->converted_from_us[position - s->first] = from.start_us;
+    while (before->ripe < before->count && before->all[before->ripe].end_us <= until_us)
+        before->ripe++;
+    return before->ripe ? before->all[before->ripe - 1] : (arrival){NO_TIME, NO_TIME};
+}
 
-    ordered_result *result = s->result;
-    const int64_t gap_us = now_us - from.end_us;
-    if (now_us < result->reached_us[step] ||
-        (now_us == result->reached_us[step] && gap_us < result->gap_us[step])) {
-        result->reached_us[step] = now_us;
-        result->gap_us[step] = gap_us;
+/* The best arrival at the step before from an earlier instant, or one that starts at NO_TIME. */
+static ALWAYS_INLINE arrival way_into(search *s, size_t step, uint32_t position, int64_t now_us,
+                                      bool is_plain)
+{
+    const funnel_plan *plan = s->plan;
+    s->latest[0] = (arrival){now_us, now_us};
+    arrival from = s->latest[step];
+    if (!is_plain && plan->has_min_gap && s->earlier[step].all)
+        from = latest_ripe(&s->earlier[step], now_us - plan->funnel->steps[step].min_gap_us);
+    bool is_allowed =
+        (from.end_us >= now_us - plan->max_gap_us[step]) & (from.start_us >= now_us - plan->within_us);
+    if (!is_plain && s->barrier_us)
+        is_allowed &= from.end_us >= s->barrier_us[position - s->first];
+    return (arrival){choose(is_allowed, from.start_us, NO_TIME), from.end_us};
+}
+
+/* `from` is the attempt as it was at the step before; with NO_TIME, nothing changes. */
+static ALWAYS_INLINE void arrive(search *s, size_t step, uint32_t position, int64_t now_us, arrival from,
+                                 bool is_plain)
+{
+    const bool arrives = from.start_us != NO_TIME;
+    arrival *here = &s->latest[step + 1];
+    *here = (arrival){choose(arrives, from.start_us, here->start_us), choose(arrives, now_us, here->end_us)};
+    arrivals *earlier = &s->earlier[step + 1];
+    if (!is_plain && s->plan->has_min_gap && earlier->all && arrives)
+        earlier->all[earlier->count++] = *here;
+    if (!is_plain && s->converted_from_us) {
+        int64_t *start_us = &s->converted_from_us[position - s->first];
+        *start_us = choose(step == s->last_step, from.start_us, *start_us);
     }
+    int64_t *reached_us = &s->result->reached_us[step], *least_us = &s->result->gap_us[step];
+    const int64_t gap_us = (int64_t)((uint64_t)now_us - (uint64_t)from.end_us);
+    const bool is_first = arrives & (now_us - (gap_us < *least_us) < *reached_us);
+    *reached_us = choose(is_first, now_us, *reached_us);
+    *least_us = choose(is_first, gap_us, *least_us);
 }
 
 /* Deepest step first, so that the event cannot follow itself. */
-static void pass_event(search *s, uint32_t position, int64_t now_us)
+static ALWAYS_INLINE void pass_event(search *s, uint32_t position, int64_t now_us, bool is_plain)
 {
-    for (step_set left = s->steps_of[position]; left;) {
-        const size_t step = g_bit_storage(left) - 1;
+    step_set left = s->steps_of[position];
+    do {
+        const size_t step = FUNNEL_MAX_STEPS - 1 - (size_t)__builtin_clz(left);
         left ^= (step_set)1 << step;
-        const arrival from = way_into(s, step, position, now_us);
-        if (from.start_us != NO_TIME)
-            arrive(s, step, position, now_us, from);
-    }
+        arrive(s, step, position, now_us, way_into(s, step, position, now_us, is_plain), is_plain);
+    } while (G_UNLIKELY(left));
 }
 
 /* Several events at once: an attempt may enter at one step and run through the next ones without a pause. */
@@ -99,10 +104,10 @@ static void pass_instant(search *s, event_subset events, int64_t now_us)
     const funnel *definition = s->plan->funnel;
     uint8_t earliest[FUNNEL_MAX_STEPS];
     memset(earliest, FUNNEL_MAX_STEPS, sizeof earliest);
-    instant_find_runs(events, s->steps_of, s->owners, earliest);
+    instant_find_runs(events, s->steps_of, ARENA_NEW(&s->plan->frame->work, uint8_t, events.count), earliest);
     arrival entries[FUNNEL_MAX_STEPS];
     for (size_t step = 0; step < definition->step_count; step++)
-        entries[step] = way_into(s, step, events.at[0], now_us);
+        entries[step] = way_into(s, step, events.at[0], now_us, false);
 
     for (size_t step = 0; step < definition->step_count; step++) {
         if (earliest[step] > step)
@@ -111,31 +116,47 @@ static void pass_instant(search *s, event_subset events, int64_t now_us)
         for (size_t entry = step; entry > earliest[step] && definition->steps[entry].min_gap_us == 0; entry--)
             if (entries[entry - 1].start_us != NO_TIME)
                 from = (arrival){MAX(from.start_us, entries[entry - 1].start_us), now_us};
-        if (from.start_us != NO_TIME)
-            arrive(s, step, events.at[0], now_us, from);
+        arrive(s, step, events.at[0], now_us, from, false);
+    }
+}
+
+/* Inlined twice: most reports have none of the rules that are tested for at each event. */
+static ALWAYS_INLINE void pass_track(search *s, event_subset track, bool is_plain)
+{
+    const int64_t *times_us = s->plan->frame->times_us;
+    /* Later events cannot change when the steps were first reached. */
+    const int64_t *done_us = is_plain ? &s->latest[s->last_step + 1].end_us : NULL;
+    for (size_t i = 0; i < track.count && (!done_us || *done_us == NO_TIME); i++) {
+        const int64_t now_us = times_us[track.at[i]];
+        size_t last = i;
+        while (last + 1 < track.count && G_UNLIKELY(times_us[track.at[last + 1]] == now_us))
+            last++;
+        if (last == i)
+            pass_event(s, track.at[i], now_us, is_plain);
+        else
+            pass_instant(s, event_subset_part(track, i, last + 1), now_us);
+        i = last;
     }
 }
 
 static void follow_track(search *s, event_subset track)
 {
-    const frame *f = s->plan->frame;
-    for (size_t first = 0, end = 0; first < track.count; first = end) {
-        const int64_t now_us = event_subset_time(f, track, first);
-        for (end = first + 1; end < track.count && event_subset_time(f, track, end) == now_us;)
-            end++;
-        if (end - first == 1)
-            pass_event(s, track.at[first], now_us);
-        else
-            pass_instant(s, event_subset_part(track, first, end), now_us);
-    }
+    if (s->plan->wants_levels_only && !s->plan->has_min_gap && !s->barrier_us)
+        pass_track(s, track, true);
+    else
+        pass_track(s, track, false);
+
     /* A step is reached only after the one before, and by an event of its own. */
-    for (size_t step = 0; step < s->plan->funnel->step_count && s->at_step[step].count; step++) {
-        arrivals *here = &s->at_step[step];
-        s->furthest[s->furthest_count++] =
-            (attempt){step + 1, here->latest.start_us, here->latest.end_us, track.at[0]};
-        s->result->level = MAX(s->result->level, step + 1);
-        here->count = here->ripe = 0;
+    size_t level = 0;
+    for (size_t depth = 1; depth <= s->last_step + 1; depth++) {
+        const arrival here = s->latest[depth];
+        level += here.start_us != NO_TIME;
+        if (s->furthest && here.start_us != NO_TIME)
+            s->furthest[s->furthest_count++] = (attempt){depth, here.start_us, here.end_us, track.at[0]};
+        s->latest[depth] = (arrival){NO_TIME, NO_TIME};
+        s->earlier[depth].count = s->earlier[depth].ripe = 0;
     }
+    s->result->level = MAX(s->result->level, level);
 }
 
 /* Splits the events by each of the columns that is not NULL, and follows every part that has values. */
@@ -216,23 +237,27 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
     s.first = f->first;
     s.steps_of = events->steps_of;
     s.barrier_us = find_barriers(plan);
-    s.owners = ARENA_NEW(&f->work, uint8_t, step_events.count);
-    s.converted_from_us = ARENA_NEW(&f->work, int64_t, f->end - f->first);
-    s.furthest = ARENA_NEW(&f->work, attempt, step_events.count);
+    s.last_step = definition->step_count - 1;
+    s.earlier[0].all = NULL;
+    s.converted_from_us = plan->wants_levels_only ? NULL : ARENA_NEW(&f->work, int64_t, f->end - f->first);
+    s.furthest = plan->wants_levels_only ? NULL : ARENA_NEW(&f->work, attempt, step_events.count);
     s.furthest_count = 0;
     s.result = out;
     out->level = out->conversions = 0;
     out->last_conversion = out->current = (attempt){.end_us = NO_TIME};
     for (size_t step = 0; step < definition->step_count; step++) {
         const bool next_waits = step + 1 < definition->step_count && definition->steps[step + 1].min_gap_us;
-        s.at_step[step] =
+        s.latest[step + 1] = (arrival){NO_TIME, NO_TIME};
+        s.earlier[step + 1] =
             (arrivals){.all = next_waits ? ARENA_NEW(&f->work, arrival, step_events.count) : NULL};
         out->reached_us[step] = out->gap_us[step] = NEVER_US;
     }
-    for (size_t i = 0; i < step_events.count; i++)
+    for (size_t i = 0; s.converted_from_us && i < step_events.count; i++)
         s.converted_from_us[step_events.at[i] - s.first] = NO_TIME;
 
     follow_tracks(&s, step_events, plan->session, plan->same);
+    if (plan->wants_levels_only)
+        return;
     if (out->level == definition->step_count)
         take_conversions(&s, step_events);
     for (size_t i = 0; i < s.furthest_count; i++)

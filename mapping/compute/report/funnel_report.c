@@ -27,6 +27,7 @@ static void prepare(analysis *a)
     r->details = a->question->details;
     const funnel *f = r->details->funnel;
     funnel_prepare(&r->plan, &a->frame, f);
+    r->plan.wants_levels_only = !report_lists(&a->question->request);
     r->entries = frame_filter(&a->frame, (filter){.where = r->plan.steps[0], .present = {r->plan.same}});
     a->adds_many = f->mode == FUNNEL_LAST_VISIT;
     r->stage_count = f->mode == FUNNEL_ORDERED ? f->step_count : LABEL_COUNT;
@@ -166,29 +167,45 @@ static void merge_group(void *context, void *figures, void *other_figures)
     }
 }
 
-/* The gap that has `rank` gaps before it in order, found a byte at a time from the top. */
+/* The gap that has `rank` gaps before it in order, found a byte at a time from the top. Reorders the gaps. */
 static uint32_t gap_at_rank(const stage *s, size_t rank)
 {
-    uint32_t found = 0, known_bits = 0;
-    for (int shift = 24; shift >= 0; shift -= 8) {
+    uint32_t *gaps = s->gaps, any_bits = 0;
+    size_t count = s->gap_count;
+    for (size_t i = 0; i < count; i++)
+        any_bits |= gaps[i];
+    for (unsigned shift = g_bit_storage(any_bits); shift;) {
+        shift -= MIN(shift, 8);
         size_t counts[256] = {0};
-        for (size_t i = 0; i < s->gap_count; i++)
-            counts[s->gaps[i] >> shift & 0xFF] += (s->gaps[i] & known_bits) == found;
+        for (size_t i = 0; i < count; i++)
+            counts[gaps[i] >> shift & 0xFF]++;
         uint32_t byte = 0;
         for (; rank >= counts[byte]; byte++)
             rank -= counts[byte];
-        found |= byte << shift;
-        known_bits |= UINT32_C(0xFF) << shift;
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t gap = gaps[i];
+            gaps[i] = gaps[kept];
+            gaps[kept] = gap;
+            kept += (gap >> shift & 0xFF) == byte;
+        }
+        count = kept;
     }
-    return found;
+    return gaps[0];
 }
 
 static value median_gap(const stage *s)
 {
     if (s->gap_count == 0)
         return value_missing();
-    return value_double(((double)gap_at_rank(s, (s->gap_count - 1) / 2) + gap_at_rank(s, s->gap_count / 2)) /
-                        2);
+    const uint32_t upper = gap_at_rank(s, s->gap_count / 2);
+    uint32_t next_below = 0;
+    size_t below = 0;
+    for (size_t i = 0; i < s->gap_count; i++) {
+        below += s->gaps[i] < upper;
+        next_below = MAX(next_below, s->gaps[i] < upper ? s->gaps[i] : 0);
+    }
+    return value_double(((double)(below > (s->gap_count - 1) / 2 ? next_below : upper) + upper) / 2);
 }
 
 static ts_status send_steps(funnel_report *r, const sorted_group *group, json_t *about, ts_error *err)

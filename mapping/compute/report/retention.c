@@ -3,7 +3,7 @@
 #include "mapping/compute/report/analysis.h"
 #include "mapping/compute/tags/filter.h"
 
-enum { DEFAULT_PERIODS = 30, MAX_PERIODS = 1000 };
+enum { DEFAULT_PERIODS = 30, MAX_PERIODS = 1000, RECENT_COHORTS = 1024 };
 
 typedef enum { EVERY_DAY, EVERY_WEEK, EVERY_MONTH } period_unit;
 static const char *const UNIT_NAMES[] = {"day", "week", "month"};
@@ -21,6 +21,8 @@ typedef struct {
     analysis base;
     const retention_details *details;
     filter *starts, *comebacks;
+    uint32_t recent[RECENT_COHORTS];        /* with no fields, by the cohort's remainder: a group plus one, */
+    int64_t recent_cohorts[RECENT_COHORTS]; /* and its cohort */
 } retention;
 
 /* Periods are numbered from the one that holds 1970-01-01, a Thursday. Weeks start on Monday. */
@@ -120,22 +122,36 @@ static ts_status list_user(retention *r, uint32_t entry, int64_t cohort, ts_erro
     return !request->period || counts[r->details->listed_period] ? analysis_list_user(a, err) : TS_OK;
 }
 
+static ts_status find_group(retention *r, uint32_t entry, int64_t cohort, uint32_t *number, ts_error *err)
+{
+    analysis *a = &r->base;
+    const size_t place = (uint64_t)cohort % RECENT_COHORTS;
+    if (r->recent[place] && r->recent_cohorts[place] == cohort) {
+        *number = r->recent[place] - 1;
+        return TS_OK;
+    }
+    analysis_start_key(a, entry);
+    buffer_add_fixed(&a->key, GUINT64_SWAP_LE_BE((uint64_t)cohort ^ CELL_MISSING), sizeof cohort); /* sorts */
+    TRY(figure_table_find(&a->groups, buffer_str(&a->key), number, err));
+    r->recent[place] = a->question->field_count ? 0 : *number + 1;
+    r->recent_cohorts[place] = cohort;
+    return TS_OK;
+}
+
 static ts_status add(analysis *a, ts_error *err)
 {
     retention *r = (retention *)a;
     const event_subset starts = filter_events(&a->frame, r->starts);
     if (starts.count == 0)
         return TS_OK;
-    const uint32_t entry = analysis_first_event(a, starts);
+    const uint32_t entry = a->question->field_count ? analysis_first_event(a, starts) : starts.at[0];
     const int64_t start_us = a->frame.times_us[entry];
     const int64_t cohort = period_of(r->details, a->frame.definitions->zone, start_us);
     if (report_lists(&a->question->request))
         return list_user(r, entry, cohort, err);
 
-    analysis_start_key(a, entry);
-    buffer_add_fixed(&a->key, GUINT64_SWAP_LE_BE((uint64_t)cohort ^ CELL_MISSING), sizeof cohort); /* sorts */
     uint32_t number = 0;
-    TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
+    TRY(find_group(r, entry, cohort, &number, err));
     int64_t *figures = figure_table_figures(&a->groups, number);
     figures[0]++;
     count_returns(r, start_us, cohort, figures + 1);
