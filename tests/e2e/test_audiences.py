@@ -296,6 +296,7 @@ def test_the_catalogue(shop):
         "name": "usage.spend_i",
         "type": "integer",
         "shape": "scalar",
+        "unit": "number",
         "origin": "measure",
         "definition": "sum(amount)",
         "users": 23,

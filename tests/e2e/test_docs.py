@@ -40,7 +40,7 @@ def test_the_readme_gets_from_a_log_to_an_audience(project):
         f"{user},2026-09-01 10:{n:02}:00,cart,sku-1,60\n" for user in (7, 8) for n in range(user + 3)
     )
     log = project.write("logs/events.csv", "user_id,time,event,item,amount\n" + rows)
-    init, *rest = [line for line in blocks("README.md", "sh")[1].splitlines() if line.startswith("tagsync")]
+    init, *rest = re.findall(r"(?m)^tagsync .*", "\n".join(blocks("README.md", "sh")))
     run_script(project, init.replace("/path/to/events.csv", str(log)))
     project.configure((project.folder / "tagsync.yaml").read_text())
     for line in rest:
