@@ -187,6 +187,8 @@ static void add_name(spelling *s, const expr *holder, value text, name_purpose p
 /* What has the text that `e` gives: itself, or for a tag such as last(status) the field. */
 static const expr *holder_of(const definitions *d, const expr *e, name_purpose purpose)
 {
+    if (e->op == EXPR_TRIM)
+        return holder_of(d, e->operands[0], purpose);
     if (e->op != EXPR_TAG)
         return e;
     const tag *t = definitions_has_tag(d, e) ? &d->tags[e->index] : NULL;

@@ -182,10 +182,10 @@ void read_period(loader *l, const entry *e, void *member)
 {
     int64_t period_us = -1;
     read_duration(l, e, &period_us);
-    if (period_us > 0)
+    if (period_us >= SECOND_US)
         *(int64_t *)member = period_us;
-    else if (period_us == 0)
-        loader_mistake(l, e->value, NULL, "%s must be longer than zero", e->name);
+    else if (period_us >= 0)
+        loader_mistake(l, e->value, NULL, "%s must be longer than zero, and at least 1s", e->name);
 }
 
 void read_zone(loader *l, const entry *e, void *member)

@@ -273,6 +273,8 @@ ts_status build_match(compiler *c, expr_op op, term parts[2], str text, term *ou
         return compiler_fail(c, parts[1].text, "a pattern must be text in quotes");
     if (op == EXPR_EXTRACT)
         TRY(require_single(c, &parts[0]));
+    if (op == EXPR_LIKE)
+        TRY(check_letter_case(c, &parts[0], &parts[1]));
     const str source = value_str(parts[1].node->literal);
     if (op == EXPR_LIKE && !like_is_valid(source)) {
         compiler_describe(c, parts[1].text, "the pattern ends in a backslash that escapes nothing");

@@ -27,6 +27,8 @@ ts_status build_comparison(compiler *c, expr_op op, term *parts, size_t count, s
  * negations in an AND. Lowers *count. */
 ts_status merge_choices(compiler *c, expr_op op, term *parts, size_t *count);
 
+/* Refuses to compare lower(x) with text that has capitals, and the reverse. */
+ts_status check_letter_case(compiler *c, const term *subject, const term *t);
 ts_status require_condition(compiler *c, const term *t);
 /* Refuses a list. */
 ts_status require_single(compiler *c, const term *t);

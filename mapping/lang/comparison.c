@@ -130,8 +130,9 @@ static ts_status unify(compiler *c, expr_op op, term *parts, size_t count)
 static ts_status check_date_spelling(compiler *c, expr_op op, const term *parts, size_t place)
 {
     const term *subject = &parts[0], *t = &parts[place];
-    const bool is_date = subject->node->op != EXPR_MONTH;
-    if (!is_calendar_text(subject->node->op) || !is_text_literal(t))
+    const expr_op held = c->has_clock && subject->calendar ? subject->calendar : subject->node->op;
+    const bool is_date = held != EXPR_MONTH;
+    if (!is_calendar_text(held) || !is_text_literal(t))
         return TS_OK;
     const str example = is_date ? STR("2026-09-01") : STR("2026-09"), text = value_str(t->node->literal);
     int numbers[3] = {0, 0, !is_date};
@@ -147,11 +148,14 @@ static ts_status check_date_spelling(compiler *c, expr_op op, const term *parts,
             numbers[part] = numbers[part] * 10 + text.data[i] - '0';
     }
     const civil_date date = {numbers[0], numbers[1], numbers[2]};
-    const bool is_week = subject->node->op == EXPR_WEEK;
+    const bool is_week = held == EXPR_WEEK;
     if (fits &&
         (is_ordering(op) || (date_is_valid(date) && (!is_week || weekday_of(date_to_days(date)) == 1))))
         return TS_OK;
-    compiler_describe(c, t->text, "%.*s is not a %.*s", QUOTE(t->text), QUOTE(subject->text));
+    compiler_describe(c, t->text, "%.*s is not a %s", QUOTE(t->text),
+                      is_week   ? "week"
+                      : is_date ? "date"
+                                : "month");
     if (is_week)
         return compiler_hint(c, "write the date of its Monday, as in '2026-09-07'");
     return compiler_hint(c, "write it as '%s'", example.data);
@@ -168,6 +172,20 @@ static ts_status check_choice(compiler *c, const term *subject, const term *t)
     g_autofree char *listed = g_strjoinv(", ", (char **)subject->choices);
     compiler_describe(c, t->text, "%.*s is never %.*s", QUOTE(subject->text), QUOTE(t->text));
     return compiler_hint(c, "its values are %s", listed);
+}
+
+ts_status check_letter_case(compiler *c, const term *subject, const term *t)
+{
+    const expr_op op = subject->node->op;
+    if ((op != EXPR_LOWER && op != EXPR_UPPER) || !is_text_literal(t))
+        return TS_OK;
+    const str text = value_str(t->node->literal);
+    g_autofree char *changed =
+        (op == EXPR_LOWER ? g_utf8_strdown : g_utf8_strup)(text.data, (gssize)text.size);
+    if (str_equal(text, str_of(changed)))
+        return TS_OK;
+    compiler_describe(c, t->text, "%.*s is never %.*s", QUOTE(subject->text), QUOTE(t->text));
+    return compiler_hint(c, "write '%.*s'", QUOTE(str_of(changed)));
 }
 
 /* Other languages have a weekday 0, and some clocks an hour 24. */
@@ -191,6 +209,7 @@ static ts_status check_operand(compiler *c, expr_op op, const term *parts, size_
     if (!is_ordering(op)) {
         TRY(check_choice(c, &parts[0], &parts[place]));
         TRY(check_clock_part(c, &parts[0], &parts[place]));
+        TRY(check_letter_case(c, &parts[0], &parts[place]));
     }
     return check_date_spelling(c, op, parts, place);
 }

@@ -31,6 +31,7 @@ typedef struct {
     looseness loose;
     unsigned clock; /* USES_NOW and its kin: what a constant may differ by */
     bool is_list, is_computed;
+    expr_op calendar;           /* of a tag that holds a date, a week or a month: which */
     const char *const *choices; /* as in a tag */
 } term;
 

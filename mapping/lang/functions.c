@@ -65,6 +65,11 @@ static ts_status build_percentile(compiler *c, expr_op op G_GNUC_UNUSED, term *p
     if (!term_is_literal(&parts[1]) || !type_is_number(share.kind) || value_real(share) < 0 ||
         value_real(share) > 100)
         return compiler_fail(c, parts[1].text, "a percentile is a constant from 0 to 100");
+    if (value_real(share) > 0 && value_real(share) < 1) {
+        compiler_describe(c, parts[1].text, "a percentile is in percent, so %.*s would be less than 1%%",
+                          QUOTE(parts[1].text));
+        return compiler_hint(c, "write %.15g", 100 * value_real(share));
+    }
     value found = value_missing();
     TRY(c->find_percentile(c, &parts[0], value_real(share), &found));
     *out = build_literal(c, found, text);

@@ -57,6 +57,7 @@ static void hint_at_next(const parser *p)
         {"!", "write \"not\""},
         {"‘", "put text in straight quotes: 'text'"},
         {"“", "put text in straight quotes: 'text'"},
+        {"over", "\"over\" goes inside the measure's parentheses, as in (count() over 7d) > 0"},
         {"contains", "write like '%text%'"},
         {"where", "\"where\" follows a measure, as in (count() where event = 'pay') > 0"},
     };

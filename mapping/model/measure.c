@@ -2,6 +2,7 @@
 #include "mapping/model/measure.h"
 
 #include "mapping/base/suggest.h"
+#include "mapping/lang/date_parts.h"
 
 enum { MAX_LEADING = 1000 };
 
@@ -98,4 +99,10 @@ number_unit measure_unit(const measure *m)
         return UNIT_DURATION;
     const number_unit unit = m->arguments[0]->unit;
     return operation == OPERATION_SUM && unit == UNIT_TIME ? UNIT_UNKNOWN : unit;
+}
+
+expr_op measure_calendar(const measure *m)
+{
+    return m && m->type == VALUE_STRING && is_calendar_text(m->arguments[0]->op) ? m->arguments[0]->op
+                                                                                 : EXPR_LITERAL;
 }

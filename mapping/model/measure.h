@@ -41,6 +41,8 @@ typedef struct {
  * their number and types, and sets the other members. Fails with TS_ERR_CONFIG and the nearest name. */
 ts_status measure_bind(measure *m, str name, ts_error *err);
 number_unit measure_unit(const measure *m);
+/* The operator of its argument if it gives a date, a week or a month; else EXPR_LITERAL. Accepts NULL. */
+expr_op measure_calendar(const measure *m);
 /* Whether `name` is a function of that table. */
 bool measure_is_function(str name);
 

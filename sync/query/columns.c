@@ -151,6 +151,14 @@ ts_status order_parse(const store_view *v, const char *text, const column_list *
         else
             TRY(column_parse(v, t && !strchr(known->name, '.') ? t->name : items[i], true, owner,
                              &out->items[i], err));
+        const expr *key =
+            query_tag(asked_definitions(v->config->definitions, owner), out->items[i].subject)->derived;
+        if (key && key->op == EXPR_LITERAL) {
+            error_describe(err, TS_ERR_CONFIG, "%s is the same for every user, so it cannot rank them",
+                           items[i]);
+            error_hint(err, "name a tag or a column, with no quotes");
+            return TS_ERR_CONFIG;
+        }
         out->items[i].is_descending = is_descending;
     }
     return TS_OK;
@@ -185,9 +193,20 @@ void columns_write_names(buffer *out, const column_list *list)
         cell_write(out, OUTPUT_CSV, NULL, value_string(str_of(list->items[i].name)));
 }
 
-void value_write_sortable(buffer *out, value v, value_kind type)
+uint64_t value_sortable_bits(value v, value_kind type)
 {
     const uint64_t sign = UINT64_C(1) << 63;
+    uint64_t bits = (uint64_t)v.integer ^ sign;
+    if (type == VALUE_DOUBLE) {
+        const double real = value_real(v);
+        memcpy(&bits, &real, sizeof bits);
+        bits = bits & sign ? ~bits : bits | sign;
+    }
+    return bits;
+}
+
+void value_write_sortable(buffer *out, value v, value_kind type)
+{
     if (v.kind == VALUE_STRING) {
         /* UTF-8 has no byte 0xFF, so adding one frees 0 to end the text. */
         for (size_t i = 0; i < v.size; i++)
@@ -195,13 +214,7 @@ void value_write_sortable(buffer *out, value v, value_kind type)
         buffer_add_byte(out, 0);
         return;
     }
-    uint64_t bits = (uint64_t)v.integer ^ sign;
-    if (type == VALUE_DOUBLE) {
-        const double real = value_real(v);
-        memcpy(&bits, &real, sizeof bits);
-        bits = bits & sign ? ~bits : bits | sign;
-    }
-    buffer_add_fixed(out, GUINT64_SWAP_LE_BE(bits), sizeof bits);
+    buffer_add_fixed(out, __builtin_bswap64(value_sortable_bits(v, type)), sizeof(uint64_t));
 }
 
 void order_write_key(buffer *out, const column_list *order, const value *values)

@@ -38,6 +38,8 @@ void cell_write(buffer *out, output_format format, const char *name, value v);
 void columns_write(buffer *out, output_format format, const column_list *list, const value *values);
 /* Appends the names to a CSV header, each after a comma. */
 void columns_write_names(buffer *out, const column_list *list);
+/* Bits that sort as numbers of this type do. */
+uint64_t value_sortable_bits(value v, value_kind type);
 /* Appends bytes that sort as values of this type do. `v` is a number or a text. */
 void value_write_sortable(buffer *out, value v, value_kind type);
 /* Appends bytes that sort as the order says, with missing values last. No key is a prefix of another. */

@@ -182,6 +182,8 @@ ts_status decide_members(const selection *s, const decision_request *request, au
     decision d = {s, *request, needed, names, .lock = PTHREAD_MUTEX_INITIALIZER, .doubts = doubts};
     if (names)
         spelling_add_question(names, s->condition);
+    for (size_t i = 0; names && i < request->sink.wanted[0].count; i++)
+        spelling_add_question(names, request->sink.wanted[0].items[i].subject);
     mark_needed(&d);
     const ts_status status = scan(&d, err);
     *size = (audience_size){0};

@@ -1,33 +1,24 @@
-#include "sync/query/members.h"
-
 #include <math.h>
 
 #include "mapping/base/json_writer.h"
-#include "sync/base/sorter.h"
+#include "mapping/base/rank.h"
+#include "mapping/base/vector.h"
+#include "sync/query/members.h"
 
 typedef struct {
-    column_list order;
-    sorter *values;
-    buffer key;
-    uint64_t count;
-    value last;
+    column subject;
+    VECTOR(uint64_t) keys; /* which sort as the values do */
 } ranking;
 
-static ts_status collect(void *context, str user G_GNUC_UNUSED, const value *values, ts_error *err)
+#define SIGN (UINT64_C(1) << 63)
+
+static ts_status collect(void *context, str user G_GNUC_UNUSED, const value *values,
+                         ts_error *err G_GNUC_UNUSED)
 {
     ranking *r = context;
-    const value v = column_value(r->order.items, values);
-    if (v.kind == VALUE_MISSING)
-        return TS_OK;
-    r->count++;
-    r->key.size = 0;
-    order_write_key(&r->key, &r->order, values);
-    return sorter_add(r->values, buffer_str(&r->key), (str){(const char *)&v, sizeof v}, err);
-}
-
-static ts_status keep_last(void *context, str key G_GNUC_UNUSED, str payload, ts_error *err G_GNUC_UNUSED)
-{
-    memcpy(&((ranking *)context)->last, payload.data, sizeof(value));
+    const value v = column_value(&r->subject, values);
+    if (v.kind != VALUE_MISSING)
+        *VECTOR_PUSH(&r->keys) = value_sortable_bits(v, r->subject.subject->type);
     return TS_OK;
 }
 
@@ -35,13 +26,17 @@ ts_status store_view_find_percentile(void *view, compiled *owner, const expr *su
                                      value *out, ts_error *err)
 {
     const selection everyone = {.view = view, .owner.asked = owner->asked};
-    g_autoptr(sorter) values = sorter_new(SORTER_MEMORY_BYTES);
-    ranking r = {{&(column){.subject = subject}, 1}, .values = values};
-    const ts_status status = members_among(&everyone, NULL, (member_sink){collect, &r, {r.order}}, err);
-    buffer_free(&r.key);
-    TRY(status);
-    const double rank = ceil(round_to_15_digits(percent * (double)r.count / 100));
-    TRY(sorter_drain(values, (uint64_t)MAX(rank, 1), keep_last, &r, err));
-    *out = r.last;
-    return TS_OK;
+    ranking r = {.subject.subject = subject};
+    const ts_status status =
+        members_among(&everyone, NULL, (member_sink){collect, &r, {{&r.subject, 1}}}, err);
+    *out = value_missing();
+    if (status == TS_OK && r.keys.count) {
+        const double rank = ceil(round_to_15_digits(percent * (double)r.keys.count / 100));
+        const uint64_t key = number_at_rank(r.keys.items, r.keys.count, (size_t)MAX(rank, 1) - 1);
+        *out =
+            (value){subject->type,
+                    .integer = (int64_t)(subject->type == VALUE_DOUBLE && !(key & SIGN) ? ~key : key ^ SIGN)};
+    }
+    g_free(r.keys.items);
+    return status;
 }

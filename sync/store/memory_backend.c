@@ -1,10 +1,16 @@
 /* The store in this process's memory, behind one lock. */
+#include "mapping/base/hash.h"
 #include "mapping/base/lock.h"
 #include "sync/store/backend.h"
 
+/* One allocation, with the bytes of both after it. */
+typedef struct {
+    str field, content;
+} stored_pair;
+
 typedef struct {
     pthread_mutex_t lock;
-    GHashTable *hashes; /* by name; each maps GBytes to GBytes */
+    GHashTable *hashes; /* by name; each is a set of stored_pair */
     uint64_t bytes, max_bytes;
 } contents;
 
@@ -13,42 +19,57 @@ typedef struct {
     contents *shared; /* counts its references */
 } memory_store;
 
+static guint hash_field(gconstpointer pair)
+{
+    return (guint)hash_str(((const stored_pair *)pair)->field);
+}
+
+static gboolean have_same_field(gconstpointer a, gconstpointer b)
+{
+    return str_equal(((const stored_pair *)a)->field, ((const stored_pair *)b)->field);
+}
+
 static GHashTable *find_hash(contents *c, hash_id id)
 {
     g_autofree char *name = g_strdup_printf("%u %s %" G_GUINT64_FORMAT, id.partition, id.name, id.number);
     GHashTable *hash = g_hash_table_lookup(c->hashes, name);
     if (!hash) {
-        hash = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                     (GDestroyNotify)g_bytes_unref);
+        hash = g_hash_table_new_full(hash_field, have_same_field, g_free, NULL);
         g_hash_table_insert(c->hashes, g_steal_pointer(&name), hash);
     }
     return hash;
 }
 
-static str copy_out(arena *memory, GBytes *bytes)
+static uint64_t size_of(const stored_pair *pair)
 {
-    return bytes ? arena_copy(memory, (str){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)})
-                 : (str){0};
+    enum { OVERHEAD_BYTES = 32 };
+    return pair ? OVERHEAD_BYTES + sizeof *pair + pair->field.size + pair->content.size : 0;
 }
 
 static str get(GHashTable *hash, str field, arena *memory)
 {
-    g_autoptr(GBytes) key = g_bytes_new_static(field.data, field.size);
-    return copy_out(memory, g_hash_table_lookup(hash, key));
+    const stored_pair *pair = g_hash_table_lookup(hash, &(stored_pair){.field = field});
+    return pair ? arena_copy(memory, pair->content) : (str){0};
 }
 
 /* NULL content deletes. */
 static void set(contents *c, GHashTable *hash, str field, const str *content)
 {
-    enum { ENTRY_BYTES = 160 };
-    g_autoptr(GBytes) key = g_bytes_new(field.data, field.size);
-    GBytes *old = g_hash_table_lookup(hash, key);
-    c->bytes += (content ? ENTRY_BYTES + field.size + content->size : 0) -
-                (old ? ENTRY_BYTES + field.size + g_bytes_get_size(old) : 0);
-    if (content)
-        g_hash_table_insert(hash, g_steal_pointer(&key), g_bytes_new(content->data, content->size));
-    else
-        g_hash_table_remove(hash, key);
+    const stored_pair *old = g_hash_table_lookup(hash, &(stored_pair){.field = field});
+    c->bytes -= size_of(old);
+    if (old)
+        g_hash_table_remove(hash, old);
+    if (!content)
+        return;
+    stored_pair *pair = g_malloc(sizeof *pair + field.size + content->size);
+    char *bytes = (char *)(pair + 1);
+    *pair = (stored_pair){{bytes, field.size}, {bytes + field.size, content->size}};
+    if (field.size)
+        memcpy(bytes, field.data, field.size);
+    if (content->size)
+        memcpy(bytes + field.size, content->data, content->size);
+    c->bytes += size_of(pair);
+    g_hash_table_add(hash, pair);
 }
 
 static str put(contents *c, GHashTable *hash, put_condition when, const str *arguments, arena *memory)
@@ -66,10 +87,10 @@ static void list_fields(GHashTable *hash, operation *op, arena *memory)
     str *values = ARENA_NEW(memory, str, 2 * (size_t)g_hash_table_size(hash));
     GHashTableIter walk;
     g_hash_table_iter_init(&walk, hash);
-    for (void *field = NULL, *content = NULL; g_hash_table_iter_next(&walk, &field, &content);) {
-        values[op->value_count++] = copy_out(memory, field);
+    for (void *pair = NULL; g_hash_table_iter_next(&walk, &pair, NULL);) {
+        values[op->value_count++] = arena_copy(memory, ((stored_pair *)pair)->field);
         if (op->kind == OP_GET_ALL)
-            values[op->value_count++] = copy_out(memory, content);
+            values[op->value_count++] = arena_copy(memory, ((stored_pair *)pair)->content);
     }
     op->values = values;
 }

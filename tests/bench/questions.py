@@ -84,6 +84,12 @@ def metric(server: HTTPConnection, name: str) -> int:
     return int(re.findall(rf"^tagsync_{name} (\d+)", ask(server, "/metrics")[1].decode(), re.MULTILINE)[0])
 
 
+def connect_when_warm(url: str) -> HTTPConnection:
+    server = HTTPConnection(urlsplit(url).netloc)
+    wait_until(lambda: metric(server, "cache_partitions") == 256, "the server to be warm", timeout=600)
+    return server
+
+
 def compare(bench: Bench, server: HTTPConnection, peer: ClickHouse, name: str) -> None:
     make, target = QUESTIONS[name]
     way = peer.best_way(make(0).sql)
@@ -131,10 +137,7 @@ def measure(bench: Bench) -> None:
             peer.load(table, [bench.month, bench.next])
             peer.merge(table)
         settle(project)
-        with serving(project) as url, closing(HTTPConnection(urlsplit(url).netloc)) as server:
-            wait_until(
-                lambda: metric(server, "cache_partitions") == 256, "the server to be warm", timeout=600
-            )
+        with serving(project) as url, closing(connect_when_warm(url)) as server:
             each = metric(server, "cache_bytes") / metric(server, "cache_events")
             print_row(
                 [

@@ -8,11 +8,15 @@ import math
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 from statistics import median
 
+from tests.bench import questions
 from tests.bench.harness import Bench, check, settle, timed
-from tests.bench.table import Target, duration, print_row, progress
+from tests.bench.serving import serving
+from tests.bench.table import Target, duration, print_row, print_times, progress
 from tests.support import wait_until
 from tests.support.project import Project
 
@@ -79,9 +83,34 @@ def measure(bench: Bench) -> None:
     total = events_in_index(project) + seconds * EVENTS_A_SECOND
     latencies = probe_latencies(project, bench.loaded.users, round(seconds / TICK_SECONDS))
     wait_until(lambda: events_in_index(project) == total, "the index to count every appended event once")
-    watcher.stop()
 
     p99 = latencies[math.ceil(len(latencies) * 0.99) - 1]
     work = f"`sync --watch` at {EVENTS_A_SECOND:,} events/s for {seconds} s: until searchable, p99"
     others = f"median {duration(median(latencies))}, worst {duration(latencies[-1])}"
     print_row([work, duration(p99), "", "", others, *Target(at_most=2).judge(p99, duration)])
+    measure_questions(bench)
+    watcher.stop()
+
+
+def measure_questions(bench: Bench) -> None:
+    """A funnel every half second, from a server beside the watcher."""
+    project, seconds = bench.loaded.project, bench.options.seconds * bench.options.rounds
+
+    def ask_for_a_while(server: HTTPConnection) -> list[float]:
+        times: list[float] = []
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            times.append(questions.answer(server, questions.funnel(len(times)))[0])
+            time.sleep(0.5)
+        return times
+
+    with (
+        serving(project) as url,
+        closing(questions.connect_when_warm(url)) as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        quiet = ask_for_a_while(server)
+        writer = pool.submit(append_events, project, bench.loaded.users, round(seconds / TICK_SECONDS), {})
+        busy = ask_for_a_while(server)
+        writer.result()
+    print_times("`serve`: a funnel at that rate", busy, "with no new events", quiet, Target(at_most=2))

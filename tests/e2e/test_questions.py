@@ -97,6 +97,9 @@ def test_columns_can_be_computed_and_ordered_by(shop):
     shop.write("orders.csv", "buyer\nann\nnobody\n")
     enriched = shop.run("enrich", "orders.csv", "--on", "buyer", "--tags", "items=distinct(item)").csv_rows
     assert [row["items"] for row in enriched] == ["2", ""]
+    for constant in ("2 desc", "'u.spend_d' desc"):
+        assert "cannot rank" in shop.run("export", "--order-by", constant, code=2).stderr
+    assert 'did you mean "lamp"' in shop.run("export", "--tags", "n=count() where item = 'Lamp'").stderr
     for clash in ("a=1,a=2", "user_id=u.item_s"):
         shop.run("export", "--tags", clash, code=2)
 

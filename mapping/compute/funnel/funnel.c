@@ -24,33 +24,43 @@ void funnel_prepare(funnel_plan *plan, frame *f, const funnel *definition)
         frame_need(f, definition->steps[i].condition, 0);
 }
 
+enum { HALF_WORD = EVENTS_PER_WORD / 2 };
+
 /* Half a word of events at a time, which is a form that becomes vector instructions. */
-VECTORISED static void add_step(step_set *restrict steps_of, size_t count, const event_bits *fits,
-                                size_t step)
+static ALWAYS_INLINE void add_step(step_set *restrict steps_of, uint32_t bits, size_t step)
 {
-    enum { HALF = EVENTS_PER_WORD / 2 };
-    for (size_t first = 0; first < count; first += HALF) {
-        const uint32_t bits = (uint32_t)(fits[first / EVENTS_PER_WORD] >> first % EVENTS_PER_WORD);
-        for (uint32_t i = 0; i < HALF; i++)
-            steps_of[first + i] |= (bits >> i & 1) << step;
+    for (uint32_t i = 0; i < HALF_WORD; i++)
+        steps_of[i] |= (bits >> i & 1) << step;
+}
+
+VECTORISED static void spread_steps(step_set *steps_of, size_t count, const event_bits *const *fits,
+                                    size_t step_count)
+{
+    for (size_t first = 0; first < count; first += HALF_WORD) {
+        step_set steps[HALF_WORD] = {0};
+        for (size_t step = 0; step < step_count; step++)
+            add_step(steps, (uint32_t)(fits[step][first / EVENTS_PER_WORD] >> first % EVENTS_PER_WORD), step);
+        memcpy(steps_of + first, steps, sizeof steps);
     }
 }
 
 static void find_steps(funnel_plan *plan)
 {
     frame *f = plan->frame;
-    const size_t bytes = frame_word_count(f) * EVENTS_PER_WORD * sizeof(step_set);
-    step_set *steps_of = memset(frame_cache(f, bytes), 0, bytes);
-    uint32_t *fitting = frame_cache(f, (f->count + 1) * sizeof *fitting);
-    size_t count = 0;
-    for (size_t step = 0; step < plan->funnel->step_count; step++)
-        add_step(steps_of, f->count, condition_holds(f, plan->steps[step]), step);
-    for (uint32_t i = 0, end = (uint32_t)f->count; i < end; i++) {
-        fitting[count] = i;
-        count += steps_of[i] != 0;
+    const size_t step_count = plan->funnel->step_count;
+    const event_bits *fits[FUNNEL_MAX_STEPS];
+    for (size_t step = 0; step < step_count; step++)
+        fits[step] = condition_holds(f, plan->steps[step]);
+    plan->steps_of = frame_cache(f, (f->count + HALF_WORD) * sizeof(step_set));
+    spread_steps(plan->steps_of, f->count, fits, step_count);
+    uint32_t *fitting = frame_cache(f, f->count * sizeof *fitting), *end = fitting;
+    for (size_t word = 0; word < frame_word_count(f); word++) {
+        event_bits fits_any = 0;
+        for (size_t step = 0; step < step_count; step++)
+            fits_any |= fits[step][word];
+        end = bits_list(fits_any, word, end);
     }
-    plan->steps_of = steps_of;
-    plan->step_events = (event_subset){fitting, count};
+    plan->step_events = (event_subset){fitting, (size_t)(end - fitting)};
     plan->passed = 0;
     plan->load = f->load;
 }

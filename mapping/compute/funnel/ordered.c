@@ -6,6 +6,7 @@
  * a track, later arrivals at a step never started earlier, because two attempts that cross can swap their
  * beginnings. So the best way into a step is from the latest arrival at the step before that `min_gap`
  * allows, and if that one is too old or cut off, so are all the others. */
+#include "mapping/base/vectorised.h"
 #include "mapping/compute/funnel/funnel_plan.h"
 #include "mapping/compute/tags/grouping.h"
 
@@ -22,6 +23,10 @@ typedef struct {
 } arrivals;
 
 typedef struct {
+    int64_t reached_us, left_us; /* this step, and the one before */
+} first_arrival;
+
+typedef struct {
     const funnel_plan *plan;
     const step_set *steps_of;
     size_t first, last_step; /* `first` is the first position on show */
@@ -32,6 +37,9 @@ typedef struct {
     arrival
         latest[FUNNEL_MAX_STEPS + 1]; /* by the number of steps filled; at 0, an attempt that starts now */
     arrivals earlier[FUNNEL_MAX_STEPS + 1];
+    /* By step, in the track. Each is overwritten until an attempt arrives; the spare one takes all after
+     * that. */
+    first_arrival firsts[FUNNEL_MAX_STEPS + 1];
     attempt *furthest; /* the latest arrival of each track at each step */
     size_t furthest_count;
     ordered_result *result;
@@ -72,6 +80,7 @@ static ALWAYS_INLINE void arrive(search *s, size_t step, uint32_t position, int6
 {
     const bool arrives = from.start_us != NO_TIME;
     arrival *here = &s->latest[step + 1];
+    s->firsts[here->start_us == NO_TIME ? step : FUNNEL_MAX_STEPS] = (first_arrival){now_us, from.end_us};
     *here = (arrival){choose(arrives, from.start_us, here->start_us), choose(arrives, now_us, here->end_us)};
     arrivals *earlier = &s->earlier[step + 1];
     if (!is_plain && s->plan->has_min_gap && earlier->all && arrives)
@@ -80,11 +89,6 @@ static ALWAYS_INLINE void arrive(search *s, size_t step, uint32_t position, int6
         int64_t *start_us = &s->converted_from_us[position - s->first];
         *start_us = choose(step == s->last_step, from.start_us, *start_us);
     }
-    int64_t *reached_us = &s->result->reached_us[step], *least_us = &s->result->gap_us[step];
-    const int64_t gap_us = (int64_t)((uint64_t)now_us - (uint64_t)from.end_us);
-    const bool is_first = arrives & (now_us - (gap_us < *least_us) < *reached_us);
-    *reached_us = choose(is_first, now_us, *reached_us);
-    *least_us = choose(is_first, gap_us, *least_us);
 }
 
 /* Deepest step first, so that the event cannot follow itself. */
@@ -139,7 +143,7 @@ static ALWAYS_INLINE void pass_track(search *s, event_subset track, bool is_plai
     }
 }
 
-static void follow_track(search *s, event_subset track)
+VECTORISED static void follow_track(search *s, event_subset track)
 {
     if (s->plan->wants_levels_only && !s->plan->has_min_gap && !s->barrier_us)
         pass_track(s, track, true);
@@ -147,16 +151,21 @@ static void follow_track(search *s, event_subset track)
         pass_track(s, track, false);
 
     /* A step is reached only after the one before, and by an event of its own. */
-    size_t level = 0;
-    for (size_t depth = 1; depth <= s->last_step + 1; depth++) {
-        const arrival here = s->latest[depth];
-        level += here.start_us != NO_TIME;
-        if (s->furthest && here.start_us != NO_TIME)
-            s->furthest[s->furthest_count++] = (attempt){depth, here.start_us, here.end_us, track.at[0]};
-        s->latest[depth] = (arrival){NO_TIME, NO_TIME};
-        s->earlier[depth].count = s->earlier[depth].ripe = 0;
+    ordered_result *result = s->result;
+    for (size_t step = 0; step <= s->last_step && s->latest[step + 1].start_us != NO_TIME; step++) {
+        const arrival here = s->latest[step + 1];
+        const int64_t reached_us = s->firsts[step].reached_us, gap_us = reached_us - s->firsts[step].left_us;
+        if (step >= result->level || reached_us < result->reached_us[step] ||
+            (reached_us == result->reached_us[step] && gap_us < result->gap_us[step])) {
+            result->reached_us[step] = reached_us;
+            result->gap_us[step] = gap_us;
+        }
+        result->level = MAX(result->level, step + 1);
+        if (s->furthest)
+            s->furthest[s->furthest_count++] = (attempt){step + 1, here.start_us, here.end_us, track.at[0]};
+        s->latest[step + 1] = (arrival){NO_TIME, NO_TIME};
+        s->earlier[step + 1].count = s->earlier[step + 1].ripe = 0;
     }
-    s->result->level = MAX(s->result->level, level);
 }
 
 /* Splits the events by each of the columns that is not NULL, and follows every part that has values. */
@@ -250,7 +259,6 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
         s.latest[step + 1] = (arrival){NO_TIME, NO_TIME};
         s.earlier[step + 1] =
             (arrivals){.all = next_waits ? ARENA_NEW(&f->work, arrival, step_events.count) : NULL};
-        out->reached_us[step] = out->gap_us[step] = NEVER_US;
     }
     for (size_t i = 0; s.converted_from_us && i < step_events.count; i++)
         s.converted_from_us[step_events.at[i] - s.first] = NO_TIME;

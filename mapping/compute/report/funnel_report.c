@@ -1,4 +1,5 @@
 /* report funnel: users at each step of an ordered funnel, or sessions with each label of a last_visit one. */
+#include "mapping/base/rank.h"
 #include "mapping/compute/funnel/funnel_plan.h"
 #include "mapping/compute/report/analysis.h"
 
@@ -45,9 +46,10 @@ static void release(analysis *a)
 static ts_status find_stages(analysis *a, uint32_t position, stage **stages, ts_error *err)
 {
     uint32_t number = 0;
-    analysis_start_key(a, position);
-    if (a->key.size || !a->groups.keys.count)
+    if (a->question->field_count || !a->groups.keys.count) {
+        analysis_start_key(a, position);
         TRY(figure_table_find(&a->groups, buffer_str(&a->key), &number, err));
+    }
     *stages = figure_table_figures(&a->groups, number);
     return TS_OK;
 }
@@ -167,45 +169,21 @@ static void merge_group(void *context, void *figures, void *other_figures)
     }
 }
 
-/* The gap that has `rank` gaps before it in order, found a byte at a time from the top. Reorders the gaps. */
-static uint32_t gap_at_rank(const stage *s, size_t rank)
-{
-    uint32_t *gaps = s->gaps, any_bits = 0;
-    size_t count = s->gap_count;
-    for (size_t i = 0; i < count; i++)
-        any_bits |= gaps[i];
-    for (unsigned shift = g_bit_storage(any_bits); shift;) {
-        shift -= MIN(shift, 8);
-        size_t counts[256] = {0};
-        for (size_t i = 0; i < count; i++)
-            counts[gaps[i] >> shift & 0xFF]++;
-        uint32_t byte = 0;
-        for (; rank >= counts[byte]; byte++)
-            rank -= counts[byte];
-        size_t kept = 0;
-        for (size_t i = 0; i < count; i++) {
-            const uint32_t gap = gaps[i];
-            gaps[i] = gaps[kept];
-            gaps[kept] = gap;
-            kept += (gap >> shift & 0xFF) == byte;
-        }
-        count = kept;
-    }
-    return gaps[0];
-}
-
 static value median_gap(const stage *s)
 {
     if (s->gap_count == 0)
         return value_missing();
-    const uint32_t upper = gap_at_rank(s, s->gap_count / 2);
-    uint32_t next_below = 0;
+    g_autofree uint64_t *wide = g_new(uint64_t, s->gap_count);
+    for (size_t i = 0; i < s->gap_count; i++)
+        wide[i] = s->gaps[i];
+    const uint64_t upper = number_at_rank(wide, s->gap_count, s->gap_count / 2);
+    uint64_t next_below = 0;
     size_t below = 0;
     for (size_t i = 0; i < s->gap_count; i++) {
         below += s->gaps[i] < upper;
         next_below = MAX(next_below, s->gaps[i] < upper ? s->gaps[i] : 0);
     }
-    return value_double(((double)(below > (s->gap_count - 1) / 2 ? next_below : upper) + upper) / 2);
+    return value_double(((double)(below > (s->gap_count - 1) / 2 ? next_below : upper) + (double)upper) / 2);
 }
 
 static ts_status send_steps(funnel_report *r, const sorted_group *group, json_t *about, ts_error *err)

@@ -27,6 +27,11 @@ static inline bool bit_at(const event_bits *bits, size_t position)
 /* Writes the positions of the bits of one word, and returns the end of what it wrote. */
 static inline uint32_t *bits_list(event_bits bits, size_t word, uint32_t *positions)
 {
+    if (bits == UINT64_MAX) {
+        for (uint32_t i = 0; i < EVENTS_PER_WORD; i++)
+            positions[i] = (uint32_t)(word * EVENTS_PER_WORD) + i;
+        return positions + EVENTS_PER_WORD;
+    }
     for (; bits; bits &= bits - 1)
         *positions++ = (uint32_t)(word * EVENTS_PER_WORD) + (uint32_t)__builtin_ctzll(bits);
     return positions;

@@ -30,6 +30,7 @@ static ts_status add(compiler *c, const definitions *d, tag t, str text, term *o
         asked->derived_order[asked->derived_count++] = asked->tag_count;
     *out = build_leaf(c, EXPR_TAG, t.type, asked->tag_count, text);
     out->node->unit = t.unit;
+    out->calendar = measure_calendar(t.measure);
     out->is_list = t.shape == SHAPE_LIST;
     asked->tags[asked->tag_count++] = t;
     asked->asked_count++;

@@ -3,6 +3,7 @@
 #include "mapping/base/suggest.h"
 #include "mapping/lang/build.h"
 #include "mapping/lang/lexer.h"
+#include "mapping/model/tag_list.h"
 
 static const struct built_in {
     const char *name;
@@ -57,6 +58,12 @@ static ts_status refuse_unknown(compiler *c, const name_use *use)
     const definitions *known = c->scope, *local = known->private->local;
     if (local && (find_field(local, use->name) || find_action(local, use->name)))
         return refuse_unsynced(c, use->name, use->text);
+    if (tag_list_find(known, use->name, &(size_t){0})) {
+        compiler_describe(c, use->text,
+                          "%.*s is a tag of users, and only the fields of events can be used here",
+                          QUOTE(use->name));
+        return compiler_hint(c, "compare the tag outside the measure, or choose users by it with --audience");
+    }
     compiler_describe(c, use->text, "unknown field \"%.*s\"", QUOTE(use->name));
     suggestion nearest = suggestion_for(use->name);
     for (size_t i = SLOT_FIRST_FIELD; i < known->slot_count; i++)

@@ -20,6 +20,7 @@ ts_status build_tag_use(compiler *c, const definitions *known, size_t index, con
     *out = build_leaf(c, is_keyed ? EXPR_KEYED : EXPR_TAG, t->type, index, use->text);
     out->is_list = t->shape == SHAPE_LIST || (t->measure && t->measure->is_list);
     out->choices = t->choices;
+    out->calendar = measure_calendar(t->measure);
     out->node->unit = t->unit;
     if (is_keyed)
         out->node->literal = *use->key;
@@ -61,6 +62,9 @@ static ts_status resolve(compiler *c, const name_use *use, term *out)
         return TS_OK;
     }
     tag_list_describe_unknown(known, use->name, &scope->written, c->err);
+    if (find_field(known, use->name) || str_equal(use->name, STR("event")))
+        error_hint(c->err, "events are read through a measure, as in (count() where %.*s = ...) > 0",
+                   QUOTE(use->name));
     return compiler_locate(c, use->text);
 }
 
