@@ -25,7 +25,7 @@ ts_status columns_parse(const store_view *v, const char *text, compiled *owner, 
 ts_status order_parse(const store_view *v, const char *text, const column_list *shown, compiled *owner,
                       column_list *out, ts_error *err);
 /* A column for one tag, key or expression. With `is_single`, lists and whole `by` tags are refused. */
-ts_status column_parse(const store_view *v, const char *text, bool is_single, compiled *owner, column *out,
+ts_status column_parse(const store_view *v, const char *item, bool is_single, compiled *owner, column *out,
                        ts_error *err);
 
 /* NULL if there is none. */

@@ -79,7 +79,9 @@ def test_the_commands_and_options_of_audiences_run(shop):
     assert len(lines) >= 18
     for line in lines:
         words = re.sub(r"\[?AUDIENCE\]?", "win_back", line).replace("[PATTERN...]", "'usage.*'")
-        result = run_script(shop, words.replace("TAG", "usage.spend_d") + " -c audiences.yaml")
+        result = run_script(
+            shop, words.replace("TAG", "usage.spend_d").replace("USER", "1001") + " -c audiences.yaml"
+        )
         assert result.stdout or " -o " in line, line
 
 

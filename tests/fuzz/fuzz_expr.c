@@ -1,5 +1,6 @@
-/* Any text compiles or is refused with a place inside it. What compiles gives a value of its type, and an
- * audience has only what the engine can answer. */
+/* Any text compiles or is refused with a place inside it. What compiles gives a value of its type. */
+#include "mapping/index/query.h"
+#include "mapping/model/names/asked.h"
 #include "tests/support/language_fixture.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -26,6 +27,18 @@ static void evaluate(const expr *e, const language_sample *s)
         g_assert_true(expr_holds(e, &s->context) == v.integer);
 }
 
+/* The question's own tags have no values, so their definitions are evaluated too. */
+static void evaluate_on_user(const expr *e, const language_sample *s, compiled *owner)
+{
+    const definitions *d = s->c->definitions, *asked = asked_definitions(d, owner);
+    value *values = ARENA_NEW0(&owner->memory, value, asked->tag_count + 2);
+    language_sample wider = *s;
+    wider.context.values = memcpy(values, s->context.values, (d->tag_count + 1) * sizeof *values);
+    evaluate(e, &wider);
+    for (size_t i = d->tag_count; i < asked->tag_count; i++)
+        evaluate(asked->tags[i].measure ? asked->tags[i].measure->where : asked->tags[i].derived, &wider);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const language_sample *s = language_sample_get();
@@ -37,12 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (is_compiled(
             compile_audience(s->c->definitions, s->c->audiences, text, SAMPLE_NOW_US, &owner, &e, &err), &err,
             text)) {
-        g_assert_true(is_audience_form(e));
-        evaluate(e, s);
+        json_auto_t *query = NULL;
+        g_assert_true(query_build(s->c->definitions, e, &query, &err) != TS_OK || is_audience_form(e));
+        evaluate_on_user(e, s, &owner);
     }
     if (is_compiled(compile_user_value(s->c->definitions, s->c->audiences, text, 0, &owner, &e, &err), &err,
                     text))
-        evaluate(e, s);
+        evaluate_on_user(e, s, &owner);
     if (is_compiled(compile_step(s->c->definitions, text, SAMPLE_NOW_US, &owner, &e, &err), &err, text))
         evaluate(e, s);
     if (is_compiled(compile_event_value(s->c->definitions, text, SAMPLE_NOW_US, &owner, &e, &err), &err,

@@ -145,7 +145,7 @@ static ALWAYS_INLINE void pass_track(search *s, event_subset track, bool is_plai
 
 VECTORISED static void follow_track(search *s, event_subset track)
 {
-    if (s->plan->wants_levels_only && !s->plan->has_min_gap && !s->barrier_us)
+    if (!s->converted_from_us && !s->plan->has_min_gap && !s->barrier_us)
         pass_track(s, track, true);
     else
         pass_track(s, track, false);
@@ -246,6 +246,7 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
     s.first = f->first;
     s.steps_of = events->steps_of;
     s.barrier_us = find_barriers(plan);
+    g_assert(definition->step_count > 0);
     s.last_step = definition->step_count - 1;
     s.earlier[0].all = NULL;
     s.converted_from_us = plan->wants_levels_only ? NULL : ARENA_NEW(&f->work, int64_t, f->end - f->first);
@@ -264,7 +265,7 @@ void ordered_match(const funnel_plan *plan, const funnel_events *events, ordered
         s.converted_from_us[step_events.at[i] - s.first] = NO_TIME;
 
     follow_tracks(&s, step_events, plan->session, plan->same);
-    if (plan->wants_levels_only)
+    if (!s.converted_from_us || !s.furthest)
         return;
     if (out->level == definition->step_count)
         take_conversions(&s, step_events);

@@ -196,6 +196,7 @@ ts_status events_list(const store_moment *now, timeline *t, const events_request
     const size_t end = events_before(t->events, t->event_count, to_us);
     timeline shown = *t;
     shown.event_count = MIN(end - events_before(t->events, end, from_us), limit);
-    shown.events = end ? t->events + end - shown.event_count : NULL;
+    if (shown.event_count)
+        shown.events += end - shown.event_count;
     return send_events(now, &shown, request->newest_first, sink, err);
 }

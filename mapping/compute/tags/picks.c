@@ -1,5 +1,5 @@
 /* A condition on one field is evaluated on the column's dictionary, and then the codes are compared. The
- * loops are plain and of a fixed length, so that the compiler turns them into vector instructions. */
+ * loops are plain, so that the compiler turns them into vector instructions. */
 #include "mapping/compute/tags/picks.h"
 
 #include "mapping/base/vectorised.h"
@@ -18,9 +18,11 @@ static marks new_marks(const chooser *c, bool set)
     return memset(arena_alloc(c->request->memory, c->size), set, c->size);
 }
 
-#define FOR_EACH_MARK(size, i)                                                                               \
-    for (size_t run = 0; run < (size); run += BLOCK_RUN)                                                     \
-        for (size_t k = 0, i = run; k < BLOCK_RUN; k++, i++)
+/* The size as it is, in a form that shows the compiler that no odd marks are left over. */
+static inline size_t whole_runs(size_t size)
+{
+    return size / BLOCK_RUN * BLOCK_RUN;
+}
 
 static inline uint32_t code_at(const block_column *column, size_t width, size_t position)
 {
@@ -34,21 +36,25 @@ VECTORISED static void keep_code(marks restrict kept, size_t size, const block_c
     const uint8_t *restrict narrow = column->codes;
     const uint16_t *restrict wide = column->codes;
     if (column->width == 1) {
-        FOR_EACH_MARK(size, i) kept[i] &= narrow[i] == (uint8_t)code;
+        for (size_t i = 0; i < whole_runs(size); i++)
+            kept[i] &= narrow[i] == (uint8_t)code;
     } else {
-        FOR_EACH_MARK(size, i) kept[i] &= wide[i] == (uint16_t)code;
+        for (size_t i = 0; i < whole_runs(size); i++)
+            kept[i] &= wide[i] == (uint16_t)code;
     }
 }
 
 VECTORISED static void keep_seconds(marks restrict kept, size_t size, const uint32_t *restrict seconds,
                                     int32_t from, int32_t to)
 {
-    FOR_EACH_MARK(size, i) kept[i] &= ((int32_t)seconds[i] >= from) & ((int32_t)seconds[i] < to);
+    for (size_t i = 0; i < whole_runs(size); i++)
+        kept[i] &= ((int32_t)seconds[i] >= from) & ((int32_t)seconds[i] < to);
 }
 
 VECTORISED static void add_marks(marks restrict all, const uint8_t *restrict more, size_t size)
 {
-    FOR_EACH_MARK(size, i) all[i] |= more[i];
+    for (size_t i = 0; i < whole_runs(size); i++)
+        all[i] |= more[i];
 }
 
 /* Sets *slot to the one that `e` reads. False if it reads another too, or the time or the session. */
