@@ -115,6 +115,8 @@ static ts_status decide_block(void *context, size_t thread, block_view users, ts
         bool meets = !users.is_hidden || !users.is_hidden[i];
         if (meets) {
             profile_compute_in_block(me->profiler, i, &user);
+            if (user.gave_up) /* which spoils the whole block */
+                return pattern_refuse(profiler_gave_up_on(me->profiler), err);
             TRY(test_condition(d, me, &user, &meets, err));
         }
         if (!meets)

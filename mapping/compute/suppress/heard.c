@@ -49,7 +49,8 @@ void heard_finder_free(heard_finder *f)
 static void add_found(heard_finder *f, heard_value next)
 {
     heard_value *oldest = NULL;
-    for (heard_value *h = f->found.items + f->first; h < VECTOR_END(&f->found); h++) {
+    for (size_t i = f->first; i < f->found.count; i++) {
+        heard_value *h = &f->found.items[i];
         if (h->owner == next.owner && value_compare(h->value.value, next.value.value) == 0) {
             *h = next.value.time_us > h->value.time_us ? next : *h;
             return;
