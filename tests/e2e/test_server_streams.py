@@ -13,6 +13,7 @@ from tests.support.server import Server, serving
 
 USERS = 12_000  # more than one chunk of a download
 EXPORT = "/v1/audience/export"
+UNCACHED = ("--cache", "0")  # so that only downloads read the partition that is held
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,11 @@ def test_a_failure_midway_does_not_look_complete(crowd, connection_header, reque
     user, record = crowd.redis.client.hgetall(last_partition(crowd)).popitem()
     request.addfinalizer(lambda: crowd.redis.client.hset(last_partition(crowd), user, record))
     crowd.redis.client.hset(last_partition(crowd), user, record[:-3])
-    with held_downloads(crowd, 1) as proxy, serving(crowd) as server, closing(server.connect()) as connection:
+    with (
+        held_downloads(crowd, 1) as proxy,
+        serving(crowd, *UNCACHED) as server,
+        closing(server.connect()) as connection,
+    ):
         connection.request("GET", EXPORT, headers={"Connection": connection_header})
         response = connection.getresponse()
         proxy.released.set()
@@ -77,7 +82,7 @@ def test_http_1_0_gets_no_download(crowd):
 
 @pytest.mark.threads
 def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd):
-    with held_downloads(crowd, 4) as proxy, serving(crowd, "--timeout", "1s") as server:
+    with held_downloads(crowd, 4) as proxy, serving(crowd, *UNCACHED, "--timeout", "1s") as server:
         with ExitStack() as downloads:
             downloads.callback(proxy.released.set)
             for _ in range(4):
@@ -94,7 +99,10 @@ def test_stuck_downloads_block_nothing_else_and_free_their_places(crowd):
 
 
 def test_stopping_the_server_cuts_a_download_short(crowd):
-    with held_downloads(crowd, 1) as proxy, closing((server := Server(crowd)).connect()) as connection:
+    with (
+        held_downloads(crowd, 1) as proxy,
+        closing((server := Server(crowd, *UNCACHED)).connect()) as connection,
+    ):
         connection.request("GET", EXPORT)
         response = connection.getresponse()
         server.process.stop()
