@@ -162,7 +162,7 @@ def cached(server, what="partitions"):
     return next(int(line.split()[1]) for line in lines if line.startswith(f"tagsync_cache_{what} "))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.threads), 1, 2, 3])
 def test_every_way_of_asking_agrees(project, seed):
     rng = random.Random(seed)
     users = [str(n) for n in range(900)]
