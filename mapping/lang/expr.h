@@ -133,5 +133,8 @@ bool expr_uses(const expr *e, expr_op op);
 
 /* Whether two expressions are written alike; either may be NULL. Those that are have the same hash. */
 bool expr_same(const expr *a, const expr *b);
+/* Sets *field, which starts as NULL, to what `e` reads, if anything. False if it reads two different things.
+ */
+bool expr_find_only_field(const expr *e, const expr **field);
 /* A table whose keys are expressions, told apart by expr_same. */
 GHashTable *expr_table_new(void);

@@ -14,6 +14,19 @@ bool expr_same(const expr *a, const expr *b)
     return true;
 }
 
+bool expr_find_only_field(const expr *e, const expr **field)
+{
+    if (e->operand_count == 0 && e->op != EXPR_LITERAL) {
+        if (*field && !expr_same(*field, e))
+            return false;
+        *field = e;
+    }
+    for (size_t i = 0; i < e->operand_count; i++)
+        if (!expr_find_only_field(e->operands[i], field))
+            return false;
+    return true;
+}
+
 static guint hash_of(gconstpointer key)
 {
     const expr *e = key;

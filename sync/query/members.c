@@ -99,9 +99,10 @@ ts_status members_check_index(const selection *s, index_standing *out, ts_error 
 
 ts_status members_list(const selection *s, member_sink sink, audience_size *size, ts_error *err)
 {
+    /* With a cache, the engine would only slow a figure down. */
+    const bool uses_cache = s->view->workspace->cache && !s->is_list;
     index_standing index = INDEX_USELESS;
-    if (s->view->workspace->cache && !s->is_list &&
-        !s->has_been_walked) /* the engine would only slow it down */
+    if (!s->has_been_walked && uses_cache)
         index_note_last_sync(s->view);
     else if (!s->has_been_walked)
         TRY(members_check_index(s, &index, err));

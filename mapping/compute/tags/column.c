@@ -3,20 +3,6 @@
 #include "mapping/compute/tags/frame.h"
 #include "mapping/compute/tags/grouping.h"
 
-/* Sets *field to the field that `e` reads. False if it reads two different ones. */
-static bool find_only_field(const expr *e, const expr **field)
-{
-    if (e->operand_count == 0 && e->op != EXPR_LITERAL) {
-        if (*field && !expr_same(*field, e))
-            return false;
-        *field = e;
-    }
-    for (size_t i = 0; i < e->operand_count; i++)
-        if (!find_only_field(e->operands[i], field))
-            return false;
-    return true;
-}
-
 static column *find_column(frame *f, const expr *e)
 {
     column *c = g_hash_table_lookup(f->known_columns, e);
@@ -30,7 +16,7 @@ static column *find_column(frame *f, const expr *e)
     f->columns = c;
 
     const expr *field = NULL;
-    if (e->operand_count && find_only_field(e, &field) && field && field->type == VALUE_STRING)
+    if (e->operand_count && expr_find_only_field(e, &field) && field && field->type == VALUE_STRING)
         c->only_text = frame_column(f, field);
     return c;
 }

@@ -57,20 +57,6 @@ VECTORISED static void add_marks(marks restrict all, const uint8_t *restrict mor
         all[i] |= more[i];
 }
 
-/* Sets *slot to the one that `e` reads. False if it reads another too, or the time or the session. */
-static bool find_only_slot(const expr *e, size_t *slot)
-{
-    if (!e->operand_count && e->op != EXPR_LITERAL) {
-        if (e->op != EXPR_SLOT || (*slot != SIZE_MAX && *slot != e->index))
-            return false;
-        *slot = e->index;
-    }
-    for (size_t i = 0; i < e->operand_count; i++)
-        if (!find_only_slot(e->operands[i], slot))
-            return false;
-    return true;
-}
-
 static bool keep_by_dictionary(const chooser *c, const expr *e, size_t slot, marks kept)
 {
     const block_column *column = &c->block->columns[slot];
@@ -119,9 +105,9 @@ static bool keep_any(const chooser *c, const expr *e, marks kept)
 /* Clears the marks of events that cannot meet the condition; or returns false if none can. */
 static bool keep_possible(const chooser *c, const expr *e, marks kept)
 {
-    size_t slot = SIZE_MAX;
-    if (find_only_slot(e, &slot))
-        return slot == SIZE_MAX || keep_by_dictionary(c, e, slot, kept);
+    const expr *field = NULL;
+    if (expr_find_only_field(e, &field))
+        return !field || field->op != EXPR_SLOT || keep_by_dictionary(c, e, field->index, kept);
     for (size_t i = 0; e->op == EXPR_AND && i < e->operand_count; i++)
         if (!keep_possible(c, e->operands[i], kept))
             return false;
